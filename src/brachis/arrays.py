@@ -1,0 +1,63 @@
+"""Checks that turn what a caller passed into arrays and numbers, or say what is wrong."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from brachis.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+
+
+def numbers(value: ArrayLike, name: str) -> Array:
+    """`value` as a C-ordered float64 array, copied only if it is not one already."""
+    try:
+        return np.asarray(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+
+
+def finite(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Array:
+    """A finite float64 copy of `value`, of the given shape. `None` stands for any length."""
+    array = numbers(value, name).copy()
+    if array.shape != shape and (
+        array.ndim != len(shape)
+        or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    ):
+        wanted = str(shape).replace("None", "any")
+        raise InputError(f"{name} must have shape {wanted}, but has shape {array.shape}.")
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        raise InputError(
+            f"{name} holds {array[tuple(place)]} at index {place.tolist()}; it must be finite."
+        )
+    return array
+
+
+def direction(value: ArrayLike, name: str, size: int = 3) -> Array:
+    """`value` scaled to unit length."""
+    vector = finite(value, name, (size,))
+    length = math.hypot(*vector)
+    if length < 1e-12:
+        raise InputError(f"{name} must not be zero.")
+    return vector / length
+
+
+def positive(value: float, name: str, *, or_zero: bool = False) -> float:
+    """`value` as a finite float above zero, or at least zero."""
+    if not (isinstance(value, Real) and (0 < value < math.inf or (or_zero and value == 0))):
+        wanted = "zero or a positive number" if or_zero else "a positive number"
+        raise InputError(f"{name} must be {wanted}, but is {value!r}.")
+    return float(value)
+
+
+def whole(value: int, name: str, least: int, most: int) -> int:
+    """`value` as an integer from `least` to `most`."""
+    if not (isinstance(value, Integral) and least <= value <= most):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)

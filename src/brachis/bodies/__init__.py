@@ -1,0 +1,1 @@
+"""What a pose means: markers, skeletons and robots."""

@@ -1,0 +1,1 @@
+"""How hot loops are compiled: decorators, vector lanes and calls back into Python."""

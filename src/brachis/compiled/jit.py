@@ -1,0 +1,39 @@
+"""The decorators that every compiled function uses."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def lean(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can skip reference counting on its arrays."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def inner(function: Function) -> Function:
+    """A lean kernel that only other kernels call."""
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def inline(function: Function) -> Function:
+    """A small inner kernel, always merged into its caller."""
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options | {"cache": False})(function))

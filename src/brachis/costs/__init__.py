@@ -1,0 +1,1 @@
+"""What a motion should avoid."""

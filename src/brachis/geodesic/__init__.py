@@ -1,0 +1,1 @@
+"""Least-cost paths through a low-dimensional cost field."""

@@ -1,0 +1,1 @@
+"""The MRF prior, conditioning, STOMP and tree search."""

@@ -1,0 +1,1 @@
+"""From two poses to a verified plan."""

@@ -1,0 +1,143 @@
+"""Poses over time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array, finite, numbers, positive, whole
+from brachis.bodies.body import Body
+from brachis.bodies.markers import Markers
+from brachis.curve import Curve
+from brachis.errors import InputError
+from brachis.files import PathLike
+
+
+class Trajectory:
+    """T poses of D coordinates, and their times.
+
+    Args:
+        positions: (T, D) vectors, or (T, P, 3) markers in metres. NaN marks a gap.
+        rate: Poses a second. Give this or `times`; with neither, poses are a second apart.
+        times: (T,) increasing seconds.
+        names: The D coordinates, or the P markers. A body brings its own.
+        body: What a pose means.
+        curve: What `at` follows between poses. Without one it goes straight.
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        rate: float | None = None,
+        *,
+        times: ArrayLike | None = None,
+        names: Sequence[str] | None = None,
+        body: Body | None = None,
+        curve: Curve | None = None,
+    ) -> None:
+        poses = numbers(positions, "positions")
+        if poses.ndim == 3 and poses.shape[2] == 3 and poses.size:
+            body = body or Markers(_named(names, poses.shape[1], "marker"))
+            poses = poses.reshape(len(poses), -1)
+        if poses.ndim != 2 or not poses.size:
+            raise InputError(f"positions must have shape (T, D) or (T, P, 3), not {poses.shape}.")
+        self.positions = poses
+        self.times = _timed(len(poses), rate, times)
+        self.names = _named(body.names if body else names, poses.shape[1], "x")
+        self.body = body
+        self.curve = curve
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __repr__(self) -> str:
+        meaning = self.body or f"{len(self.names)} coordinates"
+        return f"Trajectory({len(self)} poses, {self.duration:.3g} s, {meaning})"
+
+    def __getitem__(self, frames: slice) -> Trajectory:
+        """A clip, which keeps its times."""
+        if not isinstance(frames, slice):
+            raise InputError("Cut a clip with a slice, take[10:80]; a pose is take.positions[10].")
+        return Trajectory(
+            self.positions[frames],
+            times=self.times[frames],
+            names=self.names,
+            body=self.body,
+            curve=self.curve,
+        )
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first pose to the last."""
+        return float(self.times[-1] - self.times[0])
+
+    @property
+    def point_names(self) -> tuple[str, ...]:
+        return self.body.point_names if self.body else ()
+
+    def points(self) -> Array:
+        """The body's points, (T, P, 3), with NaN in gaps."""
+        if self.body is None:
+            raise InputError("These poses are plain vectors: they have no body, so no points.")
+        return self.body.points(self.positions)
+
+    def at(self, times: ArrayLike, derivative: int = 0) -> Array:
+        """Poses (len(times), D) on the curve; one time gives one pose. The ends hold beyond.
+
+        `derivative` 1 gives a plan's velocities and 2 its accelerations.
+        """
+        whole(derivative, "derivative", 0, 2)
+        asked = numbers(times, "times")
+        inside = finite(asked.ravel(), "times", (None,)).clip(self.times[0], self.times[-1])
+        if self.curve is not None:
+            poses = self.curve.at(inside, derivative)
+            if self.body and not derivative:
+                poses = self.body.normalised(poses)
+        elif derivative:
+            raise InputError("Only a plan has derivatives; a recording is straight between poses.")
+        else:
+            poses = self._between(inside)
+        return poses.reshape(*asked.shape, len(self.names))
+
+    def write(self, path: PathLike) -> None:
+        """Save in the format that the extension names."""
+        from brachis.formats.dispatch import write  # the one import that points up the layers
+
+        write(self, path)
+
+    def _between(self, times: Array) -> Array:
+        before = np.searchsorted(self.times, times, side="right") - 1
+        poses = self.positions[before]
+        # Frames that are hit exactly stay as they are, even beside a gap.
+        off = times > self.times[before]
+        first = before[off]
+        fractions = (times[off] - self.times[first]) / (self.times[first + 1] - self.times[first])
+        left, right = self.positions[first], self.positions[first + 1]
+        if self.body:
+            poses[off] = self.body.interpolate(left, right, fractions)
+        else:
+            poses[off] = left + fractions[:, None] * (right - left)
+        return poses
+
+
+def _named(names: Sequence[str] | None, count: int, stem: str) -> tuple[str, ...]:
+    if names is None:
+        return tuple(f"{stem}{index}" for index in range(count))
+    if len(names) != count:
+        raise InputError(f"There are {len(names)} names for {count} columns of positions.")
+    return tuple(names)
+
+
+def _timed(count: int, rate: float | None, times: ArrayLike | None) -> Array:
+    if times is None:
+        return np.arange(count) / positive(1 if rate is None else rate, "rate")
+    if rate is not None:
+        raise InputError("Give a rate or times, not both.")
+    seconds = finite(times, "times", (count,))
+    stalled = seconds[1:] <= seconds[:-1]
+    if stalled.any():
+        frame = int(stalled.argmax()) + 1
+        raise InputError(f"times must increase, but frame {frame} is at {seconds[frame]:g} s.")
+    return seconds

@@ -1,0 +1,1 @@
+"""Obstacles, and distances between them and a robot."""
