@@ -128,4 +128,6 @@ def jacobian_batch(links: Array, poses: Array, index: int, jacobians: Array) -> 
     frames = np.zeros((len(links), 4, 4))
     for n in range(len(poses)):
         place(links, poses[n], frames)
-        add_jacobian(links, poses[n], frames, index, read_frame(frames[index])[3], 1.0, jacobians[n])
+        add_jacobian(
+            links, poses[n], frames, index, read_frame(frames[index])[3], 1.0, jacobians[n]
+        )

@@ -1,0 +1,47 @@
+"""The `brachis` command: its list of commands, and how errors become exit codes."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from cyclopts import App, CycloptsError
+
+from brachis.errors import BrachisError, PlanningError
+
+COMMANDS = ("demo", "info", "learn", "plan", "fill", "convert", "evaluate", "view")
+NO_PLAN, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+HELP = """Given two poses, what is the motion between them?
+
+Start with `brachis demo`. Each command's `--help` has examples.
+
+Exit codes: 0 done, 1 no plan found, 2 bad input, 130 interrupted.
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    app = App(
+        name="brachis", help=HELP, result_action="return_value", suppress_keyboard_interrupt=False
+    )
+    for rank, name in enumerate(COMMANDS):
+        if find_spec(f"brachis.cli.{name}"):
+            app.command(getattr(import_module(f"brachis.cli.{name}"), name), sort_key=rank)
+    try:
+        return app(tokens, exit_on_error=False) or 0
+    except CycloptsError:
+        return BAD_INPUT
+    except BrachisError as error:
+        print(f"brachis: {error}", file=sys.stderr)
+        if "--json" in tokens:
+            culprit = {key: value for key, value in vars(error).items() if key != "attempt"}
+            print(json.dumps({"error": str(error), **culprit}))
+        return NO_PLAN if isinstance(error, PlanningError) else BAD_INPUT
+    except KeyboardInterrupt:
+        print("brachis: interrupted", file=sys.stderr)
+        return INTERRUPTED
