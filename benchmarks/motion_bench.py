@@ -1,0 +1,66 @@
+"""MotionBenchMaker's robots and problems (Chamzas et al.), as distributed with VAMP."""
+
+import gzip
+import json
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+import brachis as bx
+from benchmarks.common import DATA
+
+ROBOTS = ("panda", "ur5", "fetch", "baxter")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`shapes` are the obstacles for `bx.Scene`; `obstacles` are the same, as the file has them."""
+
+    name: str
+    start: np.ndarray
+    goal: np.ndarray
+    shapes: list
+    obstacles: list
+    upright: dict | None
+
+
+@cache
+def _contents(name):
+    with gzip.open(DATA / "mbm" / f"{name}.json.gz") as file:
+        return json.load(file)
+
+
+def files(name):
+    """The URDF, the SRDF and the planned joints of a set: one of ROBOTS, or "panda_upright"."""
+    contents, folder = _contents(name), DATA / "mbm"
+    stem = contents["robot"]
+    return folder / f"{stem}_spherized.urdf", folder / f"{stem}.srdf", contents["joints"]
+
+
+@cache
+def robot(name):
+    """The sphere model of a set's robot."""
+    urdf, srdf, joints = files(name)
+    return bx.Robot.from_urdf(urdf, srdf=srdf, joints=joints)
+
+
+def _shape(obstacle):
+    kind = {"box": bx.Box, "cylinder": bx.Cylinder, "sphere": bx.Sphere}[obstacle["type"]]
+    return kind(**{key: value for key, value in obstacle.items() if key != "type"})
+
+
+def problems(name, every=1):
+    """The valid problems of a set, or every so many of them."""
+    valid = [entry for entry in _contents(name)["problems"] if entry["valid"]]
+    return [
+        Problem(
+            entry["id"],
+            np.array(entry["start"]),
+            np.array(entry["goals"][0]),
+            [_shape(obstacle) for obstacle in entry["obstacles"]],
+            entry["obstacles"],
+            entry.get("upright"),
+        )
+        for entry in valid[::every]
+    ]

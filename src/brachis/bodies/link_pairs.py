@@ -1,0 +1,89 @@
+"""Which pairs of a robot's links must be checked against each other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import TypeAlias
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.kinematics import FIXED
+from brachis.bodies.tree import KinematicTree
+
+Pair: TypeAlias = tuple[int, int]
+# For each link that has any, its spheres as rows of x, y, z and radius.
+Spheres: TypeAlias = Mapping[int, Array]
+
+POSES_TRIED = 4096
+
+
+def rigid_bodies(tree: KinematicTree) -> list[int]:
+    """For each link, the first of the links that are fixed to it."""
+    bodies: list[int] = []
+    for index, (parent, kind) in enumerate(tree.links[["parent", "kind"]].tolist()):
+        bodies.append(bodies[parent] if kind == FIXED and parent >= 0 else index)
+    return bodies
+
+
+def movable_pairs(
+    tree: KinematicTree, solid: list[int], disabled: set[frozenset[str]]
+) -> list[Pair]:
+    """The pairs of `solid` links that move against each other, and are not `disabled`.
+
+    A list of disabled pairs is its author's word on neighbours too. Without one, neighbours
+    are left out: links with no other solid link between them.
+    """
+    bodies, names = rigid_bodies(tree), tree.link_names
+    pairs = [
+        (a, b)
+        for a, b in combinations(sorted(solid), 2)
+        if bodies[a] != bodies[b] and frozenset((names[a], names[b])) not in disabled
+    ]
+    if disabled:
+        return pairs
+    # A link without geometry only joins others, so it counts as part of its parent.
+    owners: list[int] = []
+    parents = tree.links["parent"].tolist()
+    for index, parent in enumerate(parents):
+        owners.append(index if index in solid or parent < 0 else owners[parent])
+    return [(a, b) for a, b in pairs if owners[parents[b]] != a]
+
+
+def trial_poses(tree: KinematicTree, lower: Array, upper: Array, count: int) -> Array:
+    """Seeded poses (count, D) within the limits. A few coordinates of each lie on a limit."""
+    least = np.where(np.isfinite(lower), lower, np.minimum(upper, np.pi) - 2 * np.pi)
+    most = np.where(np.isfinite(upper), upper, least + 2 * np.pi)
+    fractions = np.random.default_rng(0).uniform(-0.03, 1.03, (count, tree.size)).clip(0, 1)
+    return least + fractions * (most - least)
+
+
+def relative_frames(frames: Array, pair: Pair) -> Array:
+    """From all links' `frames` (N, L, 4, 4), the second link's in the first's, (N, 4, 4)."""
+    return np.linalg.solve(frames[:, pair[0]], frames[:, pair[1]])
+
+
+def touching(spheres: Spheres, pair: Pair, frames: Array) -> Array:
+    """(N,), whether the spheres of two links overlap at each of `frames` (N, L, 4, 4)."""
+    first, second = spheres[pair[0]], spheres[pair[1]]
+    between = relative_frames(frames, pair)
+    moved = second[:, :3] @ between[:, :3, :3].mT + between[:, None, :3, 3]
+    squares = (moved**2).sum(-1)
+    found = np.zeros(len(frames), bool)
+    for sphere in first:
+        centre, reach = sphere[:3], sphere[3] + second[:, 3]
+        found |= (squares - 2 * moved @ centre + centre @ centre < reach**2).any(axis=1)
+    return found
+
+
+def sometimes_apart(
+    tree: KinematicTree, spheres: Spheres, pairs: list[Pair], poses: Array
+) -> list[Pair]:
+    """The pairs whose spheres are clear of each other in at least one of `poses`."""
+    always, done = pairs, 0
+    while always and done < len(poses):
+        frames = tree.frames(poses[done : 8 * done + 2])
+        always = [pair for pair in always if touching(spheres, pair, frames).all()]
+        done += len(frames)
+    return sorted(set(pairs) - set(always))

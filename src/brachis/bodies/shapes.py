@@ -1,0 +1,160 @@
+"""The kinds of obstacle. Lengths are in metres, in the robot's root frame."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array, direction, finite, positive
+from brachis.errors import FileError, InputError
+from brachis.files import PathLike
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Something placed in space. Errors and allowed contacts refer to it by `name`."""
+
+    _: KW_ONLY
+    position: ArrayLike = (0.0, 0.0, 0.0)
+    quaternion_xyzw: ArrayLike = (0.0, 0.0, 0.0, 1.0)
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        self._keep("position", finite(self.position, self._field("position"), (3,)))
+        turn = direction(self.quaternion_xyzw, self._field("quaternion_xyzw"), 4)
+        self._keep("quaternion_xyzw", turn)
+        self._check()
+
+    @property
+    def frame(self) -> Array:
+        """(4, 4), from the shape's own axes to the world's."""
+        x, y, z, w = np.asarray(self.quaternion_xyzw).tolist()
+        px, py, pz = np.asarray(self.position).tolist()
+        return np.array(
+            [
+                [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), px],
+                [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), py],
+                [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), pz],
+                [0.0, 0.0, 0.0, 1.0],
+            ]
+        )
+
+    def _check(self) -> None:
+        """Validate the fields that a kind adds."""
+
+    def _field(self, field: str) -> str:
+        return f"{self.name or type(self).__name__}: {field}"
+
+    def _keep(self, field: str, array: Array) -> None:
+        # A scene packs its shapes once, so a later edit would go unnoticed.
+        array.flags.writeable = False
+        object.__setattr__(self, field, array)
+
+
+@dataclass(frozen=True, eq=False)
+class Box(Shape):
+    """A box with the full extents `size`, centred on its position."""
+
+    size: ArrayLike
+
+    def _check(self) -> None:
+        size = finite(self.size, self._field("size"), (3,))
+        positive(size.min(), self._field("size"), or_zero=True)
+        self._keep("size", size)
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere(Shape):
+    """A ball."""
+
+    radius: float
+
+    def _check(self) -> None:
+        positive(self.radius, self._field("radius"), or_zero=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _Rod(Shape):
+    radius: float
+    height: float
+
+    def _check(self) -> None:
+        positive(self.radius, self._field("radius"), or_zero=True)
+        positive(self.height, self._field("height"), or_zero=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Cylinder(_Rod):
+    """A cylinder along its own z axis, centred on its position."""
+
+
+@dataclass(frozen=True, eq=False)
+class Capsule(_Rod):
+    """A cylinder of that `height` along its own z axis, with a half ball added to each end."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plane(Shape):
+    """A plane through its position. Everything behind `normal` is solid."""
+
+    normal: ArrayLike = (0.0, 0.0, 1.0)
+
+    def _check(self) -> None:
+        self._keep("normal", direction(self.normal, self._field("normal")))
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh(Shape):
+    """Triangles: `vertices` (V, 3) and `faces` (F, 3) of indices. A closed mesh is solid."""
+
+    vertices: ArrayLike
+    faces: ArrayLike
+
+    def _check(self) -> None:
+        vertices = finite(self.vertices, self._field("vertices"), (None, 3))
+        faces = finite(self.faces, self._field("faces"), (None, 3))
+        if not len(faces) or (faces % 1).any() or faces.min() < 0 or faces.max() >= len(vertices):
+            raise InputError(f"{self._field('faces')} must index the {len(vertices)} vertices.")
+        self._keep("vertices", vertices)
+        self._keep("faces", faces.astype(np.int64))
+
+    @classmethod
+    def from_file(cls, path: PathLike, scale: ArrayLike = 1.0, **placement: Any) -> Self:
+        """Read STL, OBJ, PLY, OFF, glTF or COLLADA.
+
+        `scale` is one factor or three, such as 0.001 for a file in millimetres. COLLADA states
+        its own unit, which is applied first. `placement` takes `position`, `quaternion_xyzw`
+        and `name`.
+        """
+        import trimesh
+
+        file = Path(path)
+        if not file.is_file():
+            raise FileError(f"There is no mesh file {file}.")
+        factors = finite(np.full(3, scale) if np.ndim(scale) == 0 else scale, "scale", (3,))
+        try:
+            scene = trimesh.load_scene(file, process=False, skip_materials=True)
+            if file.suffix.lower() == ".dae" and scene.units:
+                factors *= trimesh.units.unit_conversion(scene.units, "meters")
+            mesh = scene.to_mesh()
+        except Exception as error:  # each format's parser raises kinds of its own
+            raise FileError(f"Cannot read the mesh {file}: {error}") from error
+        if not len(mesh.faces):
+            raise FileError(f"The mesh {file} holds no triangles.")
+        return cls(mesh.vertices * factors, mesh.faces, **{"name": file.stem} | placement)
+
+
+@dataclass(frozen=True, eq=False)
+class PointCloud(Shape):
+    """`points` (N, 3), each a ball of the given radius."""
+
+    points: ArrayLike
+    radius: float = 0.0
+
+    def _check(self) -> None:
+        self._keep("points", finite(self.points, self._field("points"), (None, 3)))
+        positive(self.radius, self._field("radius"), or_zero=True)
