@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +12,13 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
+from brachis.bodies.skeleton import Skeleton
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import PathLike
+
+EVEN_WITHIN = 1e-3  # of a step
+MOST_NAMES_SHOWN = 12
 
 
 class Trajectory:
@@ -25,7 +31,14 @@ class Trajectory:
         names: The D coordinates, or the P markers. A body brings its own.
         body: What a pose means.
         curve: What `at` follows between poses. Without one it goes straight.
+
+    Attributes:
+        filled: (T, D), true where a value was made up to fill a gap; or None.
+        source: What else the file held, which `write` puts back; or None.
     """
+
+    filled: Array | None = None
+    source: Any = None
 
     def __init__(
         self,
@@ -60,18 +73,30 @@ class Trajectory:
         """A clip, which keeps its times."""
         if not isinstance(frames, slice):
             raise InputError("Cut a clip with a slice, take[10:80]; a pose is take.positions[10].")
-        return Trajectory(
+        clip = Trajectory(
             self.positions[frames],
             times=self.times[frames],
             names=self.names,
             body=self.body,
             curve=self.curve,
         )
+        clip.filled = None if self.filled is None else self.filled[frames]
+        clip.source = self.source
+        return clip
 
     @property
     def duration(self) -> float:
         """Seconds from the first pose to the last."""
         return float(self.times[-1] - self.times[0])
+
+    @property
+    def rate(self) -> float | None:
+        """Poses a second, or None unless there are several, evenly timed."""
+        if len(self) < 2:
+            return None
+        step = self.duration / (len(self) - 1)
+        drift = self.times - self.times[0] - step * np.arange(len(self))
+        return float(f"{1 / step:.12g}") if abs(drift).max() <= EVEN_WITHIN * step else None
 
     @property
     def point_names(self) -> tuple[str, ...]:
@@ -101,11 +126,36 @@ class Trajectory:
             poses = self._between(inside)
         return poses.reshape(*asked.shape, len(self.names))
 
-    def write(self, path: PathLike) -> None:
-        """Save in the format that the extension names."""
+    def with_positions(self, positions: ArrayLike, filled: ArrayLike | None = None) -> Trajectory:
+        """This take with other poses, (T, D) or (T, P, 3), and all else that its file held.
+
+        `filled`, of the same shape, marks made-up values, beside those marked already.
+        """
+        edited = copy.copy(self)
+        edited.positions, edited.curve = self._shaped(positions, "positions"), None
+        if filled is not None:
+            marked = self._shaped(filled, "filled") != 0
+            edited.filled = marked if self.filled is None else marked | self.filled
+        return edited
+
+    def as_markers(self) -> Trajectory:
+        """The body's points as a take of markers."""
+        if isinstance(self.body, Markers):
+            return self
+        return Trajectory(self.points(), times=self.times, names=self.point_names)
+
+    def write(self, path: PathLike, *, rate: float | None = None) -> None:
+        """Save in the format that the extension names, resampled if a `rate` is given."""
         from brachis.formats.dispatch import write  # the one import that points up the layers
 
-        write(self, path)
+        write(self, path, rate=rate)
+
+    def _shaped(self, values: ArrayLike, name: str) -> Array:
+        array = numbers(values, name)
+        count, size = self.positions.shape
+        if array.shape not in ((count, size), (count, size / 3, 3)):
+            raise InputError(f"{name} must have shape {(count, size)}, not {array.shape}.")
+        return array.reshape(count, size)
 
     def _between(self, times: Array) -> Array:
         before = np.searchsorted(self.times, times, side="right") - 1
@@ -120,6 +170,48 @@ class Trajectory:
         else:
             poses[off] = left + fractions[:, None] * (right - left)
         return poses
+
+
+def matched(takes: Sequence[Trajectory], labels: Sequence[str] | None = None) -> list[Trajectory]:
+    """The takes with their columns in the first one's order, going by name.
+
+    A take that had to be reordered gets the first one's body. `labels` name the takes in the
+    error that says which names differ.
+    """
+    labels = labels or [f"take {index}" for index in range(len(takes))]
+    return [
+        take if take.names == takes[0].names else _reordered(take, takes[0], label, labels[0])
+        for take, label in zip(takes, labels, strict=True)
+    ]
+
+
+def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str) -> Trajectory:
+    if sorted(take.names) != sorted(first.names):
+        markers = isinstance(take.body, Markers) and isinstance(first.body, Markers)
+        ours, theirs = (one.point_names if markers else one.names for one in (first, take))
+        raise InputError(
+            f"Takes must have the same names, but {label} ({len(take.names)} coordinates) differs "
+            f"from {first_label} ({len(first.names)}). Only in {first_label}: "
+            f"{_only_in(ours, theirs)}. Only in {label}: {_only_in(theirs, ours)}."
+        )
+    where = {name: column for column, name in enumerate(take.names)}
+    if len(where) < len(take.names):
+        raise InputError(f"The columns of {label} cannot be matched, because names repeat.")
+    columns = [where[name] for name in first.names]
+    if isinstance(first.body, Skeleton) and isinstance(take.body, Skeleton):
+        poses = first.body.adopt(take.positions, take.body)
+    else:
+        poses = take.positions[:, columns]
+    reordered = Trajectory(poses, times=take.times, names=first.names, body=first.body)
+    reordered.filled = None if take.filled is None else take.filled[:, columns]
+    return reordered
+
+
+def _only_in(names: Sequence[str], others: Sequence[str]) -> str:
+    shared = set(others)
+    lone = [name for name in names if name not in shared]
+    more = f" and {len(lone) - MOST_NAMES_SHOWN} more" if len(lone) > MOST_NAMES_SHOWN else ""
+    return ", ".join(lone[:MOST_NAMES_SHOWN]) + more or "none"
 
 
 def _named(names: Sequence[str] | None, count: int, stem: str) -> tuple[str, ...]:

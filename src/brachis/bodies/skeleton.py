@@ -1,0 +1,190 @@
+"""The skeletons of ASF and BVH files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from brachis.arrays import Array, finite
+from brachis.bodies import euler
+from brachis.bodies.body import Body
+from brachis.errors import InputError
+
+if TYPE_CHECKING:
+    from brachis.bodies.tree import KinematicTree
+
+ASF_CHANNELS = ("tx", "ty", "tz", "rx", "ry", "rz")
+BVH_CHANNELS = ("Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation")
+CHANNELS = ASF_CHANNELS + BVH_CHANNELS
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A BVH joint or an ASF bone: parent · offset · frame · shifts · turns · frameᵀ · tip.
+
+    Attributes:
+        parent: An earlier joint's index, or -1 for a root.
+        channels: From `ASF_CHANNELS` or `BVH_CHANNELS`, in the file's order. ASF applies its turns
+            in that order, and BVH in the reverse. A BVH position replaces that part of the offset.
+        offset: From the parent's point to the pivot.
+        frame: (3, 3), the axes that the channels act along.
+        tip: From the pivot to this joint's point.
+        end_sites: Offsets of a BVH's End Sites, which are drawn but are not joints.
+        limits: The least and greatest value of each channel, or empty.
+    """
+
+    name: str
+    parent: int
+    channels: Sequence[str] = ()
+    offset: Sequence[float] = (0.0, 0.0, 0.0)
+    frame: Sequence[Sequence[float]] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    tip: Sequence[float] = (0.0, 0.0, 0.0)
+    end_sites: Sequence[Sequence[float]] = ()
+    limits: Sequence[Sequence[float]] = ()
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Where one joint's shifts, or its turns, stand in a pose.
+
+    Attributes:
+        joint: An index into `Skeleton.joints`, which is also its point's index.
+        columns, axes: In the order of the matrix product, left to right; 0 is x, 1 y and 2 z.
+    """
+
+    joint: int
+    columns: tuple[int, ...]
+    axes: tuple[int, ...]
+
+
+class Skeleton(Body):
+    """Joints whose channels are a pose's coordinates. Angles are in radians.
+
+    Args:
+        joints: Parents first, so the root is joint 0. Each gives one point, under its name.
+        order: The joints' indices in the order of their columns, if not as listed.
+        asf: The text of the ASF file, whose lengths are now metres. Without one the skeleton is
+            a BVH's, in that file's own units.
+
+    Attributes:
+        shifts, turns: The `Channels` of each joint, which may be empty.
+        rotations: The G `turns` that have three channels, and so can hold any rotation.
+        rotation_columns, rotation_axes: Their columns and axes, (G, 3) each.
+        limits: (D, 2) as the file states them, else infinite. Recordings often break them.
+    """
+
+    def __init__(
+        self, joints: Iterable[Joint], order: Sequence[int] | None = None, asf: str | None = None
+    ) -> None:
+        self.joints = tuple(joints)
+        self.order = tuple(range(len(self.joints)) if order is None else order)
+        self.asf = asf
+        self.point_names = tuple(joint.name for joint in self.joints)
+        self._check()
+        self.edges = tuple(
+            (joint.parent, index) for index, joint in enumerate(self.joints) if joint.parent >= 0
+        )
+        listed = [(index, name) for index in self.order for name in self.joints[index].channels]
+        self.names = tuple(f"{self.joints[index].name}_{name}" for index, name in listed)
+        columns = {channel: column for column, channel in enumerate(listed)}
+        self.shifts = tuple(self._channels(index, columns, 0) for index in range(len(self.joints)))
+        self.turns = tuple(self._channels(index, columns, 1) for index in range(len(self.joints)))
+        self.rotations = tuple(turns for turns in self.turns if len(turns.axes) == 3)
+        self.rotation_columns = np.array([r.columns for r in self.rotations], int).reshape(-1, 3)
+        self.rotation_axes = np.array([r.axes for r in self.rotations], int).reshape(-1, 3)
+        self.is_angle = np.array([CHANNELS.index(name) % 6 >= 3 for _, name in listed], bool)
+        self.limits = np.tile([-np.inf, np.inf], (len(listed), 1))
+        for index, joint in enumerate(self.joints):
+            for name, limits in zip(joint.channels, joint.limits, strict=False):
+                self.limits[columns[index, name]] = limits
+
+    def __repr__(self) -> str:
+        return f"Skeleton({len(self.joints)} joints, {len(self.names)} channels)"
+
+    @cached_property
+    def tree(self) -> KinematicTree:
+        """A link under each point's name, and one at each End Site, as `<joint>_end`."""
+        from brachis.bodies.skeleton_tree import build  # reading a file needs no Numba
+
+        return build(self)
+
+    @cached_property
+    def point_links(self) -> Array:
+        """Each point's index in `tree.links`."""
+        return np.array([self.tree.index(name) for name in self.point_names])
+
+    def points(self, poses: Array) -> Array:
+        return self.tree.positions(poses, self.point_links)
+
+    def quaternions(self, poses: Array) -> Array:
+        """Poses (..., D) to the `rotations` as (..., G, 4): x, y, z, w in each joint's frame."""
+        return euler.to_quaternions(poses[..., self.rotation_columns], self.rotation_axes)
+
+    def with_quaternions(self, poses: Array, quaternions_xyzw: Array) -> Array:
+        """A copy of poses (..., D) with these `rotations` (..., G, 4), in the nearest angles."""
+        turned = np.array(poses, dtype=np.float64)
+        turned[..., self.rotation_columns] = euler.from_quaternions(
+            quaternions_xyzw, self.rotation_axes, turned[..., self.rotation_columns]
+        )
+        return turned
+
+    def interpolate(self, first: Array, second: Array, fractions: Array) -> Array:
+        """SLERP for `rotations`. Other angles take the shorter way, unless limits bar it."""
+        change = second - first
+        free = self.is_angle & (self.limits[:, 1] - self.limits[:, 0] >= 2 * np.pi)
+        free[self.rotation_columns] = True
+        straight = first + fractions[:, None] * np.where(free, euler.wrapped(change), change)
+        ends = self.quaternions(first), self.quaternions(second)
+        return self.with_quaternions(straight, euler.slerp(*ends, fractions[:, None, None]))
+
+    def adopt(self, poses: Array, other: Skeleton) -> Array:
+        """Poses (T, D) of a skeleton with the same channels, in this one's order of turns."""
+        where = {name: column for column, name in enumerate(other.names)}
+        origins = np.array([where[name] for name in self.names])
+        adopted = poses[:, origins]
+        theirs = {frozenset(turns.columns): turns for turns in other.turns}
+        for turns in self.turns:
+            their = theirs[frozenset(origins[list(turns.columns)].tolist())]
+            if their.axes == turns.axes:
+                continue
+            if len(turns.axes) < 3:
+                name = self.point_names[turns.joint]
+                raise InputError(f"The skeletons turn {name!r} about its two axes in either order.")
+            turned = euler.to_quaternions(poses[:, [their.columns]], np.array([their.axes]))
+            adopted[:, [turns.columns]] = euler.continuous(turned, np.array([turns.axes]))
+        return adopted
+
+    def describe(self) -> dict[str, Any]:
+        joints = [asdict(joint) for joint in self.joints]
+        return {"joints": joints, "order": list(self.order), "asf": self.asf}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        joints = [Joint(**joint) for joint in description["joints"]]
+        return cls(joints, description["order"], description["asf"])
+
+    def _channels(self, index: int, columns: dict[tuple[int, str], int], kind: int) -> Channels:
+        names = [n for n in self.joints[index].channels if CHANNELS.index(n) % 6 // 3 == kind]
+        if kind and names and names[0] in ASF_CHANNELS:
+            names.reverse()
+        axes = tuple(CHANNELS.index(name) % 3 for name in names)
+        return Channels(index, tuple(columns[index, name] for name in names), axes)
+
+    def _check(self) -> None:
+        count = len(self.joints)
+        if sorted(self.order) != list(range(count)) or len(set(self.point_names)) < count:
+            raise InputError("A skeleton's joints must each have their own name and place.")
+        for index, joint in enumerate(self.joints):
+            if not -1 <= joint.parent < index:
+                raise InputError(f"Joint {joint.name!r} must come after its parent.")
+            named = set(joint.channels)
+            known = named <= set(ASF_CHANNELS) or named <= set(BVH_CHANNELS)
+            if len(named) < len(joint.channels) or not known:
+                raise InputError(f"Joint {joint.name!r} has a repeated or unknown channel.")
+            vectors = [joint.offset, joint.tip, *joint.frame, *joint.end_sites]
+            shape = (5 + len(joint.end_sites), 3)
+            finite(vectors, f"The geometry of joint {joint.name!r}", shape)

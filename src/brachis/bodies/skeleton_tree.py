@@ -1,0 +1,56 @@
+"""A skeleton as a kinematic tree, with one link for each channel."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array
+from brachis.bodies.kinematics import PRISMATIC, REVOLUTE
+from brachis.bodies.tree import KinematicTree, Link
+
+if TYPE_CHECKING:
+    from brachis.bodies.skeleton import Skeleton
+
+
+def build(skeleton: Skeleton) -> KinematicTree:
+    """The tree in which each joint's last link has the joint's name and lies at its point."""
+    links: list[Link] = []
+    carriers = {-1: -1}
+    taken = set(skeleton.point_names)
+
+    def spare(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    for index, joint in enumerate(skeleton.joints):
+        frame, parent = np.array(joint.frame), carriers[joint.parent]
+        replaced = [f"{axis}position" in joint.channels for axis in "XYZ"]
+        origin = _transform(np.where(replaced, 0.0, joint.offset), frame)
+        for kind, group in (PRISMATIC, skeleton.shifts[index]), (REVOLUTE, skeleton.turns[index]):
+            for column, axis in zip(group.columns, group.axes, strict=True):
+                name = spare(skeleton.names[column])
+                links.append(Link(name, parent, origin, kind, np.eye(3)[axis], column))
+                parent, origin = len(links) - 1, np.eye(4)
+        origin = origin @ _transform(frame.T @ joint.tip, frame.T)
+        if joint.channels and np.array_equal(origin, np.eye(4)):
+            links[-1] = replace(links[-1], name=joint.name)
+        else:
+            links.append(Link(joint.name, parent, origin))
+        carriers[index] = len(links) - 1
+        for site in joint.end_sites:
+            links.append(
+                Link(spare(f"{joint.name}_end"), carriers[index], _transform(site, np.eye(3)))
+            )
+    return KinematicTree(links, len(skeleton.names))
+
+
+def _transform(shift: ArrayLike, rotation: Array) -> Array:
+    transform = np.eye(4)
+    transform[:3, :3], transform[:3, 3] = rotation, shift
+    return transform

@@ -1,0 +1,48 @@
+"""Any body as JSON text, for the files that keep one."""
+
+from __future__ import annotations
+
+import json
+from importlib import import_module
+
+from brachis.bodies.body import Body
+from brachis.errors import InputError
+
+# A file only ever picks from this table; it never names a module itself.
+KINDS = {"markers": "Markers", "skeleton": "Skeleton", "robot": "Robot"}
+
+
+def body_to_json(body: Body | None) -> str:
+    """The text that `body_from_json` turns back into the body."""
+    if body is None:
+        return "null"
+    for kind in KINDS:
+        if isinstance(body, _body_class(kind)):
+            return json.dumps({"kind": kind, "description": body.describe()})
+    raise InputError(f"Only markers, skeletons and robots can be saved, not {body!r}.")
+
+
+def body_from_json(text: str) -> Body | None:
+    """The body that `body_to_json` described. Damage raises `InputError`."""
+    try:
+        stored = json.loads(text)
+        if stored is None:
+            return None
+        body = _body_class(stored["kind"]).from_description(stored["description"])
+        if not all(isinstance(name, str) for name in body.names + body.point_names):
+            raise TypeError("a name is not text")
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as e:
+        raise InputError(f"The stored body is damaged ({type(e).__name__}: {e}).") from None
+    return body
+
+
+def _body_class(kind: str) -> type[Body]:
+    name = KINDS[kind]
+    return getattr(import_module(f"brachis.bodies.{kind}"), name)

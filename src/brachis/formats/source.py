@@ -1,0 +1,130 @@
+"""What every reader is told, and what it keeps of a file so that saving loses nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.errors import InputError, unknown_name
+from brachis.files import PathLike
+from brachis.trajectory import Trajectory
+
+MOST_VALUES = 250_000_000
+METRES = {"mm": 1e-3, "cm": 1e-2, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
+UNIT_WORDS = {
+    "millimet": "mm",
+    "centimet": "cm",
+    "decimet": "dm",
+    "met": "m",
+    "inch": "in",
+    "feet": "ft",
+    "foot": "ft",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `read`."""
+
+    rate: float | None = None
+    part: str | None = None
+    skeleton: PathLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The file behind a take. Clips share it, and find their own frames in it by their times.
+
+    Attributes:
+        format: The format's name, for people.
+        times: The times of all the file's frames.
+        units: The units of the take's coordinates, and of the file's, for people.
+        rate: The file's poses a second, if it has a fixed rate.
+        timed: Whether the file itself says when its poses are.
+        extras: What else it holds, for people, such as {"analog channels": 16}.
+        kept: Whatever the format's writer needs to put all that back.
+    """
+
+    format: str
+    times: Array
+    units: str = "not stated"
+    rate: float | None = None
+    timed: bool = True
+    extras: dict[str, Any] = field(default_factory=dict)
+    kept: Any = None
+
+
+def sourced(take: Trajectory, format: str, **details: Any) -> Trajectory:
+    """`take`, now with a `Source`."""
+    if np.isinf(take.positions).any():
+        frame, column = np.argwhere(np.isinf(take.positions))[0]
+        raise InputError(f"{take.names[column]!r} is infinite in frame {frame}, counting from 0.")
+    take.source = Source(format, take.times.copy(), **details)
+    return take
+
+
+def kept(take: Trajectory, kind: type) -> Any:
+    """What the take's reader kept, if it is of this kind; else None."""
+    return take.source.kept if take.source and isinstance(take.source.kept, kind) else None
+
+
+def source_rows(take: Trajectory) -> Array | None:
+    """Which frames of its file a take holds, or None if it has poses at other times."""
+    rows = np.searchsorted(take.source.times, take.times).clip(max=len(take.source.times) - 1)
+    return rows if np.array_equal(take.source.times[rows], take.times) else None
+
+
+def length_unit(text: str) -> str | None:
+    """The key in `METRES` for a unit as files spell it, or None if it is no length."""
+    word = text.strip().lower()
+    if word in METRES:
+        return word
+    spelled = (unit for start, unit in UNIT_WORDS.items() if word.startswith(start))
+    return next(spelled, None) if word.isalpha() else None
+
+
+def lengths(unit: str | None) -> str:
+    """`Source.units` for lengths that the file gave in `unit`."""
+    return "not stated" if unit is None else "m" if unit == "m" else f"m ({unit} in the file)"
+
+
+def check_size(frames: int, columns: int) -> None:
+    """Refuse a size past the limit, before anything is allocated for it."""
+    if frames * columns > MOST_VALUES:
+        raise InputError(
+            f"{frames:,} frames of {columns:,} values are past the limit of {MOST_VALUES:,} values."
+        )
+
+
+def distinct(labels: Iterable[str], stem: str) -> list[str]:
+    """Names that differ: a second `LASI` is `LASI_2`, and a blank is `stem` and its index."""
+    given = [label.strip() or f"{stem}{index}" for index, label in enumerate(labels)]
+    taken, counts = set(given), dict.fromkeys(given, 0)
+    names = []
+    for label in given:
+        if any("\ud800" <= letter <= "\udfff" for letter in label):
+            raise InputError(f"The name {label!r} is not UTF-8 text. Save the file as UTF-8.")
+        name = label
+        counts[label] += 1
+        if counts[label] > 1:
+            while (name := f"{label}_{counts[label]}") in taken:
+                counts[label] += 1
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def choose(parts: list[str], part: str | None, kind: str) -> str:
+    """The one of a file's `parts` that was asked for, or its only one."""
+    if part is None and len(parts) == 1:
+        return parts[0]
+    if part is None:
+        listed = ", ".join(parts[:40]) + (", …" if len(parts) > 40 else "")
+        raise InputError(f"It holds {len(parts)} {kind}s. Pick one with part= or --part: {listed}.")
+    if part not in parts:
+        raise unknown_name(kind, part, parts)
+    return part
