@@ -1,0 +1,142 @@
+"""A cost held as a table, in up to three components."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.compiled.jit import inline, kernel
+from brachis.geodesic.field import CostField, Derivatives
+
+SEARCH_CELLS = 12_000
+FINE_SEARCH_CELLS = 120_000
+FINE_TABLE = 65  # nodes along an axis
+
+
+class GridField(CostField):
+    """The cubic B-spline whose coefficients are a table of costs.
+
+    It is twice differentiable, never overshoots the table, and is constant beyond its edges.
+
+    Args:
+        components: (d, D).
+        bounds: (d, 2) where the first and last node of each axis lie.
+        table: d axes of positive costs.
+    """
+
+    def __init__(self, components: Array, bounds: Array, table: Array) -> None:
+        self.components, self.bounds = components, bounds
+        self.table = np.ascontiguousarray(table, dtype=np.float64)
+        self.spacing = (bounds[:, 1] - bounds[:, 0]) / (np.array(table.shape) - 1)
+        self.least = float(table.min())
+        fine = max(table.shape) > FINE_TABLE
+        self.segments = 192 if fine else 32
+        self.search_cells = FINE_SEARCH_CELLS if fine else SEARCH_CELLS
+        cube = self.table.reshape(table.shape + (1,) * (3 - table.ndim))
+        self._spline = (cube, bounds[:, 0].copy(), self.spacing)
+
+    def reduced(self, points: Array) -> Array:
+        return _evaluate(*self._spline, np.ascontiguousarray(points), False)[0]
+
+    def derivatives(self, points: Array) -> Derivatives:
+        return _evaluate(*self._spline, np.ascontiguousarray(points), True)
+
+    def guide(self, ends: Array) -> GridField:
+        return self
+
+    def arrays(self) -> dict[str, Array]:
+        return {"components": self.components, "bounds": self.bounds, "table": self.table}
+
+    def averaged(self, corner: Array, spacing: Array, shape: Array) -> Array:
+        """The table's mean over each cell of another grid, so that no thin wall is skipped."""
+        costs = self.table
+        for axis, count in enumerate(self.table.shape):
+            places = corner[axis] + spacing[axis] * np.arange(shape[axis])
+            weights = _overlaps(
+                (places - self.bounds[axis, 0]) / self.spacing[axis],
+                max(spacing[axis] / self.spacing[axis], 1.0),
+                count,
+            )
+            # Each product takes the first axis and leaves its new one last.
+            costs = costs.reshape(count, -1).T @ weights.T
+        return costs.reshape(shape)
+
+
+@kernel
+def _overlaps(centres: Array, width: float, count: int) -> Array:
+    """The share (len(centres), count) that each unit cell has in boxes of the given width."""
+    shares = np.zeros((len(centres), count))
+    for row in range(len(centres)):
+        centre = min(max(centres[row], -width), count + width)
+        low, high = centre - width / 2, centre + width / 2
+        first = min(max(math.floor(low + 0.5), 0), count - 1)
+        last = min(max(math.floor(high + 0.5), 0), count - 1)
+        for cell in range(first, last + 1):
+            left = low if cell == first else cell - 0.5
+            right = high if cell == last else cell + 0.5
+            shares[row, cell] = (right - left) / width
+    return shares
+
+
+@inline
+def _basis(place: float, spacing: float, count: int, nodes: Array, weights: Array) -> None:
+    """The four nodes round `place`, and their weights (3, 4) in a value, slope and curvature."""
+    place = min(max(place, -1.0), float(count))
+    cell = math.floor(place)
+    after = place - cell
+    before = 1 - after
+    for tap in range(4):
+        nodes[tap] = min(max(cell + tap - 1, 0), count - 1)
+    for tap, near, far, sign in ((0, before, after, -1.0), (3, after, before, 1.0)):
+        inner = 1 if tap == 0 else 2
+        weights[0, tap] = near**3 / 6
+        weights[0, inner] = 2 / 3 - far * far * (1 - far / 2)
+        weights[1, tap] = sign * near * near / (2 * spacing)
+        weights[1, inner] = sign * far * (2 - 1.5 * far) / spacing
+        weights[2, tap] = near / spacing**2
+        weights[2, inner] = (3 * far - 2) / spacing**2
+
+
+@kernel
+def _evaluate(
+    table: Array, corner: Array, spacing: Array, points: Array, differentiate: bool
+) -> Derivatives:
+    count, size = points.shape
+    values = np.empty(count)
+    gradients = np.empty((count if differentiate else 0, size))
+    hessians = np.empty((len(gradients), size, size))
+    nodes, weights = np.zeros((3, 4), np.int64), np.zeros((3, 3, 4))
+    weights[1, 0, 0] = weights[2, 0, 0] = 1.0  # an axis that the table lacks has one tap
+    for point in range(count):
+        for axis in range(size):
+            place = (points[point, axis] - corner[axis]) / spacing[axis]
+            _basis(place, spacing[axis], table.shape[axis], nodes[axis], weights[axis])
+        value = x = y = z = xx = xy = xz = yy = yz = zz = 0.0
+        for k in range(4 if size > 2 else 1):
+            for j in range(4 if size > 1 else 1):
+                level = slope = bend = 0.0
+                for i in range(4):
+                    cost = table[nodes[0, i], nodes[1, j], nodes[2, k]]
+                    level += weights[0, 0, i] * cost
+                    slope += weights[0, 1, i] * cost
+                    bend += weights[0, 2, i] * cost
+                plain = weights[1, 0, j] * weights[2, 0, k]
+                value += level * plain
+                if differentiate:
+                    by_y = weights[1, 1, j] * weights[2, 0, k]
+                    by_z = weights[1, 0, j] * weights[2, 1, k]
+                    x, y, z = x + slope * plain, y + level * by_y, z + level * by_z
+                    xx, xy, xz = xx + bend * plain, xy + slope * by_y, xz + slope * by_z
+                    yy += level * weights[1, 2, j] * weights[2, 0, k]
+                    yz += level * weights[1, 1, j] * weights[2, 1, k]
+                    zz += level * weights[1, 0, j] * weights[2, 2, k]
+        values[point] = value
+        if differentiate:
+            gradient, hessian = (x, y, z), (xx, xy, xz, xy, yy, yz, xz, yz, zz)
+            for row in range(size):
+                gradients[point, row] = gradient[row]
+                for column in range(size):
+                    hessians[point, row, column] = hessian[3 * row + column]
+    return values, gradients, hessians

@@ -1,0 +1,121 @@
+"""Velocities of recordings, smoothed just as much as their noise needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.errors import InputError
+from brachis.trajectory import Trajectory
+
+Recordings: TypeAlias = Trajectory | Array | Iterable[Trajectory | Array]
+
+NOISE_SHARE = 0.002  # of the mean squared speed, once smoothed
+NUMBERS_A_CHUNK = 500_000
+NOISE_PROBES = 128
+
+
+class Samples(NamedTuple):
+    """A stretch of one recording.
+
+    Attributes:
+        poses, velocities: (N, D).
+        squared_speeds: (N,), less what the remaining noise adds.
+        seconds: (N,) the time that each sample stands for.
+    """
+
+    poses: Array
+    velocities: Array
+    squared_speeds: Array
+    seconds: Array
+
+
+def checked(recordings: Recordings) -> list[Trajectory]:
+    """The recordings as a list that can be learned from."""
+    if isinstance(recordings, Trajectory) or getattr(recordings, "ndim", None) == 2:
+        recordings = [recordings]  # type: ignore[list-item]
+    if isinstance(recordings, str) or not isinstance(recordings, Iterable):
+        raise InputError(f"recordings must be trajectories or arrays, not {recordings!r}.")
+    takes = [each if isinstance(each, Trajectory) else Trajectory(each) for each in recordings]
+    if not takes:
+        raise InputError("There are no recordings to learn from.")
+    for index, take in enumerate(takes):
+        if len(take.names) != len(takes[0].names):
+            raise InputError(
+                f"Recording {index} has {len(take.names)} coordinates, "
+                f"but recording 0 has {len(takes[0].names)}."
+            )
+        if len(take) < 2:
+            raise InputError(f"Recording {index} has one frame; a velocity needs two.")
+        sound = np.isfinite(take.positions.sum(axis=1))
+        if not sound.all():
+            frame = int(sound.argmin())
+            column = int(np.isfinite(take.positions[frame]).argmin())
+            raise InputError(
+                f"Recording {index} holds {take.positions[frame, column]} at frame {frame}, in "
+                f"{take.names[column]}. Cut the gap out, or fill it with fill_gaps."
+            )
+    if not any(np.ptp(take.positions, axis=0).any() for take in takes):
+        raise InputError("The recordings are motionless, so there is nothing to learn from them.")
+    return takes
+
+
+def samples(take: Trajectory) -> Iterator[Samples]:
+    """The take's velocities, a few megabytes at a time.
+
+    A velocity is the difference between the means of two adjacent windows of frames. Over
+    windows of w frames, white noise of variance σ² leaves 2σ²/w in that difference.
+    """
+    noise = _noise(take.positions)
+    window = _window(take.positions, noise)
+    # Means of half windows are shared by the samples, which overlap by half.
+    block, lag = (window // 2, 2) if window > 1 else (1, 1)
+    blocks = len(take) // block
+    shared = 2 * lag - 1
+    chunk = max(NUMBERS_A_CHUNK // len(take.names), 16)
+    for first in range(0, blocks - shared, chunk):
+        frames = slice(first * block, min(first + chunk + shared, blocks) * block)
+        poses = _window_means(take.positions[frames], block, lag)
+        times = _window_means(take.times[frames, None], block, lag)[:, 0]
+        apart = times[lag:] - times[:-lag]
+        velocities = poses[lag:] - poses[:-lag]
+        middles = poses[:-lag] + 0.5 * velocities
+        velocities /= apart[:, None]
+        squares = np.einsum("ij,ij->i", velocities, velocities)
+        from_noise = np.minimum(2 * noise / window / apart**2, squares)
+        yield Samples(middles, velocities, squares - from_noise, apart / lag)
+
+
+def _window_means(values: Array, block: int, lag: int) -> Array:
+    if block > 1:
+        values = values.reshape(-1, block, values.shape[1]).mean(axis=1)
+    return values if lag == 1 else 0.5 * (values[1:] + values[:-1])
+
+
+def _probes(count: int) -> Array:
+    return np.linspace(0, count - 1, min(count, NOISE_PROBES)).astype(int)
+
+
+def _noise(poses: Array) -> float:
+    """The variance of white noise summed over coordinates, from fourth differences."""
+    if len(poses) < 12:
+        return 0.0
+    first = _probes(len(poses) - 4)
+    fourth = sum(weight * poses[first + lag] for lag, weight in enumerate((1, -4, 6, -4, 1)))
+    return float(np.median(np.square(fourth).sum(axis=1))) / 70
+
+
+def _window(poses: Array, noise: float) -> int:
+    """The fewest frames a window, one or an even number, that bring the noise down."""
+    window = 1
+    while (wider := 2 * int(0.7 * window + 1)) <= len(poses) // 5:
+        first = _probes(len(poses) - window)
+        moved = np.square(poses[first + window] - poses[first]).sum(axis=1).mean() - 2 * noise
+        # Past a few dozen frames, a take that has not moved beyond its noise is at rest.
+        if 2 * noise / window <= NOISE_SHARE * moved or window > 64:
+            break
+        window = wider
+    return window
