@@ -29,13 +29,11 @@ class CostField(ABC):
         components: (d, D) orthonormal rows.
         spacing: (d,) how finely an integral of C must sample each component.
         segments: How many straight pieces a path needs to follow C's detail.
-        search_cells: How many cells the search for the right valley may spend.
     """
 
     components: Array
     spacing: Array
     segments: int
-    search_cells: int
 
     @abstractmethod
     def reduced(self, points: Array) -> Array:

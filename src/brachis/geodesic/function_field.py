@@ -41,7 +41,6 @@ class FunctionField(CostField):
             raise InputError(f"Each row of bounds must be (low, high), not {self.bounds.tolist()}.")
         self.spacing = widths / (TABLE_NODES[min(size, MOST_GRID_COMPONENTS) - 1] - 1)
         self.segments = 192 if size <= MOST_GRID_COMPONENTS else 64
-        self.search_cells = 120_000
 
     def reduced(self, points: Array) -> Array:
         inside = self.confined(points)

@@ -10,9 +10,10 @@ from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
 from brachis.geodesic.field import CostField, Derivatives
 
-SEARCH_CELLS = 12_000
-FINE_SEARCH_CELLS = 120_000
+SEARCH_CELLS = 80_000
+FINE_SEARCH_CELLS = (30_000, 120_000, 160_000)  # for one, two and three components
 FINE_TABLE = 65  # nodes along an axis
+GENTLE_BEND = 0.05  # the second difference of log C, from one probe to the next
 
 
 class GridField(CostField):
@@ -29,13 +30,15 @@ class GridField(CostField):
     def __init__(self, components: Array, bounds: Array, table: Array) -> None:
         self.components, self.bounds = components, bounds
         self.table = np.ascontiguousarray(table, dtype=np.float64)
-        self.spacing = (bounds[:, 1] - bounds[:, 0]) / (np.array(table.shape) - 1)
+        self.pitch = (bounds[:, 1] - bounds[:, 0]) / (np.array(table.shape) - 1)
         self.least = float(table.min())
+        detail = _detail(self.table)
+        self.spacing = detail * self.pitch
         fine = max(table.shape) > FINE_TABLE
         self.segments = 192 if fine else 32
-        self.search_cells = FINE_SEARCH_CELLS if fine else SEARCH_CELLS
+        self.search_cells = FINE_SEARCH_CELLS[table.ndim - 1] if fine else SEARCH_CELLS
         cube = self.table.reshape(table.shape + (1,) * (3 - table.ndim))
-        self._spline = (cube, bounds[:, 0].copy(), self.spacing)
+        self._spline = (cube, bounds[:, 0].copy(), self.pitch)
 
     def reduced(self, points: Array) -> Array:
         return _evaluate(*self._spline, np.ascontiguousarray(points), False)[0]
@@ -53,31 +56,35 @@ class GridField(CostField):
         """The table's mean over each cell of another grid, so that no thin wall is skipped."""
         costs = self.table
         for axis, count in enumerate(self.table.shape):
-            places = corner[axis] + spacing[axis] * np.arange(shape[axis])
-            weights = _overlaps(
-                (places - self.bounds[axis, 0]) / self.spacing[axis],
-                max(spacing[axis] / self.spacing[axis], 1.0),
-                count,
-            )
-            # Each product takes the first axis and leaves its new one last.
-            costs = costs.reshape(count, -1).T @ weights.T
+            first = (corner[axis] - self.bounds[axis, 0]) / self.pitch[axis]
+            step = spacing[axis] / self.pitch[axis]
+            # Each pass takes the first axis and leaves its new one last.
+            costs = _box_means(costs.reshape(count, -1), first, step, shape[axis]).T.copy()
         return costs.reshape(shape)
 
 
+def _detail(table: Array) -> float:
+    """How many nodes apart the table can be sampled without missing anything."""
+    logs = np.log(table)
+    bend = max(np.abs(np.diff(logs, 2, axis)).max(initial=1e-12) for axis in range(table.ndim))
+    return max(min(math.sqrt(GENTLE_BEND / bend), max(table.shape) / FINE_TABLE), 1.0)
+
+
 @kernel
-def _overlaps(centres: Array, width: float, count: int) -> Array:
-    """The share (len(centres), count) that each unit cell has in boxes of the given width."""
-    shares = np.zeros((len(centres), count))
-    for row in range(len(centres)):
-        centre = min(max(centres[row], -width), count + width)
+def _box_means(rows: Array, first: float, step: float, count: int) -> Array:
+    """The means of `rows` over `count` boxes, centred `step` apart and at least a row wide."""
+    means = np.zeros((count, rows.shape[1]))
+    width = max(step, 1.0)
+    for box in range(count):
+        centre = min(max(first + box * step, -width), len(rows) + width)
         low, high = centre - width / 2, centre + width / 2
-        first = min(max(math.floor(low + 0.5), 0), count - 1)
-        last = min(max(math.floor(high + 0.5), 0), count - 1)
-        for cell in range(first, last + 1):
-            left = low if cell == first else cell - 0.5
-            right = high if cell == last else cell + 0.5
-            shares[row, cell] = (right - left) / width
-    return shares
+        lowest = min(max(math.floor(low + 0.5), 0), len(rows) - 1)
+        highest = min(max(math.floor(high + 0.5), 0), len(rows) - 1)
+        for row in range(lowest, highest + 1):
+            share = (high if row == highest else row + 0.5) - (low if row == lowest else row - 0.5)
+            for column in range(rows.shape[1]):
+                means[box, column] += share / width * rows[row, column]
+    return means
 
 
 @inline

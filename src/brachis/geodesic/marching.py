@@ -43,7 +43,7 @@ class Front:
         """The cells (M, n) from `cell` (n,) down to the source, one axis at a time."""
         strides = _strides(self.padded)
         visited = _descend(self.padded.ravel(), strides, self.spacing, int((cell + 1) @ strides))
-        return np.stack(np.unravel_index(visited, self.padded.shape), axis=1) - 1
+        return np.array(np.unravel_index(visited, self.padded.shape)).T - 1
 
 
 def march(costs: Array, spacing: Array, source: Array, limit: float = math.inf) -> Front:

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, finite
 from brachis.curve import Curve
 from brachis.geodesic.field import CostField
-from brachis.geodesic.polish import Route, measured, polish, remeshed
+from brachis.geodesic.polish import Route, measured, polish
 from brachis.geodesic.search import search
+from brachis.geodesic.segments import remeshed
 
-TOLERANCE = 1e-6
+TOLERANCE = 3e-6
 FINAL_DENSITY = 16.0  # probes to a cell, where a cost may jump
 
 
@@ -88,14 +89,14 @@ def _best_route(field: CostField, ends: Array) -> Route:
     # To the search, components beyond the guide's are so much more cyclic distance.
     rest = ends[1, leading:] - ends[0, leading:]
     apart = math.sqrt(rest @ rest)
-    found = search(guide, np.column_stack([ends[:, :leading], [0, apart]]), field.search_cells)
+    found = search(guide, np.column_stack([ends[:, :leading], [0, apart]]))
     if leading == len(field.components):
         found = polish(guide, found, field.segments, TOLERANCE)
         if guide is field:
             return found
         guesses = [found.nodes]
     else:
-        nodes = remeshed(found, field.segments)
+        nodes = remeshed(*found, field.segments)
         along = nodes[:, -1] / apart if apart else np.zeros(len(nodes))
         lifted = np.hstack([nodes[:, :leading], ends[0, leading:] + along[:, None] * rest])
         guesses = [lifted, np.linspace(ends[0], ends[1], field.segments + 1)]

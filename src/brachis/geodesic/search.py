@@ -23,32 +23,32 @@ HALFWAY = 0.6  # of the best known cost: how far the march from each end goes
 GRID_ERROR = 0.04  # valleys this near the grid's best are polished too
 MOST_VALLEYS = 3
 FEWEST_CELLS = 6  # along an axis
+MARGINS = np.geomspace(1e6, 1e-12, 48)[:, None]  # the values of (least C / k)² − 1 that are tried
 
 
-def search(field: GridField, ends: Array, cells: int) -> Route:
-    """The best route between `ends` (2, d + 1), roughly polished, on grids of `cells` cells."""
-    segments = field.segments // 2
-    line = np.linspace(ends[0], ends[1], segments + 1)
-    best = polish(field, measured(field, line), segments, ROUGH)
-    cyclic = ends[1, -1]
+def search(field: GridField, ends: Array) -> Route:
+    """The best route between `ends` (2, d + 1), roughly polished."""
+    along, cyclic = np.arange(field.segments + 1)[:, None] / field.segments, ends[1, -1]
+    line = (1 - along) * ends[0, :-1] + along * ends[1, :-1]
+    best = _polished(field, lift(field, line, cyclic))
     if best.cost <= (1 + ROUGH) * field.least * math.dist(*ends):
         return best
-    # The reduced march sees more detail for its cells, so it is worth a try on a fine table.
-    if _momentum(best) < field.least or field.table.size > cells:
+    known = best
+    # The reduced march sees more detail for its cells, so it is worth a try whatever k is.
+    # In one component it could only find the line again.
+    if len(field.components) > 1:
         momentum = min(_momentum(best), 0.99 * field.least)
-        corner, spacing, costs = _grid(field, ends, best.cost, cells, 0.0)
-        weights = np.sqrt(costs**2 - momentum**2)
-        known = best
-        for points in _valleys(
-            weights, corner, spacing, ends[:, :-1], best.cost - momentum * cyclic
-        ):
-            best = _better(field, best, lift(field, points, cyclic), segments)
-        # If this k leads to no other valley, the route meets the bound k·L + ∫√(C² − k²) ds.
-        if not cyclic or (best is known and _momentum(best) < field.least):
-            return best
-    corner, spacing, costs = _grid(field, ends, best.cost, cells, cyclic)
+        corner, spacing, costs = _grid(field, ends, best.cost, 0.0)
+        weights, bound = np.sqrt(costs**2 - momentum**2), best.cost - momentum * cyclic
+        tolls = (costs - momentum) * cyclic if cyclic else None
+        for points in _valleys(weights, corner, spacing, ends[:, :-1], bound, tolls):
+            best = _better(best, _polished(field, lift(field, points, cyclic)))
+    # If its own k leads to no other valley, a route meets the bound k·L + ∫√(C² − k²) ds.
+    if not cyclic or (best is known and _momentum(best) < field.least):
+        return best
+    corner, spacing, costs = _grid(field, ends, best.cost, cyclic)
     for nodes in _valleys(costs, corner, spacing, ends, best.cost):
-        best = _better(field, best, nodes, segments)
+        best = _better(best, _polished(field, nodes))
     return best
 
 
@@ -59,10 +59,11 @@ def lift(field: GridField, points: Array, cyclic: float) -> Array:
     """
     costs = field.reduced(0.5 * (points[1:] + points[:-1]))
     lengths = np.linalg.norm(points[1:] - points[:-1], axis=1) + 1e-9 * cyclic
-    momenta = costs.min() / np.sqrt(1 + np.geomspace(1e6, 1e-12, 48))[:, None]
+    momenta = costs.min() / np.sqrt(1 + MARGINS)
     covered = (lengths * momenta / np.sqrt(costs**2 - momenta**2)).cumsum(axis=1)
-    nearest = covered[np.abs(covered[:, -1] - cyclic).argmin()]
-    return np.column_stack([points, np.append(0, nearest * cyclic / nearest[-1])])
+    row, between = divmod(np.interp(cyclic, covered[:, -1], np.arange(len(covered))), 1)
+    blend = (1 - between) * covered[int(row)] + between * covered[int(row + (between > 0))]
+    return np.column_stack([points, np.append(0, blend / blend[-1] * cyclic)])
 
 
 def _momentum(route: Route) -> float:
@@ -72,14 +73,15 @@ def _momentum(route: Route) -> float:
     return float(momenta @ moves[:, -1] / (route.nodes[-1, -1] or 1.0))
 
 
-def _better(field: GridField, best: Route, nodes: Array, segments: int) -> Route:
-    route = polish(field, measured(field, nodes), segments, ROUGH)
-    return route if route.cost < (1 - 3 * ROUGH) * best.cost else best
+def _polished(field: GridField, nodes: Array) -> Route:
+    return polish(field, measured(field, nodes), max(field.segments // 2, 24), ROUGH)
 
 
-def _grid(
-    field: GridField, ends: Array, cost: float, cells: int, cyclic: float
-) -> tuple[Array, Array, Array]:
+def _better(best: Route, other: Route) -> Route:
+    return other if other.cost < (1 - 3 * ROUGH) * best.cost else best
+
+
+def _grid(field: GridField, ends: Array, cost: float, cyclic: float) -> tuple[Array, Array, Array]:
     """The corner, spacing and costs of a grid round every path that could beat `cost`.
 
     It has one more axis than the field if there is a cyclic distance to cover.
@@ -97,7 +99,7 @@ def _grid(
     wanted = widths / np.where(finest > 0, finest, field.spacing.min())
     counts = np.maximum(wanted, fewest)
     for _ in range(4):
-        shrink = min((cells / counts.prod()) ** (1 / len(counts)), 1.0)
+        shrink = min((field.search_cells / counts.prod()) ** (1 / len(counts)), 1.0)
         counts = np.maximum(counts * shrink, fewest)
     shape = counts.round().astype(np.int64)
     spacing = widths / (shape - 1)
@@ -106,9 +108,18 @@ def _grid(
 
 
 def _valleys(
-    costs: Array, corner: Array, spacing: Array, ends: Array, bound: float
+    costs: Array,
+    corner: Array,
+    spacing: Array,
+    ends: Array,
+    bound: float,
+    tolls: Array | None = None,
 ) -> Iterator[Array]:
-    """The grid's best path between `ends`, then others that its error could have put second."""
+    """The grid's best path between `ends`, then others that its error could have put second.
+
+    `tolls` is what covering the cyclic distance at each cell would add. The best place to do
+    that gives one more path, which may turn back on itself.
+    """
     fronts = [march(costs, spacing, (end - corner) / spacing, HALFWAY * bound) for end in ends]
     outward, inward = (front.padded.ravel() for front in fronts)
     through = outward + inward
@@ -124,7 +135,11 @@ def _valleys(
         beside = np.minimum(through[meetings - stride], through[meetings + stride])
         meetings = meetings[through[meetings] <= beside + 1e-3 * least]
     ranked = np.append(cheapest, meetings[through[meetings].argsort()][:256])
-    vias = np.stack(np.unravel_index(ranked, shape), axis=1) - 1
+    vias = np.array(np.unravel_index(ranked, shape)).T - 1
+    if tolls is not None:
+        detours = fronts[0].times + fronts[1].times + tolls
+        if detours.min() < bound:
+            vias = np.insert(vias, 1, np.unravel_index(detours.argmin(), tolls.shape), axis=0)
     for _ in range(MOST_VALLEYS):
         cells = np.concatenate([fronts[0].descent(vias[0])[::-1], fronts[1].descent(vias[0])[1:]])
         nodes = np.concatenate([ends[:1], corner + cells[1:-1] * spacing, ends[1:]])

@@ -25,7 +25,9 @@ FAR = 5.0  # the cost far from the data, over the typical cost
 DOUBT = 0.05  # the far cost's weight, as a share of one pass straight through a kernel
 MARGIN = 4.0  # bandwidths of table round the data
 CELLS_A_BANDWIDTH = 1.25
-MOST_NODES = 65
+MOST_NODES = (257, 129, 65)  # along an axis, for one, two and three components
+CLOSE = 1 / 16  # of the data's extent: the widest kernel that still shows where recordings went
+PREDICTIVE = 0.25  # the share of the log cost's variance that a wider one may leave unexplained
 MOST_CENTRES = 800
 FEWEST_FOLDS = 6
 
@@ -125,11 +127,16 @@ def _masses(passes: Passes, bandwidth: float) -> Array:
 
 
 def _bandwidth(passes: Passes, far: float) -> float:
-    """The kernel width that best predicts each fold's log cost from the other folds."""
+    """The kernel width that best predicts each fold's log cost from the other folds.
+
+    With few recordings the widest kernel wins by predicting the mean, and all paths would be
+    straight. So a wide one is taken only if it really predicts the speed between recordings.
+    """
     few = _thinned(passes)
     extent = float(np.ptp(passes.points, axis=0).max()) or float(passes.distances.sum())
-    narrowest = extent / ((MOST_NODES - 1) / CELLS_A_BANDWIDTH - 2 * MARGIN)
-    widths = np.geomspace(narrowest, extent / 4, 9)
+    nodes = MOST_NODES[min(passes.points.shape[1], MOST_GRID_COMPONENTS) - 1]
+    narrowest = extent / ((nodes - 1) / CELLS_A_BANDWIDTH - 2 * MARGIN)
+    widths = np.geomspace(narrowest, extent / 4, 10)
     scaled = ((few.points - few.points.mean(axis=0)) / extent).astype(np.float32)
     squares = squared_distances(scaled, scaled)
     squares[few.folds[:, None] == few.folds] = np.inf
@@ -139,6 +146,10 @@ def _bandwidth(passes: Passes, far: float) -> float:
         masses = _masses(few, width) / (far, 1)
         seconds, distance = (kernel @ masses.astype(np.float32)).T + 1
         errors.append(few.distances @ np.log(far * seconds / distance / few.costs) ** 2)
+    logs = np.log(few.costs)
+    variance = few.distances @ (logs - np.average(logs, weights=few.distances)) ** 2
+    if min(errors) > PREDICTIVE * variance:
+        errors = errors[: np.searchsorted(widths, CLOSE * extent)]
     return float(widths[np.argmin(errors)])
 
 
