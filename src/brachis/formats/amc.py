@@ -14,8 +14,8 @@ from brachis.arrays import Array, positive
 from brachis.bodies.skeleton import Joint, Skeleton
 from brachis.errors import InputError
 from brachis.formats import asf
-from brachis.formats.sampling import evenly, first_frame, without_gaps
-from brachis.formats.source import Options, check_size, kept, source_rows, sourced
+from brachis.formats.sampling import evenly, first_frame, frame_times, without_gaps
+from brachis.formats.source import Options, check_size, kept, sourced
 from brachis.formats.text import DIGITS, block, formatted, number, read_text, write_text
 from brachis.trajectory import Trajectory
 
@@ -54,7 +54,7 @@ def read(path: Path, options: Options) -> Trajectory:
     rate = stated or options.rate or USUAL_RATE
     poses = values * _units(skeleton, acclaim, header)
     return sourced(
-        Trajectory(poses, times=(frames - min(frames[0], 1)) / rate, body=skeleton),
+        Trajectory(poses, times=frame_times(frames, rate), body=skeleton),
         "ASF/AMC",
         units="m and rad",
         rate=rate,
@@ -76,8 +76,7 @@ def write(take: Trajectory, path: Path) -> None:
     if rate != USUAL_RATE or (original and take.source.timed):
         # Other readers skip to the keyword for angles, so it has to stay last.
         header.insert(-1, f"{RATE_KEYWORD} {DIGITS % rate}")
-    rows = source_rows(take) if original and rate == take.source.rate else None
-    first = first_frame(take, rate) if rows is None else original.frames[rows[0]]
+    first = first_frame(take, rate, original and original.frames)
     values = without_gaps(take, "AMC") / _units(skeleton, asf.parse(skeleton.asf), header)
     template = "%d\n" + "".join(
         joint.name.replace("%", "%%") + f" {DIGITS}" * len(joint.channels) + "\n"

@@ -16,12 +16,23 @@ from brachis.formats.sampling import at_rate
 from brachis.formats.source import Options
 from brachis.trajectory import Trajectory
 
-# Each module has read(path, options) and write(take, path), and parts(path) if a file can hold
-# several takes. They raise InputError with the place; the file's name is added here.
+# Each module has read(path, options) and write(take, path), and parts(path) if it heeds
+# `part`. They raise InputError with the place; the file's name is added here.
 MODULES = {
+    ".c3d": "c3d",
+    ".bvh": "bvh",
     ".amc": "amc",
+    ".trc": "trc",
+    ".mot": "mot",
+    ".sto": "mot",
+    ".csv": "delimited",
+    ".tsv": "delimited",
+    ".txt": "delimited",
+    ".json": "joint_json",
     ".npy": "npz",
     ".npz": "npz",
+    ".mcap": "ros_bag",
+    ".db3": "ros_bag",
 }
 
 
@@ -85,7 +96,7 @@ def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) 
 def _reader(path: Path) -> ModuleType:
     size = path.stat().st_size
     module = _module(path)
-    if not size:
+    if not size and path.is_file():
         raise InputError("It is empty.")
     if size > MOST_BYTES:
         raise InputError(f"It is larger than the limit of {MOST_BYTES >> 30} GiB.")
@@ -96,6 +107,8 @@ def _module(path: Path) -> ModuleType:
     suffix = path.suffix.lower()
     if suffix == ".asf":
         raise InputError("An ASF file holds a skeleton and no motion. Name the AMC file.")
+    if path.is_dir() or not (suffix or path.exists()):
+        return import_module("brachis.formats.ros_bag")
     if suffix not in MODULES:
         raise InputError(f"The extension must be one of {', '.join(MODULES)}.")
     return import_module(f"brachis.formats.{MODULES[suffix]}")

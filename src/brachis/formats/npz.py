@@ -14,7 +14,6 @@ from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import atomic
-from brachis.formats.sampling import evenly
 from brachis.formats.source import Options, check_size, choose, distinct, sourced
 from brachis.trajectory import Trajectory
 
@@ -48,7 +47,6 @@ def read(path: Path, options: Options) -> Trajectory:
 def write(take: Trajectory, path: Path) -> None:
     """An .npz holds the whole trajectory. An .npy holds only its poses, or its markers."""
     if path.suffix.lower() == ".npy":
-        take, _ = evenly(take)
         with atomic(path) as scratch, scratch.open("wb") as file:
             np.save(file, take.points() if isinstance(take.body, Markers) else take.positions)
         return

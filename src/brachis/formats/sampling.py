@@ -8,11 +8,12 @@ import numpy as np
 
 from brachis.arrays import Array, positive
 from brachis.errors import InputError
-from brachis.formats.source import MOST_VALUES
+from brachis.formats.source import MOST_VALUES, nearest, source_rows
 from brachis.trajectory import Trajectory
 
 LONE_POSE_RATE = 120.0
 MOST_GROWTH = 20
+ROUNDING = 0.1  # of a step: 120 Hz printed to the millisecond is out by 0.06
 
 
 def at_rate(take: Trajectory, rate: float) -> Trajectory:
@@ -32,16 +33,36 @@ def evenly(take: Trajectory) -> tuple[Trajectory, float]:
         return take, stated or LONE_POSE_RATE
     if rate := take.rate:
         return take, stated if stated and math.isclose(stated, rate, rel_tol=1e-9) else rate
+    grid = np.linspace(take.times[0], take.times[-1], len(take))
+    if take.curve is None and abs(take.times - grid).max() <= ROUNDING * (grid[1] - grid[0]):
+        return take, (len(take) - 1) / take.duration
     usual_step = float(np.median(np.diff(take.times)))
     steps = min(max(round(take.duration / usual_step), len(take) - 1), MOST_GROWTH * len(take))
     times = np.linspace(take.times[0], take.times[-1], steps + 1)
     return _resampled(take, times), steps / take.duration
 
 
-def first_frame(take: Trajectory, rate: float) -> int:
-    """The number of the take's first frame, where frame 1 is at time zero."""
+def first_frame(take: Trajectory, rate: float, numbers: Array | None = None) -> int:
+    """The first frame's number: its own among its file's `numbers`, or counting time zero as 1."""
+    rows = source_rows(take) if numbers is not None and rate == take.source.rate else None
+    if numbers is not None and rows is not None:
+        return int(numbers[rows[0]])
     number = round(take.times[0] * rate) + 1
     return number if 1 <= number < 2**31 - len(take) else 1
+
+
+def frame_times(numbers: Array, rate: float) -> Array:
+    """The times of numbered frames. Time zero is frame 1, or an earlier first frame."""
+    return (numbers - min(numbers[0], 1)) / rate
+
+
+def unrounded(times: Array, numbers: Array, rate: float) -> Array:
+    """Printed times made exact, if they agree with their frames' numbers at the stated rate."""
+    elapsed = (numbers - numbers[0]) / rate
+    for exact in (frame_times(numbers, rate), numbers / rate, times[0] + elapsed):
+        if abs(exact - times).max() <= min(1.001e-3, 0.501 / rate):
+            return exact
+    return times
 
 
 def without_gaps(take: Trajectory, format: str) -> Array:
@@ -57,10 +78,10 @@ def without_gaps(take: Trajectory, format: str) -> Array:
 
 def _resampled(take: Trajectory, times: Array) -> Trajectory:
     # Times that differ from a frame's only by rounding must not reach into a gap beside it.
-    nearest = np.rint(np.interp(times, take.times, np.arange(len(take)))).astype(int)
-    on_frame = abs(take.times[nearest] - times) < 1e-9
-    poses = take.at(np.where(on_frame, take.times[nearest], times))
+    rows = nearest(times, take.times)
+    on_frame = abs(take.times[rows] - times) < 1e-9
+    poses = take.at(np.where(on_frame, take.times[rows], times))
     resampled = Trajectory(poses, times=times, names=take.names, body=take.body, curve=take.curve)
-    resampled.filled = None if take.filled is None else take.filled[nearest]
+    resampled.filled = None if take.filled is None else take.filled[rows]
     resampled.source = take.source
     return resampled

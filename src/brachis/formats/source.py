@@ -14,6 +14,7 @@ from brachis.files import PathLike
 from brachis.trajectory import Trajectory
 
 MOST_VALUES = 250_000_000
+DROPOUT_JUMP = 10  # times a marker's fast steps
 METRES = {"mm": 1e-3, "cm": 1e-2, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 UNIT_WORDS = {
     "millimet": "mm",
@@ -72,10 +73,30 @@ def kept(take: Trajectory, kind: type) -> Any:
     return take.source.kept if take.source and isinstance(take.source.kept, kind) else None
 
 
+def nearest(times: Array, among: Array) -> Array:
+    """For each of `times`, the index of the closest of the increasing `among`."""
+    return np.rint(np.interp(times, among, np.arange(len(among)))).astype(int)
+
+
 def source_rows(take: Trajectory) -> Array | None:
     """Which frames of its file a take holds, or None if it has poses at other times."""
-    rows = np.searchsorted(take.source.times, take.times).clip(max=len(take.source.times) - 1)
+    rows = nearest(take.times, take.source.times)
     return rows if np.array_equal(take.source.times[rows], take.times) else None
+
+
+def blank_dropouts(points: Array) -> None:
+    """Make NaN of the zeros that some exporters write for a lost marker, in points (T, P, 3).
+
+    A marker that stays at the origin, or moves smoothly through it, is left alone.
+    """
+    for marker in np.flatnonzero((points[..., 0] == 0).any(axis=0)):
+        path = points[:, marker]
+        zero = ~path.any(axis=1)
+        steps = np.linalg.norm(np.diff(path, axis=0), axis=1)
+        known = np.isfinite(steps)
+        jumps, usual = steps[known & (zero[1:] != zero[:-1])], steps[known & ~zero[1:] & ~zero[:-1]]
+        if len(jumps) and len(usual) and np.median(jumps) > DROPOUT_JUMP * np.quantile(usual, 0.9):
+            path[zero] = np.nan
 
 
 def length_unit(text: str) -> str | None:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -18,9 +19,15 @@ DIGITS = "%.13g"
 ROWS_AT_ONCE = 1000
 
 
+def open_text(path: Path) -> TextIO:
+    """The file as text. Bytes that are not UTF-8, in a comment say, survive to `write_text`."""
+    return path.open(encoding="utf-8-sig", errors="surrogateescape")
+
+
 def read_text(path: Path) -> str:
-    """The file's text. Bytes that are not UTF-8, in a comment say, survive to `write_text`."""
-    text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+    """All of a text file."""
+    with open_text(path) as file:
+        text = file.read()
     if "\0" in text:
         raise InputError("It is not UTF-8 text: it has zero bytes. Save it as UTF-8.")
     return text

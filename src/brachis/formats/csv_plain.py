@@ -1,0 +1,125 @@
+"""Tables with one row of names: our own CSV, robot logs and spreadsheets."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.errors import InputError
+from brachis.formats import csv_columns, csv_header
+from brachis.formats.csv_columns import COUNTER, SECONDS, time_unit, words
+from brachis.formats.grid import NUMBER, Grid, parsed
+from brachis.formats.source import Options, distinct, sourced
+from brachis.formats.table import Table
+from brachis.trajectory import Trajectory
+
+CLOCK_TIME = re.compile(r"(?:([0-9]{1,4}):)?([0-9]{1,2}):([0-9]{2}(?:[.,][0-9]+)?)")
+
+
+def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
+    """The columns of numbers. Text, counters and second clocks are kept aside."""
+    labels, rows = csv_header.split(grid)
+    grid.check_width(rows, len(labels))
+    clocks = [column for column, label in enumerate(labels) if time_unit(label) is not None]
+    numeric = _numeric_columns(grid, rows, labels, clocks[:1])
+    if not numeric:
+        raise InputError("It has no column of numbers beside the time.")
+    values = dict(zip(numeric, grid.numbers(rows, numeric).T, strict=True))
+    named = any(labels)
+    counters = [c for c in numeric if named and c < 3 and _counts(labels[c], values[c])]
+    if clocks:
+        times = _times(grid, rows, labels, clocks)
+    elif (
+        not named
+        and options.rate is None
+        and len(rows) > 2
+        and (np.diff(values[numeric[0]]) > 0).all()
+    ):
+        raise InputError(
+            "It has no row of names, so its first column may be the time or a coordinate. "
+            "Add names, or give a rate if it is a coordinate."
+        )
+    else:
+        steps = values[counters[0]] - values[counters[0]][0] if counters else np.arange(len(rows))
+        times = steps / (options.rate or 1)
+    grid.check_times(rows, times)
+    aside = counters + [c for c in clocks if c in values and _is_clock(labels[c], values[c])]
+    columns = [column for column in numeric if column not in aside]
+    if not columns:
+        raise InputError("It has no column of numbers beside the time.")
+    names, sizes = zip(*(csv_columns.split_unit(labels[column]) for column in columns), strict=True)
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"Several columns are named {repeated[0]!r}. Give each its own name.")
+    units = np.array([size or 1.0 for size in sizes])
+    poses = np.column_stack([values[column] for column in columns]) * units
+    taken = {*columns, *clocks[:1]}
+    others = [label for column, label in enumerate(labels) if label and column not in taken]
+    return sourced(
+        csv_columns.as_take(poses, times, distinct(names, "x")),
+        "CSV",
+        units="m and rad, where a column states its unit" if any(sizes) else "not stated",
+        timed=bool(clocks),
+        extras={"other columns": ", ".join(others)} if others else {},
+        kept=Table((suffix,), grid, rows, columns, units, poses.copy()),
+    )
+
+
+def _numeric_columns(
+    grid: Grid, rows: list[int], labels: list[str], skipped: list[int]
+) -> list[int]:
+    """The columns that are not text. One with no name counts only if it holds numbers."""
+    sample = [grid.cells(row) for row in rows[:: len(rows) // 50 + 1]]
+    columns = []
+    for column, label in enumerate(labels):
+        cells = [row[column] for row in sample]
+        if column in skipped:
+            continue
+        if any(map(NUMBER.fullmatch, cells)):
+            columns.append(column)
+            continue
+        cells = [grid.rows[row].split(grid.separator, column + 1)[column].strip() for row in rows]
+        # A cell such as `1.5 rad` or `1,234.5` makes it a column of numbers, which is then refused.
+        numeric = any(re.fullmatch(r"[-+−(]?[0-9.][0-9.,'’\s]*[^0-9]{0,8}", cell) for cell in cells)
+        if numeric or (label and all(parsed(cell) is not None for cell in cells)):
+            columns.append(column)
+    return columns
+
+
+def _counts(label: str, values: Array) -> bool:
+    rising = (np.diff(values) > 0).all() and (values == np.round(values)).all()
+    return bool(rising and COUNTER.fullmatch(words(label)))
+
+
+def _is_clock(label: str, values: Array) -> bool:
+    return bool(time_unit(label) == "ns" or (len(label) > 1 and (np.diff(values) >= 0).all()))
+
+
+def _times(grid: Grid, rows: list[int], labels: list[str], clocks: list[int]) -> Array:
+    """Seconds, from numbers in any unit, ROS's pair of sec and nanosec, dates or clock times."""
+    column = clocks[0]
+    first = grid.cells(rows[0])[column]
+    if parsed(first) is None and ":" in first:
+        return np.array([_moment(grid.cells(row)[column], grid.lines[row]) for row in rows])
+    stamps = grid.numbers(rows, [column])[:, 0]
+    if [time_unit(labels[clock]) for clock in clocks[:2]] == ["s", "ns"] and not (stamps % 1).any():
+        fractions = grid.numbers(rows, clocks[1:2])[:, 0]
+        if (fractions < 1e9).all():
+            return stamps + fractions / 1e9
+    return stamps / (1 / SECONDS[time_unit(labels[column]) or csv_columns.epoch_unit(stamps)])
+
+
+def _moment(cell: str, line: int) -> float:
+    if clock := CLOCK_TIME.fullmatch(cell):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(cell)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if not cell:
+        return math.nan
+    raise InputError(f"Line {line} has the time {cell[:40]!r}. Give seconds, or an ISO 8601 date.")
