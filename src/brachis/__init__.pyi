@@ -35,10 +35,10 @@ from .planning.result import Plan as Plan
 from .planning.retiming import retime as retime
 from .trajectory import Trajectory as Trajectory
 from .world.scene import Scene as Scene
-from .world.shapes import Box as Box
-from .world.shapes import Capsule as Capsule
-from .world.shapes import Cylinder as Cylinder
-from .world.shapes import Mesh as Mesh
-from .world.shapes import Plane as Plane
-from .world.shapes import PointCloud as PointCloud
-from .world.shapes import Sphere as Sphere
+from .bodies.shapes import Box as Box
+from .bodies.shapes import Capsule as Capsule
+from .bodies.shapes import Cylinder as Cylinder
+from .bodies.shapes import Mesh as Mesh
+from .bodies.shapes import Plane as Plane
+from .bodies.shapes import PointCloud as PointCloud
+from .bodies.shapes import Sphere as Sphere

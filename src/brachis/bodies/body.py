@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from brachis.arrays import Array
+
+if TYPE_CHECKING:
+    from brachis.bodies.tree import KinematicTree
 
 
 class Body(ABC):
     """What the D coordinates of a pose mean.
 
     Attributes:
+        tree: Has a link under each point's name.
         names: The D coordinates.
         point_names: The P points that a pose places in space.
         edges: Pairs of points that a drawing joins.
     """
 
+    tree: KinematicTree
     names: tuple[str, ...]
     point_names: tuple[str, ...]
     edges: tuple[tuple[int, int], ...] = ()

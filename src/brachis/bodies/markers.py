@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
+
+if TYPE_CHECKING:
+    from brachis.bodies.tree import KinematicTree
 
 
 class Markers(Body):
@@ -18,6 +22,20 @@ class Markers(Body):
 
     def __repr__(self) -> str:
         return f"Markers({len(self.point_names)} points)"
+
+    @cached_property
+    def tree(self) -> KinematicTree:
+        """Each marker on three slides, so that constraints and obstacles treat it as a link."""
+        from brachis.bodies.kinematics import PRISMATIC
+        from brachis.bodies.tree import KinematicTree, Link
+
+        links = []
+        for at, name in enumerate(self.names):
+            axis = [float(at % 3 == k) for k in range(3)]
+            label = self.point_names[at // 3] if at % 3 == 2 else name
+            parent = at - 1 if at % 3 else -1
+            links.append(Link(label, parent, kind=PRISMATIC, axis=axis, coordinate=at))
+        return KinematicTree(links, len(links))
 
     def points(self, poses: Array) -> Array:
         return poses.reshape(*poses.shape[:-1], len(self.point_names), 3)

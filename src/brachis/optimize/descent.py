@@ -1,0 +1,139 @@
+"""Running STOMP until it stops gaining."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
+from brachis.optimize.stomp import SPREADS, Stomp
+
+PATIENCE = 15
+WORTHWHILE = 1e-3  # of what has been gained so far, over PATIENCE iterations
+MOST_ITERATIONS = 1000
+RELAXATIONS = np.array([0.5, 0.15, 0.04])[:, None, None]
+PROBES = 32
+
+Found = TypeVar("Found", bound=tuple[Array, ...])
+"""A path (T, D), and whatever its verification adds."""
+
+
+def escape(stomp: Stomp, path: Array, deadline: Deadline, patience: int, progress: float) -> bool:
+    """Move `path` in place until it costs nothing. False once it stalls.
+
+    It has stalled after `patience` iterations that leave more than `progress` of the cost.
+    """
+    costs = stomp.objective(path[None])[0]
+    mark, waited = costs.sum(), 0
+    while mark > 0 and waited < patience and not deadline.passed():
+        changes, tried = stomp.propose(path, costs)
+        totals = tried.sum(axis=1)
+        best = totals.argmin()
+        waited += 1
+        if totals[best] < costs.sum():
+            path += changes[best]
+            costs = tried[best]
+            if totals[best] < progress * mark:
+                mark, waited = totals[best], 0
+    return bool(mark == 0)
+
+
+def descend(
+    stomp: Stomp,
+    found: Found,
+    mean: Array,
+    accept: Callable[[Array], Found | None],
+    deadline: Deadline,
+) -> tuple[Found, list[float]]:
+    """The best path reached from `found`, and the cost before each iteration and after the last.
+
+    A change is kept if it lowers the cost, or leaves it and brings the path nearer to `mean`. So the
+    cost never rises, and a detour is no wider than it needs to be. `accept` puts a path exactly on
+    its constraints and verifies it, or returns None.
+    """
+    path = found[0]
+    costs = stomp.objective(path[None])[0]
+    history, strays, boldness = [float(costs.sum())], [_stray(path - mean)], 1.0
+    for iteration in range(MOST_ITERATIONS):
+        if deadline.passed() or _has_stalled(history, strays):
+            break
+        # Now and then, and whenever nothing has helped yet, look far afield.
+        exploring = iteration % 4 == 3 or history[-1] == history[0]
+        changes, tried = stomp.propose(
+            path, costs, 2.0 ** (iteration % 3 - 1) if exploring else boldness
+        )
+        improved = tried[: stomp.samples].sum(axis=1)
+        if not exploring:
+            best = int(improved.argmin())
+            boldness *= SPREADS[best % 3] ** 0.3 * 1.1 if improved[best] < history[-1] else 0.7
+        # The best change is also tried together with a return toward the mean.
+        best_change = changes[tried.sum(axis=1).argmin()]
+        returns = RELAXATIONS * (mean - path)
+        returns = np.concatenate([returns, returns + best_change])
+        stomp.conditioner.flatten(path, returns)
+        changes = np.concatenate([changes, returns])
+        totals = np.concatenate([tried, stomp.objective(path + returns)]).sum(axis=1)
+        strayed = _stray(changes + (path - mean))
+        gains = _merit(
+            history[-1] - totals, strays[-1] - strayed, history[0] - totals.min(), strayed.max()
+        )
+        for index in np.argsort(-gains)[:3]:
+            candidate = accept(path + changes[index]) if gains[index] > 0 else None
+            if (
+                candidate is not None
+                and (new := stomp.objective(candidate[0][None])[0]).sum() <= history[-1]
+            ):
+                found, path, costs = candidate, candidate[0], new
+                break
+        history.append(float(costs.sum()))
+        strays.append(_stray(path - mean))
+    return found, history
+
+
+def _merit(saved: Array, nearer: Array, gained: float, furthest: float) -> Array:
+    """Cost comes first. Nearness to the mean decides between changes that are almost as good."""
+    return np.where(saved < 0, -1.0, saved / (gained + 1e-300) + 0.1 * nearer / (furthest + 1e-300))
+
+
+def _stray(offsets: Array) -> Array:
+    """The prior's energy of (..., T, D)."""
+    return np.square(np.diff(offsets, 2, axis=-2)).sum(axis=(-2, -1))
+
+
+def _has_stalled(history: list[float], strays: list[Array]) -> bool:
+    if len(history) <= PATIENCE:
+        return False
+    gained, lately = history[0] - history[-1], history[-1 - PATIENCE] - history[-1]
+    return bool(lately <= WORTHWHILE * gained and strays[-1] >= 0.97 * strays[-1 - PATIENCE])
+
+
+def sensitive_coordinates(cost: Callable[[Array], Array], path: Array, size: float) -> Array:
+    """(D,): whether moving each coordinate by up to `size` changes `cost`. Found by group testing.
+
+    Noise in the others would only make a path worse.
+    """
+    bump = np.sin(np.linspace(0, np.pi, len(path)))[:, None] * size
+    base, found = cost(path[None]), np.zeros(path.shape[1], bool)
+    # Uneven amounts, so that a cost on differences between coordinates notices too.
+    amounts = 1 + np.arange(path.shape[1]) * 0.618 % 1
+    groups = [np.arange(path.shape[1])]
+    while groups:
+        group = groups.pop()
+        if len(group) == 1:
+            found[group] = True
+            continue
+        parts = np.array_split(group, min(len(group), PROBES))
+        masks = np.zeros((len(parts), 1, path.shape[1]))
+        for mask, part in zip(masks, parts, strict=True):
+            mask[0, part] = amounts[part]
+        felt = np.any(
+            [(cost(path + sign * bump * masks) != base).any(axis=1) for sign in (1, -1)], axis=0
+        )
+        if felt.all():  # a cost that depends on every part is not worth taking apart
+            found[group] = True
+        else:
+            groups += [part for part, matters in zip(parts, felt, strict=True) if matters]
+    return found

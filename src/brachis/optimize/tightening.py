@@ -1,0 +1,160 @@
+"""Shortening and smoothing a path while it stays clear of obstacles and on its constraints.
+
+Each iteration linearises whatever is near, and takes the likeliest step under the prior that is
+conditioned on it.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.compiled.cholesky import inner_product
+from brachis.compiled.clock import Deadline
+from brachis.compiled.jit import inline, kernel
+from brachis.constraints.manifold import ConstraintSet
+from brachis.optimize.active_set import condition
+from brachis.optimize.band import Band
+from brachis.optimize.rows import ROW, add_constraints, add_contacts, add_limits
+from brachis.spline import spline_slopes
+from brachis.world.surroundings import Surroundings
+
+MARGIN = 0.01  # metres of clearance to aim for
+HORIZON = 0.05  # metres within which obstacles are taken into account
+TRUST = 0.2  # metres that any part may move in one iteration
+SETTLED = 0.02  # the share of energy gained in an iteration, below which we stop
+NEAR_ENOUGH = 0.01  # a violation that the last step and the final projection can remove
+STEPS_A_CONSTRAINT = 3
+ROOM = 1024
+MOST_ITERATIONS = 60
+PATIENCE = 6
+
+
+class Tightener:
+    """Pulls paths toward `mean` (T, D). `caution`, from 1 upward, makes its steps smaller."""
+
+    def __init__(
+        self,
+        mean: Array,
+        prior: Band,
+        limits: tuple[Array, Array],
+        surroundings: Surroundings | None,
+        nonlinear: ConstraintSet | None,
+        at_rest: bool,
+        caution: float,
+    ) -> None:
+        self.mean, self.prior, self.limits, self.at_rest = mean, prior, limits, at_rest
+        self.surroundings, self.nonlinear = surroundings, nonlinear
+        steps, size = mean.shape
+        self._places = np.arange(1.0, steps - 1)
+        # Without a body in a scene, a step's size is judged by the root of the coordinates' count.
+        levers = surroundings.levers if surroundings else np.full(size, 0.3 / np.sqrt(size))
+        self._costs = levers * (caution / TRUST)
+        room = ROOM
+        if nonlinear:
+            self._moments = _moments_to_hold(nonlinear, steps)
+            room += len(self._moments) * len(nonlinear.manifold.rows)
+        self._rows, self._gradients = np.empty(room, ROW), np.empty((room, size))
+
+    def watch(self, place: float) -> None:
+        """Look for contacts more densely round a place, in steps, where the curve touched."""
+        nearby = np.floor(place) + (np.arange(15) + 0.5) / 5 - 1
+        self._places = np.r_[self._places, place, nearby].clip(0, len(self.mean) - 1)
+
+    def tighten(self, path: Array, deadline: Deadline, settled: float = SETTLED) -> bool:
+        """Improve `path` in place. False if it stays in collision or off its constraints."""
+        rows, gradients = self._rows, self._gradients
+        least_trouble, waited = np.inf, 0
+        for _ in range(MOST_ITERATIONS):
+            slopes = spline_slopes(path, self.at_rest)
+            count, violation, clearance = 0, 0.0, 0.0
+            if self.nonlinear:
+                count, violation = add_constraints(
+                    self.nonlinear.manifold, path, slopes, self._moments, rows, gradients, count
+                )
+            if self.surroundings:
+                count, clearance = add_contacts(
+                    self.surroundings.world,
+                    path,
+                    slopes,
+                    self._places,
+                    MARGIN,
+                    HORIZON,
+                    rows,
+                    gradients,
+                    count,
+                )
+            gain = _step(
+                self.prior, self.mean, path, self.limits, self._costs, rows, gradients, count
+            )
+            trouble = max(violation / NEAR_ENOUGH, -clearance / (MARGIN / 2))
+            if trouble < 1 and gain < settled:
+                return True
+            waited = 0 if trouble < max(0.9 * least_trouble, 1) else waited + 1
+            least_trouble = min(least_trouble, trouble)
+            if waited == PATIENCE or deadline.passed():
+                break
+        return trouble < 1
+
+
+def _moments_to_hold(nonlinear: ConstraintSet, steps: int) -> Array:
+    """The prior is smooth, so a constraint held every few steps nearly holds between them."""
+    borders = [m + side / steps for m in nonlinear.borders for side in (-1, 0, 1)]
+    regular = np.linspace(0, 1, steps // STEPS_A_CONSTRAINT + 1)[1:-1]
+    return np.concatenate([regular, nonlinear.instants, borders]).clip(0, 1)
+
+
+@inline
+def _overreach(change: Array, costs: Array) -> float:
+    """How many times too long a change is; at least 1."""
+    most = 1.0
+    for t in range(len(change)):
+        total = 0.0
+        for d in range(len(costs)):
+            total += abs(change[t, d]) * costs[d]
+        most = max(most, total)
+    return most
+
+
+@inline
+def _energy(path: Array, mean: Array, share: float) -> float:
+    """Σ‖Δ(path − share · mean)‖²."""
+    total = 0.0
+    for t in range(1, len(path)):
+        for d in range(path.shape[1]):
+            total += (path[t, d] - path[t - 1, d] - share * (mean[t, d] - mean[t - 1, d])) ** 2
+    return total
+
+
+@kernel
+def _step(
+    prior: Band,
+    mean: Array,
+    path: Array,
+    limits: tuple[Array, Array],
+    costs: Array,
+    rows: Array,
+    gradients: Array,
+    count: int,
+) -> float:
+    """Move `path` by one conditioned step, and return the share of its energy that this saved."""
+    lower, upper = limits
+    steps, size = path.shape
+    gap, change = np.empty((size, steps)), np.empty((steps, size))
+    for t in range(steps):
+        for d in range(size):
+            gap[d, t] = mean[t, d] - path[t, d]
+    for t in range(steps):
+        for d in range(size):
+            change[t, d] = inner_product(prior.pull[t], gap[d], steps)
+    share = 1 / _overreach(change, costs / 3)
+    for t in range(steps):
+        for d in range(size):
+            change[t, d] *= share
+    count = add_limits(path, lower, upper, 0.2, rows, gradients, count)
+    condition(prior.covariance, rows[:count], gradients, change)
+    share, before = 1 / _overreach(change, costs), _energy(path, mean, 1.0)
+    for t in range(1, steps - 1):
+        for d in range(size):
+            path[t, d] = min(max(path[t, d] + share * change[t, d], lower[d]), upper[d])
+    return (before - _energy(path, mean, 1.0)) / (share * _energy(path, mean, 0.0) + 1e-12)

@@ -1,0 +1,99 @@
+"""The motion that a plan would be if nothing were in its way."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.constraints.linear import Velocity
+from brachis.optimize.band import coming_to_rest, easing
+from brachis.optimize.conditioner import Conditioner
+from brachis.optimize.conditioning import Conditioning
+from brachis.optimize.equations import linear_equations, meet_or_explain
+from brachis.planning.request import DEFAULT_STEPS, Request
+from brachis.spline import resample, spline_curve
+
+
+class Intent:
+    """The prior's mean from the request's start to `goal`: the model's motion, or a straight line.
+
+    Attributes:
+        duration: Seconds, if they were given or learned.
+        novelty: How far the request lies from the model's data.
+    """
+
+    def __init__(self, request: Request, goal: Array, variation: int | None = None) -> None:
+        self.request, self.goal = request, goal
+        self.duration, self.novelty = request.duration, None
+        self.shape: Array | None = None
+        self._means: dict[int, Array] = {}
+        self._conditioners: dict[int, Conditioner] = {}
+        if request.model:
+            moments = sorted(request.keys)
+            learned = request.model.between(
+                np.array([request.start, *(request.keys[moment] for moment in moments), goal]),
+                np.array([0, *moments, 1]),
+                steps=max(request.steps, DEFAULT_STEPS) if request.robot else request.steps,
+                duration=request.duration,
+                velocities=(self._velocity(0), self._velocity(1)),
+                variation=variation,
+            )
+            self.shape, self.duration, self.novelty = (
+                learned.positions,
+                learned.duration,
+                learned.novelty,
+            )
+            self.goal = self.shape[-1]
+
+    def mean(self, steps: int) -> Array:
+        """(steps, D), on the linear constraints. Callers must not change it."""
+        if steps not in self._means:
+            start = self.request.start
+            if self.shape is not None:
+                path = self.eased(self.shape, steps)
+            else:
+                along = easing(steps) if self.request.robot else np.linspace(0, 1, steps)
+                path = start + along[:, None] * (self.goal - start)
+            self._means[steps] = self.conditioned(path)
+        return self._means[steps]
+
+    def eased(self, path: Array, steps: int) -> Array:
+        """`path` at `steps` poses. For a robot, it is slowed to rest at its very ends."""
+        if not self.request.at_rest:
+            return resample(path, steps, False)
+        return spline_curve(path, False).at(coming_to_rest(steps) * (len(path) - 1))
+
+    def conditioned(self, path: Array) -> Array:
+        """`path`, moved in place onto the ends and the linear constraints."""
+        misses = self.request.start - path[0], self.goal - path[-1]
+        if misses[0].any() or misses[1].any():
+            path += np.linspace(*misses, len(path))
+            path[0], path[-1] = self.request.start, self.goal
+        if linear := self.conditioner(len(path)).linear:
+            meet_or_explain(linear, path)
+        return path
+
+    def conditioner(self, steps: int) -> Conditioner:
+        if steps not in self._conditioners:
+            request, linear = self.request, None
+            if request.linear or (
+                request.nonlinear and request.nonlinear.instants + request.nonlinear.borders
+            ):
+                equations = linear_equations(
+                    request.linear, request.names, steps, self.duration or 1.0, request.at_rest
+                )
+                linear = Conditioning(len(self.goal), *equations)
+            self._conditioners[steps] = Conditioner(
+                steps, linear, request.nonlinear, request.at_rest
+            )
+        return self._conditioners[steps]
+
+    def _velocity(self, end: int) -> Array | None:
+        for constraint in self.request.linear:
+            if (
+                isinstance(constraint, Velocity)
+                and constraint.at == end
+                and constraint.coordinates is None
+            ):
+                return constraint.select(self.request.names)[1]
+        return None

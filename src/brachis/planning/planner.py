@@ -1,0 +1,126 @@
+"""`plan`: first guess, refine, verify."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array, finite
+from brachis.bodies.body import Body
+from brachis.constraints.constraint import Constraint
+from brachis.costs.objective import Cost
+from brachis.curve import Curve
+from brachis.errors import InputError, PlanningError, Reason
+from brachis.optimize.edges import lengths_along
+from brachis.planning.ends import checked_ends
+from brachis.planning.feasible import Search
+from brachis.planning.intent import Intent
+from brachis.planning.refinement import refine
+from brachis.planning.request import Request
+from brachis.planning.result import Plan
+from brachis.planning.verification import Verified, shortest_step
+from brachis.trajectory import Trajectory
+from brachis.world.scene import Scene
+
+if TYPE_CHECKING:
+    from brachis.learning.model import Model
+
+
+def plan(
+    start: ArrayLike,
+    goal: ArrayLike | Constraint | list[Constraint],
+    *,
+    model: Model | None = None,
+    body: Body | None = None,
+    scene: Scene | None = None,
+    constraints: Iterable[Constraint] = (),
+    costs: Iterable[Cost] = (),
+    guess: ArrayLike | Trajectory | None = None,
+    steps: int | None = None,
+    duration: float | None = None,
+    seed: int = 0,
+    time_limit: float = 10.0,
+    search: bool = True,
+    variation: int | None = None,
+) -> Plan:
+    """The motion from `start` to `goal`, verified.
+
+    Args:
+        start: A pose (D,), or the name of a robot's state.
+        goal: The same; or poses (G, D), of which any will do; or link constraints such as `Pose`.
+        model: What motion looks like, from `learn`. Without one, the plan is short and smooth.
+        body: What a pose means. By default, the model's. A robot's plan starts and ends at rest,
+            and keeps to its limits and clear of itself.
+        scene: Obstacles to keep clear of.
+        constraints: What must hold.
+        costs: Functions from paths (K, T, D) to costs (K, T), whose sum STOMP lowers.
+        guess: A path (T, D) to start from.
+        steps: How many evenly timed poses, about 50 by default. There are more if safety needs it.
+        duration: Seconds. By default the model's, or the least that a robot's limits allow, or 1.
+        seed: The same seed gives the same plan, unless `time_limit` cuts the refinement short.
+        time_limit: Seconds to search for, not counting compilation.
+        search: Whether to turn to a tree search where STOMP stalls.
+        variation: A number that picks another of the motions that the model finds plausible.
+
+    Raises:
+        PlanningError: With the reason, the culprit and the best attempt.
+    """
+    if variation is not None and model is None:
+        raise InputError("A variation is drawn from a model: pass model=.")
+    listed = [costs] if callable(costs) else list(costs)
+    if not all(map(callable, listed)):
+        raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
+    request = Request(start, model, body, constraints, steps, duration, seed, time_limit)
+    ends = checked_ends(request, goal, scene)
+    given = None if guess is None else _checked_guess(guess, ends.shape[1])
+
+    searching = Search(Intent(request, ends[1], variation), ends)
+    found = searching.run(given, search)
+    intent, history = searching.intent, []
+    if listed:
+        mean = found.poses if given is not None and not model else intent.mean(len(found.poses))
+        found, history = refine(intent, found, mean, listed)
+
+    if model and model.names == request.names:
+        cost = model.step_costs(found.poses[None]).sum()
+    else:
+        cost = lengths_along(found.poses)[-1]
+    origin = searching.origin or ("given" if given is not None else "model" if model else "line")
+    return Plan(_timed(intent, found), float(cost), origin, tuple(history), intent.novelty)
+
+
+def _checked_guess(guess: ArrayLike | Trajectory, size: int) -> Array:
+    if isinstance(guess, Trajectory):
+        guess = guess.at(np.linspace(guess.times[0], guess.times[-1], len(guess)))
+    path = finite(guess, "guess", (None, size))
+    if len(path) < 2:
+        raise InputError("guess needs at least two poses.")
+    return path
+
+
+def _timed(intent: Intent, found: Verified) -> Trajectory:
+    request, last = intent.request, len(found.poses) - 1
+    duration, shortest, joint = intent.duration, 0.0, 0
+    if robot := request.robot:
+        step, joint = shortest_step(*found, robot.velocity_limits, robot.acceleration_limits)
+        shortest = step * last * (1 + 1e-9)
+        if request.duration is None:
+            duration = max(duration or 0, shortest)
+    duration = duration or 1.0
+    times = np.arange(last + 1) / last * duration
+    curve = Curve(times, found.poses, found.slopes * (last / duration))
+    trajectory = Trajectory(
+        found.poses, times=times, names=request.names, body=request.body, curve=curve
+    )
+    if duration < shortest:
+        raise PlanningError(
+            f"The motion found needs {shortest:.3g} s to keep {request.names[joint]} within its "
+            f"velocity and acceleration limits, but the duration is {duration:g} s.",
+            Reason.DURATION_TOO_SHORT,
+            joint=request.names[joint],
+            attempt=trajectory,
+        )
+    return trajectory

@@ -1,0 +1,173 @@
+"""What was asked of `plan`, checked and sorted out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array, direction, finite, positive, whole
+from brachis.bodies.body import Body
+from brachis.bodies.robot import Robot
+from brachis.compiled.clock import Deadline
+from brachis.compiled.random import random_state
+from brachis.constraints.constraint import Constraint
+from brachis.constraints.linear import Linear, Prescribed, Velocity, Via
+from brachis.constraints.manifold import ConstraintSet
+from brachis.errors import InputError, unknown_name
+from brachis.world.scene import Scene
+from brachis.world.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from brachis.learning.model import Model
+
+DEFAULT_STEPS = 50
+MOST_STEPS = 100_000
+MOST_NUMBERS = 20_000_000
+EMPTY_SCENE = Scene()
+
+
+class Request:
+    """One call's arguments, apart from its goal and costs, with its clock and random numbers.
+
+    Attributes:
+        linear: The constraints that are linear in the poses.
+        keys: The whole via poses between the ends, by moment.
+        nonlinear: The others, with the via coordinates, if any need iteration.
+        at_rest: Whether the curve is to start and end at rest by its construction.
+        surroundings: Set by `surround` for a robot, or for any body in a scene.
+    """
+
+    def __init__(
+        self,
+        start: ArrayLike | str,
+        model: Model | None,
+        body: Body | None,
+        constraints: Iterable[Constraint],
+        steps: int | None,
+        duration: float | None,
+        seed: int,
+        time_limit: float,
+    ) -> None:
+        self.deadline = Deadline(
+            time_limit if time_limit == np.inf else positive(time_limit, "time_limit")
+        )
+        self.state = random_state(whole(seed, "seed", 0, 2**64 - 1))
+        if body is not None and not isinstance(body, Body):
+            raise InputError(f"body must be a Robot, Skeleton or Markers, not {body!r}.")
+        self.model, self.body = model, body or (model.body if model else None)
+        self.robot = self.body if isinstance(self.body, Robot) else None
+        named = self.body or model
+        self.start = self.pose(start, "start")
+        size = len(self.start)
+        self.names = tuple(named.names) if named else tuple(f"x{index}" for index in range(size))
+        self.duration = None if duration is None else positive(duration, "duration")
+        self.at_rest = self.robot is not None
+        if self.robot:
+            self.limits = self.robot.lower, self.robot.upper
+        else:
+            self.limits = np.full(size, -np.inf), np.full(size, np.inf)
+        self.surroundings: Surroundings | None = None
+        self.nonlinear: ConstraintSet | None = None
+        self.linear: list[Constraint] = []
+        self.keys: dict[float, Array] = {}
+        self.constraints = (
+            [constraints] if isinstance(constraints, Constraint) else list(constraints)
+        )
+        if self.constraints:
+            self._sort_constraints()
+        if steps is None:
+            self.steps = self._default_steps()
+        else:
+            self.steps = whole(steps, "steps", 2, min(MOST_STEPS, MOST_NUMBERS // size))
+
+    def pose(self, value: Any, name: str) -> Array:
+        """One checked pose (D,), from numbers, points (P, 3) or the name of a robot's state."""
+        if isinstance(value, str) and self.robot:
+            if value not in self.robot.states:
+                raise unknown_name("state", value, self.robot.states)
+            value = self.robot.states[value]
+        named = self.body or self.model
+        size = len(named.names) if named else None
+        if size and not self.robot and np.shape(value) == (size / 3, 3):
+            value = np.ravel(value)
+        pose = finite(value, name, (size,))
+        if not len(pose):
+            raise InputError(f"{name} has no coordinates.")
+        for part in self.robot.tree.quaternions if self.robot else ():
+            pose[part] = direction(pose[part], f"The base's quaternion in {name}", 4)
+        return pose
+
+    def surround(self, scene: Scene | None, ends: Array) -> None:
+        """Put the body in the scene, near the poses `ends` (N, D)."""
+        if scene is not None and not isinstance(scene, Scene):
+            raise InputError(f"scene must be a bx.Scene, not a {type(scene).__name__}.")
+        if scene is not None and self.body is None:
+            raise InputError(
+                'A scene needs a body. For one point in space, pass body=bx.Markers(["point"]).'
+            )
+        if self.robot and not len(self.robot.sphere_radii):
+            if scene is not None and scene.shapes:
+                raise InputError(
+                    f"{self.robot} has no collision geometry, so it cannot avoid a scene."
+                )
+        elif self.body and (self.robot or scene is not None):
+            self.surroundings = Surroundings(self.body, scene or EMPTY_SCENE, ends)
+            partial = [c for c in self.linear if isinstance(c, Via) and c.span[0] not in self.keys]
+            if partial and not self.nonlinear:
+                self.nonlinear = self.constraint_set(partial)
+
+    def constraint_set(self, constraints: Sequence[Constraint]) -> ConstraintSet:
+        limits = self.limits[0].copy(), self.limits[1].copy()
+        return ConstraintSet(constraints, self.body, self.names, self.start, limits)
+
+    def _sort_constraints(self) -> None:
+        others: list[Constraint] = []
+        for constraint in self.constraints:
+            if not isinstance(constraint, Constraint):
+                raise InputError(
+                    f"{constraint!r} is not a constraint, such as bx.Via or bx.Upright."
+                )
+            if isinstance(constraint, Prescribed | Linear):
+                self.linear.append(constraint)
+            first, last = constraint.span
+            if isinstance(constraint, Via) and first == last and constraint.coordinates is None:
+                if 0 < first < 1:
+                    self.keys[first] = constraint.select(self.names)[1]
+            elif isinstance(constraint, Via) or constraint not in self.linear:
+                others.append(constraint)
+        if not all(isinstance(constraint, Via) for constraint in others):
+            self.nonlinear = self.constraint_set(others)
+        if self.robot:
+            self._allow_moving_ends()
+
+    def _allow_moving_ends(self) -> None:
+        """A robot rests at its ends, apart from the velocities that are asked for there."""
+        rates = [c for c in self.linear if isinstance(c, Prescribed) and c.derivative]
+        if self.duration is None and any(np.any(rate.values) for rate in rates):
+            raise InputError(f"{rates[0].label} is per second, so a robot's plan needs a duration.")
+        resting = np.ones((2, len(self.names)), bool)
+        for rate in rates:
+            for end in (0, 1):
+                if isinstance(rate, Velocity) and end in rate.span:
+                    resting[end, rate.select(self.names)[0]] = False
+        if not resting.all():
+            self.at_rest = False
+            for end in (0, 1):
+                still = np.flatnonzero(resting[end]).tolist()
+                self.linear.append(
+                    Velocity(np.zeros(len(still)), at=end, coordinates=still, name="rest")
+                )
+
+    def _default_steps(self) -> int:
+        """A matrix's own count; else one that puts a pose on each moment that is named, if any does."""
+        for constraint in self.linear:
+            if isinstance(constraint, Linear):
+                return int(constraint.rows(len(self.names))[0].shape[1])
+        moments = {moment for constraint in self.constraints for moment in constraint.span}
+        for steps in range(DEFAULT_STEPS, 2 * DEFAULT_STEPS + 2):
+            if all(round(moment * (steps - 1), 9) % 1 == 0 for moment in moments):
+                return steps
+        return DEFAULT_STEPS

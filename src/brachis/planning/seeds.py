@@ -1,0 +1,95 @@
+"""First guesses from the tree search, one leg for each stretch of time with the same constraints."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.errors import ConstraintError, Reason
+from brachis.optimize.band import easing
+from brachis.optimize.edges import Edges, shorten, spaced_along
+from brachis.optimize.tree_search import search
+from brachis.planning.ends import poses_on, sampling_box
+from brachis.planning.request import Request
+from brachis.world.surroundings import Surroundings
+
+STRIDE, STRIDE_ON_MANIFOLD = 1.0, 0.4
+CHECKS_A_METRE = 12.0
+SHORTCUTS = 24
+ROUNDS = 20_000
+TUNE = np.array([0.9, 0.0, 1.0, 1.0])
+
+
+def key_poses(request: Request, near: Array) -> dict[float, Array]:
+    """A free pose for each moment at which the constraints change, close to the path `near`."""
+    keys, nonlinear = dict(request.keys), request.nonlinear
+    for moment in nonlinear.instants + nonlinear.borders if nonlinear else ():
+        if nonlinear and moment not in keys:
+            poses, free = poses_on(
+                request, nonlinear, moment, near[round(moment * (len(near) - 1))]
+            )
+            if free.any() or (len(poses) and request.deadline.passed()):
+                keys[moment] = poses[free.argmax()]
+            elif not request.deadline.passed():
+                raise _conflict(request, nonlinear.labels_at(moment), moment, poses)
+    return dict(sorted(keys.items()))
+
+
+def _conflict(request: Request, labels: list[str], moment: float, poses: Array) -> ConstraintError:
+    contact = (
+        request.surroundings.contact(poses[0]) if len(poses) and request.surroundings else None
+    )
+    obstacle = f" without {contact.link} touching {contact.obstacle}" if contact else ""
+    return ConstraintError(
+        f"At {moment:g} of the duration, no pose was found that meets {' and '.join(labels)}{obstacle}.",
+        Reason.UNREACHABLE if len(labels) == 1 else Reason.CONSTRAINTS_CONFLICT,
+        link=contact.link if contact else None,
+        obstacle=contact.obstacle if contact else None,
+        constraint=labels[-1],
+        time=moment,
+    )
+
+
+def tree_guess(
+    request: Request,
+    surroundings: Surroundings,
+    ends: Array,
+    keys: dict[float, Array],
+    steps: int,
+    caution: float,
+) -> Array | None:
+    """A path (steps, D) from `ends[0]` through `keys` to one of the other ends, if one is found."""
+    manifold = request.nonlinear.manifold if request.nonlinear else None
+    stride = STRIDE_ON_MANIFOLD / np.sqrt(caution) if manifold else STRIDE
+    lower, upper = sampling_box(request, ends)
+    density = surroundings.levers * (CHECKS_A_METRE * caution)
+    origin, along, legs = ends[:1], easing(steps), []
+    for first, last in pairwise([0.0, *keys, 1.0]):
+        edges = Edges(lower, upper, density, stride, (first + last) / 2, TUNE)
+        targets = np.vstack([origin, keys.get(last, ends[1:])]) if keys else ends
+        corners = search(
+            surroundings.world,
+            manifold,
+            edges,
+            targets,
+            request.state,
+            request.deadline,
+            ROUNDS * caution**3,
+        )
+        if corners is None:
+            return None
+        corners = shorten(surroundings.world, manifold, edges, corners, request.state, SHORTCUTS)
+        if not keys:
+            return spaced_along(corners, along)
+        moments = np.linspace(0, 1, steps)
+        moments = moments[((moments > first) | (first == 0)) & (moments <= last)]
+        legs.append(
+            spaced_along(
+                corners,
+                np.interp((moments - first) / (last - first), np.linspace(0, 1, steps), along),
+            )
+        )
+        origin = corners[-1:]
+    return np.concatenate(legs)

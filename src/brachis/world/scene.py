@@ -1,0 +1,50 @@
+"""What a body must keep clear of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from brachis.arrays import positive
+from brachis.errors import InputError
+from brachis.world.obstacles import pack
+from brachis.bodies.shapes import Mesh, Shape
+
+
+class Scene:
+    """Obstacles, prepared once for any number of plans and robots.
+
+    Args:
+        shapes: Boxes, spheres, cylinders, capsules, planes, meshes and point clouds.
+        margin: Metres to stay clear of every obstacle. It does not apply between links.
+        allowed: Pairs of names that may touch: a link and an obstacle, or two links.
+
+    Attributes:
+        names: Each shape's own name, or else its kind and index, such as "box 3".
+    """
+
+    def __init__(
+        self,
+        shapes: Iterable[Shape] = (),
+        margin: float = 0.0,
+        allowed: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        self.shapes = (shapes,) if isinstance(shapes, Shape) else tuple(shapes)
+        for index, shape in enumerate(self.shapes):
+            if not isinstance(shape, Shape):
+                raise InputError(f"Obstacle {index} must be a shape such as bx.Box, not {shape!r}.")
+        self.margin = positive(margin, "margin", or_zero=True)
+        self.allowed = tuple(allowed)
+        for pair in self.allowed:
+            if isinstance(pair, str) or len(pair) != 2:
+                raise InputError(f"allowed must hold pairs of names, not {pair!r}.")
+        self.names = tuple(
+            shape.name or f"{type(shape).__name__.lower()} {index}"
+            for index, shape in enumerate(self.shapes)
+        )
+        self.obstacles = pack(self.shapes, self.margin, np.zeros(3))
+        self.has_meshes = any(isinstance(shape, Mesh) for shape in self.shapes)
+
+    def __repr__(self) -> str:
+        return f"Scene({len(self.shapes)} obstacles)"
