@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.kinematics import FLOATING, PRISMATIC, REVOLUTE
+from brachis.bodies.link_spheres import collision_model
 from brachis.bodies.srdf import Srdf
 from brachis.bodies.tree import KinematicTree, Link
 from brachis.bodies.urdf import Urdf, UrdfJoint
@@ -71,7 +73,31 @@ class Assembly:
             joint = self.urdf.joints[joint.leader]
         return joint.name, multiplier, offset
 
-    def tree(self) -> KinematicTree:
+    def fields(self, srdf: Srdf, group: str | None) -> dict[str, Any]:
+        """Everything that makes up a `Robot`."""
+        tree, limits, links = self._tree(), self._limits(), list(self.urdf.links.values())
+        ranges = limits["lower"], limits["upper"]
+        neutral = neutral_pose(tree, *ranges)
+        states = self._states(srdf, group, neutral)
+        solids, usual = [link.collisions for link in links], np.array([neutral, *states.values()])
+        spheres, pairs = collision_model(tree, solids, srdf.disabled, ranges, usual)
+        rows = np.concatenate([np.empty((0, 4)), *spheres.values()])
+        return limits | {
+            "name": self.urdf.name,
+            "tree": tree,
+            "names": self.names,
+            "sphere_links": [link for link, own in spheres.items() for _ in own],
+            "sphere_centres": rows[:, :3],
+            "sphere_radii": rows[:, 3],
+            "collision_pairs": pairs,
+            "masses": [link.mass for link in links],
+            "mass_centres": [link.mass_centre for link in links],
+            "inertias": [link.inertia for link in links],
+            "states": states,
+            "visuals": tuple(part for link in links for part in link.visuals or link.collisions),
+        }
+
+    def _tree(self) -> KinematicTree:
         """Every link, with the joints that are not planned folded into fixed ones."""
         order = {name: index for index, name in enumerate(self.urdf.links)}
         root, *others = order
@@ -90,7 +116,7 @@ class Assembly:
             links.append(link)
         return KinematicTree(links, len(self.names))
 
-    def limits(self) -> dict[str, Array]:
+    def _limits(self) -> dict[str, Any]:
         """The limits of each coordinate, which keep the joints that mimic it within theirs."""
         lower, upper, velocity, acceleration, effort = np.full((5, len(self.names)), math.inf)
         lower *= -1
@@ -119,7 +145,7 @@ class Assembly:
             "effort_limits": effort,
         }
 
-    def states(self, srdf: Srdf, group: str | None, neutral: Array) -> dict[str, Array]:
+    def _states(self, srdf: Srdf, group: str | None, neutral: Array) -> dict[str, Array]:
         """The named poses that set any planned joint. Those of one name add up, `group` last."""
         poses: dict[str, Array] = {}
         for name, _, values in sorted(srdf.states, key=lambda state: state[1] == group):

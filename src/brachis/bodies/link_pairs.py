@@ -9,14 +9,12 @@ from typing import TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.kinematics import FIXED
+from brachis.bodies.kinematics import FIXED, PRISMATIC
 from brachis.bodies.tree import KinematicTree
 
 Pair: TypeAlias = tuple[int, int]
 # For each link that has any, its spheres as rows of x, y, z and radius.
 Spheres: TypeAlias = Mapping[int, Array]
-
-POSES_TRIED = 4096
 
 
 def rigid_bodies(tree: KinematicTree) -> list[int]:
@@ -33,7 +31,8 @@ def movable_pairs(
     """The pairs of `solid` links that move against each other, and are not `disabled`.
 
     A list of disabled pairs is its author's word on neighbours too. Without one, neighbours
-    are left out: links with no other solid link between them.
+    are left out: links with no other solid link between them, and the two fingers of a parallel
+    gripper, which are made to meet.
     """
     bodies, names = rigid_bodies(tree), tree.link_names
     pairs = [
@@ -48,7 +47,9 @@ def movable_pairs(
     parents = tree.links["parent"].tolist()
     for index, parent in enumerate(parents):
         owners.append(index if index in solid or parent < 0 else owners[parent])
-    return [(a, b) for a, b in pairs if owners[parents[b]] != a]
+    joints = tree.links[bodies]
+    slides = np.where(joints["kind"] == PRISMATIC, joints["coordinate"], -1)
+    return [(a, b) for a, b in pairs if owners[parents[b]] != a and not slides[a] == slides[b] >= 0]
 
 
 def trial_poses(tree: KinematicTree, lower: Array, upper: Array, count: int) -> Array:
@@ -59,21 +60,33 @@ def trial_poses(tree: KinematicTree, lower: Array, upper: Array, count: int) -> 
     return least + fractions * (most - least)
 
 
-def relative_frames(frames: Array, pair: Pair) -> Array:
-    """From all links' `frames` (N, L, 4, 4), the second link's in the first's, (N, 4, 4)."""
-    return np.linalg.solve(frames[:, pair[0]], frames[:, pair[1]])
+def seen_from(link: int, other: int, points: Array, frames: Array) -> Array:
+    """`points` (P, 3) on `other` in the frame of `link`, (N, P, 3), given `frames` (N, L, 4, 4)."""
+    here, there = frames[:, link, :3], frames[:, other, :3]
+    return (points @ there[..., :3].mT + (there[..., 3] - here[..., 3])[:, None]) @ here[..., :3]
 
 
 def touching(spheres: Spheres, pair: Pair, frames: Array) -> Array:
     """(N,), whether the spheres of two links overlap at each of `frames` (N, L, 4, 4)."""
     first, second = spheres[pair[0]], spheres[pair[1]]
-    between = relative_frames(frames, pair)
-    moved = second[:, :3] @ between[:, :3, :3].mT + between[:, None, :3, 3]
-    squares = (moved**2).sum(-1)
-    found = np.zeros(len(frames), bool)
+    near = _overlap(_bound(first), _bound(second), pair, frames)
+    if near.any():
+        near[near] = _overlap(first, second, (0, 1), frames[:, pair][near])
+    return near
+
+
+def _bound(spheres: Array) -> Array:
+    middle = spheres[:, :3].mean(axis=0)
+    reach = np.linalg.norm(spheres[:, :3] - middle, axis=1) + spheres[:, 3]
+    return np.append(middle, reach.max())[None]
+
+
+def _overlap(first: Array, second: Array, pair: Pair, frames: Array) -> Array:
+    moved = seen_from(*pair, second[:, :3], frames)
+    squares, found = (moved**2).sum(axis=-1), np.zeros(len(frames), bool)
     for sphere in first:
         centre, reach = sphere[:3], sphere[3] + second[:, 3]
-        found |= (squares - 2 * moved @ centre + centre @ centre < reach**2).any(axis=1)
+        found |= (squares - moved @ (2 * centre) + centre @ centre < reach**2).any(axis=1)
     return found
 
 
@@ -83,7 +96,7 @@ def sometimes_apart(
     """The pairs whose spheres are clear of each other in at least one of `poses`."""
     always, done = pairs, 0
     while always and done < len(poses):
-        frames = tree.frames(poses[done : 8 * done + 2])
+        frames = tree.frames(poses[done : done + min(8 * done + 2, 512)])
         always = [pair for pair in always if touching(spheres, pair, frames).all()]
         done += len(frames)
     return sorted(set(pairs) - set(always))

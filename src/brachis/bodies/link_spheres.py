@@ -3,36 +3,90 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.geometry import Geometry
-from brachis.bodies.link_pairs import (
-    POSES_TRIED,
-    Pair,
-    Spheres,
-    movable_pairs,
-    sometimes_apart,
-    trial_poses,
-)
+from brachis.bodies.geometry import Geometry, triangles
+from brachis.bodies.link_pairs import Pair, Spheres, movable_pairs, sometimes_apart, trial_poses
 from brachis.bodies.shapes import Shape, Sphere
+from brachis.bodies.sphere_cache import cached, digest
 from brachis.bodies.tree import KinematicTree
-from brachis.errors import InputError
+
+if TYPE_CHECKING:
+    from brachis.bodies.sphere_fit import Surface
+
+POSES_FOR_CONTACT = 4096
+POSES_FOR_GAPS = 256
 
 
-def spheres_round(shapes: Sequence[Shape]) -> Array:
-    """(S, 4), centres and radii."""
-    if not all(isinstance(shape, Sphere) for shape in shapes):
-        raise InputError("Only spheres can be collision geometry so far.")
-    return np.array([(*shape.position, shape.radius) for shape in shapes])
+def spheres_round(shape: Shape) -> Array:
+    """Centres and radii (S, 4) of spheres that cover a shape."""
+    if isinstance(shape, Sphere):
+        return np.append(shape.position, shape.radius)[None]
+    corners = triangles(shape)
+    return cached(corners.tobytes(), 4, lambda: _surface(corners).spheres())
 
 
-def collision_model(tree, solids, disabled, limits, usual):
-    spheres = {
-        i: spheres_round([p.shape() for p in parts]) for i, parts in enumerate(solids) if parts
+def collision_model(
+    tree: KinematicTree,
+    solids: Sequence[Sequence[Geometry]],
+    disabled: set[frozenset[str]],
+    limits: tuple[Array, Array],
+    usual: Array,
+) -> tuple[Spheres, list[Pair]]:
+    """Each link's spheres, and the pairs of links that can be both apart and in contact.
+
+    Args:
+        solids: Each link's collision geometry. Its spheres are taken as they are.
+        disabled: Pairs of link names that an SRDF leaves out.
+        limits: Lower and upper, (D,) each.
+        usual: Poses (N, D) that must not seem to collide unless they do.
+    """
+    given = {
+        link: np.reshape([spheres_round(p.shape()) for p in parts if p.kind == "sphere"], (-1, 4))
+        for link, parts in enumerate(solids)
+        if parts
     }
-    poses = np.r_[usual, trial_poses(tree, *limits, POSES_TRIED)]
-    return spheres, sometimes_apart(
-        tree, spheres, movable_pairs(tree, list(spheres), disabled), poses
-    )
+    others = {link: [part for part in solids[link] if part.kind != "sphere"] for link in given}
+    keys = {link: digest(map(_fingerprint, parts)) for link, parts in others.items() if parts}
+    pairs = movable_pairs(tree, list(given), disabled)
+    poses = np.r_[usual, trial_poses(tree, *limits, POSES_FOR_CONTACT)]
+    if not keys:
+        return given, sometimes_apart(tree, given, pairs, poses)
+
+    def fit() -> Array:
+        """Rows of link, x, y, z and radius."""
+        from brachis.bodies.close_links import tightened
+
+        corners = {link: np.concatenate([p.triangles() for p in others[link]]) for link in keys}
+        surfaces = {link: _surface(corners[link]) for link in keys}
+        fitted = {link: cached(key, 4, surfaces[link].spheres) for link, key in keys.items()}
+        frames = tree.frames(poses[: len(usual) + POSES_FOR_GAPS])
+        tight = tightened(surfaces, fitted, pairs, frames[: len(usual)], frames[len(usual) :])
+        return np.concatenate([np.insert(rows, 0, link, axis=1) for link, rows in tight.items()])
+
+    layout = repr([tree.describe(), pairs, keys, usual.tolist(), np.array(limits).tolist()])
+    table = cached(layout.encode(), 5, fit)
+    spheres = {link: np.r_[rows, table[table[:, 0] == link, 1:]] for link, rows in given.items()}
+    key = digest([layout.encode(), *(rows.tobytes() for rows in given.values())])
+    kept = cached(key, 2, lambda: np.array(sometimes_apart(tree, spheres, pairs, poses)))
+    return spheres, [(int(first), int(second)) for first, second in kept]
+
+
+def _surface(corners: Array) -> Surface:
+    from brachis.bodies.sphere_fit import Surface  # loads SciPy, which a cached robot never needs
+
+    return Surface(corners)
+
+
+def _fingerprint(part: Geometry) -> bytes:
+    """Everything that decides a solid's shape, found without parsing its mesh."""
+    form = repr([part.kind, part.size, part.position, part.quaternion_xyzw]).encode()
+    try:
+        return digest([form, Path(part.file).read_bytes()]) if part.file else form
+    except OSError:
+        part.shape()  # says what is wrong with the file
+        raise

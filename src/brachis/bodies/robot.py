@@ -10,21 +10,19 @@ from typing import Any, Self
 import numpy as np
 
 from brachis.arrays import Array, finite, numbers, whole
-from brachis.bodies.assembly import DEFAULT_VELOCITY, SECONDS_TO_FULL_SPEED, Assembly, neutral_pose
+from brachis.bodies.assembly import Assembly
 from brachis.bodies.body import Body
+from brachis.bodies.chain import chain_fields
 from brachis.bodies.geometry import Geometry
-from brachis.bodies.kinematics import REVOLUTE
-from brachis.bodies.link_pairs import Spheres, rigid_bodies
-from brachis.bodies.link_spheres import collision_model, spheres_round
-from brachis.bodies.robot_files import Locator, Packages
+from brachis.bodies.link_pairs import rigid_bodies
+from brachis.bodies.link_spheres import spheres_round
+from brachis.bodies.robot_files import Packages
 from brachis.bodies.shapes import Shape
 from brachis.bodies.srdf import Srdf, read_srdf
 from brachis.bodies.tree import KinematicTree, Link
 from brachis.bodies.urdf import MOST_LINKS, read_urdf
 from brachis.errors import InputError
 from brachis.files import PathLike
-
-CHAIN_RADIUS = 0.0025
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,6 +120,7 @@ class Robot(Body):
         packages: Packages = None,
         locked: Mapping[str, float] | None = None,
         floating: bool = False,
+        arguments: Mapping[str, object] | None = None,
     ) -> Self:
         """Read a URDF or xacro file. Spheres are fitted to its collision geometry, and cached.
 
@@ -134,9 +133,10 @@ class Robot(Body):
                 or folders that hold packages.
             locked: Joints that stay at a value. Others that are not planned stay at zero.
             floating: Free the root link. A pose then begins with base_x, ..., base_qw.
+            arguments: Values for a xacro file's arguments.
         """
-        urdf = read_urdf(path, Locator(path, packages))
-        semantics = Srdf() if srdf is None else read_srdf(srdf, urdf, Locator(srdf, packages))
+        urdf = read_urdf(path, packages, arguments or {})
+        semantics = Srdf() if srdf is None else read_srdf(srdf, urdf, packages, arguments or {})
         if limits is not None:
             from brachis.bodies.joint_limits import apply_joint_limits
 
@@ -145,31 +145,8 @@ class Robot(Body):
             if srdf is None or joints is not None:
                 raise InputError("A group needs an SRDF, and takes the place of `joints`.")
             joints = semantics.joints_of(group, urdf)
-        assembly = Assembly(
-            urdf, [joints] if isinstance(joints, str) else joints, locked or {}, floating
-        )
-        tree, bounds, links = assembly.tree(), assembly.limits(), list(urdf.links.values())
-        neutral = neutral_pose(tree, bounds["lower"], bounds["upper"])
-        states = assembly.states(semantics, group, neutral)
-        spheres, pairs = collision_model(
-            tree,
-            [link.collisions for link in links],
-            semantics.disabled,
-            (bounds["lower"], bounds["upper"]),
-            np.array([neutral, *states.values()]),
-        )
-        return cls(
-            urdf.name,
-            tree,
-            tuple(assembly.names),
-            collision_pairs=np.array(pairs),
-            masses=np.array([link.mass for link in links]),
-            mass_centres=np.array([link.mass_centre for link in links]),
-            inertias=np.array([link.inertia for link in links]),
-            states=states,
-            visuals=tuple(part for link in links for part in link.visuals or link.collisions),
-            **bounds | _sphere_fields(spheres),
-        )
+        planned = [joints] if isinstance(joints, str) else joints
+        return cls(**Assembly(urdf, planned, locked or {}, floating).fields(semantics, group))
 
     @classmethod
     def planar_chain(cls, links: int) -> Self:
@@ -178,32 +155,7 @@ class Robot(Body):
         Each link's frame sits at its joint, and the link runs along that frame's +x. They are
         named link_0, link_1 and so on; the last is "tip", and "tip_end" marks its far end.
         """
-        count = whole(links, "links", 1, MOST_LINKS)
-        length, step = 1 / count, np.eye(4)
-        step[0, 3] = length
-        names = [*(f"link_{index}" for index in range(count - 1)), "tip"]
-        moving = [
-            Link(name, index - 1, step if index else np.eye(4), REVOLUTE, coordinate=index)
-            for index, name in enumerate(names)
-        ]
-        beads = math.ceil(length / (2 * CHAIN_RADIUS) - 1e-9)
-        row = np.zeros((beads, 4))
-        row[:, 0], row[:, 3] = (np.arange(beads) + 0.5) * length / beads, length / beads / 2
-        return cls(
-            "chain",
-            KinematicTree([*moving, Link("tip_end", count - 1, step)], count),
-            tuple(f"joint_{index}" for index in range(count)),
-            lower=np.full(count, -np.pi),
-            upper=np.full(count, np.pi),
-            velocity_limits=np.full(count, DEFAULT_VELOCITY),
-            acceleration_limits=np.full(count, DEFAULT_VELOCITY / SECONDS_TO_FULL_SPEED),
-            effort_limits=np.full(count, np.inf),
-            collision_pairs=np.empty((0, 2)),
-            masses=np.zeros(count + 1),
-            mass_centres=np.zeros((count + 1, 3)),
-            inertias=np.zeros((count + 1, 3, 3)),
-            **_sphere_fields(dict.fromkeys(range(count), row)),
-        )
+        return cls(**chain_fields(whole(links, "links", 1, MOST_LINKS)))
 
     def holding(self, shape: Shape, link: str, touching: Iterable[str] = ()) -> Self:
         """This robot with `shape`, placed in the frame of `link`, fixed to that link.
@@ -216,7 +168,7 @@ class Robot(Body):
             raise InputError(f"The robot has a link named {name!r}; give the shape another name.")
         links = [Link(**entry) for entry in self.tree.describe()["links"]]
         excused = set(map(self.tree.index, [touching] if isinstance(touching, str) else touching))
-        bodies, cover = rigid_bodies(self.tree), spheres_round([shape])
+        bodies, cover = rigid_bodies(self.tree), spheres_round(shape)
         others = sorted(set(self.sphere_links.tolist()) - excused)
         pairs = [(other, held) for other in others if bodies[other] != bodies[parent]]
         return replace(
@@ -277,13 +229,3 @@ class Robot(Body):
         tree = KinematicTree.from_description(description["tree"])
         visuals = tuple(Geometry(**part) for part in description["visuals"])
         return cls(**description | {"tree": tree, "visuals": visuals})
-
-
-def _sphere_fields(spheres: Spheres) -> dict[str, Any]:
-    links = sorted(spheres)
-    rows = np.concatenate([np.empty((0, 4)), *(spheres[link] for link in links)])
-    return {
-        "sphere_links": np.repeat(links, [len(spheres[link]) for link in links]),
-        "sphere_centres": rows[:, :3],
-        "sphere_radii": rows[:, 3],
-    }

@@ -65,7 +65,7 @@ class Locator:
         return next(found, address)
 
 
-def read_robot_xml(path: PathLike, locator: Locator) -> Element:
+def read_robot_xml(path: PathLike, locator: Locator, arguments: Mapping[str, object]) -> Element:
     """The <robot> element of a URDF or an SRDF, with any xacro in it expanded."""
     try:
         root = ElementTree.parse(path).getroot()
@@ -73,10 +73,10 @@ def read_robot_xml(path: PathLike, locator: Locator) -> Element:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from None
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise FileError(f"{path} is not valid XML: {error}.") from None
-    if any(XACRO_MARK in element.tag for element in root.iter()):
+    if Path(path).suffix == ".xacro" or any(XACRO_MARK in part.tag for part in root.iter()):
         from brachis.bodies.xacro_file import expand
 
-        root = ElementTree.fromstring(expand(Path(path), locator.package))
+        root = ElementTree.fromstring(expand(Path(path), locator.package, arguments))
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     if root.tag != "robot":

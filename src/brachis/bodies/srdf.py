@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from brachis.bodies.robot_files import Locator, floats, read_robot_xml, text
+from brachis.bodies.robot_files import Locator, Packages, floats, read_robot_xml, text
 from brachis.bodies.urdf import Urdf
 from brachis.errors import FileError, unknown_name
 from brachis.files import PathLike
@@ -63,9 +64,11 @@ def _to_root(link: str, urdf: Urdf, where: str) -> set[str]:
     return joints
 
 
-def read_srdf(path: PathLike, urdf: Urdf, locator: Locator) -> Srdf:
+def read_srdf(
+    path: PathLike, urdf: Urdf, packages: Packages, arguments: Mapping[str, object]
+) -> Srdf:
     """Read the SRDF that goes with `urdf`."""
-    root = read_robot_xml(path, locator)
+    root = read_robot_xml(path, Locator(path, packages), arguments)
     if root.find("link") is not None and root.find("joint/parent") is not None:
         raise FileError(f"{path} is a URDF, where an SRDF is needed.")
     srdf = Srdf(path, {group.get("name", ""): group for group in root.findall("group")})

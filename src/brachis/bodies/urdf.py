@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from xml.etree.ElementTree import Element
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from brachis.arrays import Array, direction
 from brachis.bodies.geometry import Geometry
-from brachis.bodies.robot_files import Locator, floats, read_robot_xml, text
+from brachis.bodies.robot_files import Locator, Packages, floats, read_robot_xml, text
 from brachis.bodies.shapes import Shape
 from brachis.errors import FileError, InputError
 from brachis.files import PathLike
@@ -61,9 +62,10 @@ class Urdf:
     above: dict[str, UrdfJoint]
 
 
-def read_urdf(path: PathLike, locator: Locator) -> Urdf:
+def read_urdf(path: PathLike, packages: Packages, arguments: Mapping[str, object]) -> Urdf:
     """Read a URDF or a xacro file. Meshes are located, but not opened."""
-    root = read_robot_xml(path, locator)
+    locator = Locator(path, packages)
+    root = read_robot_xml(path, locator, arguments)
     colours = {
         material.get("name"): floats(material.find("color"), "rgba", f"{path}: a colour", 4)
         for material in [*root.findall("link/visual/material"), *root.findall("material")]
