@@ -66,7 +66,11 @@ class CostField(ABC):
         return self.covering(flat).reduced(flat).reshape(points.shape[:-1])
 
     def along(self, poses: ArrayLike) -> Array:
-        """The integral of C (...) along polylines (..., T, D), by the two-point Gauss rule."""
+        """The integral of C (...) along polylines (..., T, D)."""
+        return self.steps(poses).sum(axis=-1)
+
+    def steps(self, poses: ArrayLike) -> Array:
+        """That integral over each step (..., T − 1), by the two-point Gauss rule."""
         poses = numbers(poses, "poses")
         points, moves = self._projected(poses), np.diff(poses, axis=-2)
         middles = 0.5 * (points[..., 1:, :] + points[..., :-1, :])
@@ -74,7 +78,7 @@ class CostField(ABC):
         probes = np.stack([middles - offsets, middles + offsets])
         flat = probes.reshape(-1, len(self.components))
         costs = self.covering(flat).reduced(flat).reshape(probes.shape[:-1]).mean(axis=0)
-        return (costs * np.sqrt(np.einsum("...i,...i->...", moves, moves))).sum(axis=-1)
+        return costs * np.sqrt(np.einsum("...i,...i->...", moves, moves))
 
     def _projected(self, poses: ArrayLike) -> Array:
         array, size = numbers(poses, "poses"), self.components.shape[1]

@@ -27,7 +27,7 @@ MARGIN = 4.0  # bandwidths of table round the data
 CELLS_A_BANDWIDTH = 1.25
 MOST_NODES = (257, 129, 65)  # along an axis, for one, two and three components
 CLOSE = 1 / 16  # of the data's extent: the widest kernel that still shows where recordings went
-PREDICTIVE = 0.25  # the share of the log cost's variance that a wider one may leave unexplained
+PREDICTIVE = 0.4  # the share of the log cost's spread that a wider one may leave unexplained
 MOST_CENTRES = 800
 FEWEST_FOLDS = 6
 
@@ -145,10 +145,10 @@ def _bandwidth(passes: Passes, far: float) -> float:
         kernel = np.exp((squares * np.float32(-0.5 * (extent / width) ** 2)).clip(min=-50))
         masses = _masses(few, width) / (far, 1)
         seconds, distance = (kernel @ masses.astype(np.float32)).T + 1
-        errors.append(few.distances @ np.log(far * seconds / distance / few.costs) ** 2)
+        errors.append(few.distances @ np.abs(np.log(far * seconds / distance / few.costs)))
     logs = np.log(few.costs)
-    variance = few.distances @ (logs - np.average(logs, weights=few.distances)) ** 2
-    if min(errors) > PREDICTIVE * variance:
+    spread = few.distances @ np.abs(logs - _weighted_median(logs, few.distances))
+    if min(errors) > PREDICTIVE * spread:
         errors = errors[: np.searchsorted(widths, CLOSE * extent)]
     return float(widths[np.argmin(errors)])
 
