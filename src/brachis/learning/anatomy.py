@@ -1,0 +1,115 @@
+"""What the distances between a body's points tell: landmarks, limbs, and left from right."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.stance import centred, facing, turning
+
+MOST_LANDMARKS = 64
+LIMBS = 6
+SIDES = {"l": "r", "L": "R", "left": "right", "Left": "Right", "LEFT": "RIGHT"}
+SIDES |= {right: left for left, right in SIDES.items()}
+MIRROR_PLANES = 36
+
+
+def distances(first: Array, second: Array) -> Array:
+    """Between all rows of (N, F) and (M, F), as (N, M)."""
+    squares = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
+    return np.sqrt(np.maximum(squares - 2 * first @ second.T, 0))
+
+
+def spacing(poses: Array) -> tuple[Array, Array]:
+    """The mean distance (P, P) between points over poses (N, P, 3), and its standard deviation."""
+    poses = centred(poses)
+    first = distances(poses[0], poses[0])
+    total, squares = np.zeros_like(first), np.zeros_like(first)
+    for pose in poses:
+        change = distances(pose, pose) - first
+        total += change
+        squares += change * change
+    total /= len(poses)
+    return first + total, np.sqrt(np.maximum(squares / len(poses) - total**2, 0))
+
+
+def tracks(poses: Array) -> Array:
+    """One row (P, 3N) a point, so that distances between rows go with those between points."""
+    return centred(poses).transpose(1, 0, 2).reshape(poses.shape[1], -1)
+
+
+def spread_out(rows: Array, count: int) -> Array:
+    """The indices of up to `count` rows, each as far as can be from those before it."""
+    chosen = [int(np.square(rows - rows.mean(axis=0)).sum(axis=1).argmax())]
+    gaps = np.full(len(rows), np.inf)
+    while len(chosen) < count:
+        gaps = np.minimum(gaps, np.square(rows - rows[chosen[-1]]).sum(axis=1))
+        if not gaps.any():
+            break
+        chosen.append(int(gaps.argmax()))
+    return np.array(chosen)
+
+
+def clusters(rows: Array, count: int) -> Array:
+    """Each row's cluster by k-means, numbered from 0 with none empty."""
+    centres = rows[spread_out(rows, count)]
+    for _ in range(6):
+        labels = np.unique(distances(rows, centres).argmin(axis=1), return_inverse=True)[1]
+        centres = averaging(labels) @ rows
+    return labels
+
+
+def averaging(labels: Array) -> Array:
+    """The matrix (K, N) that takes the mean of each of K labels."""
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    return members / members.sum(axis=1, keepdims=True)
+
+
+def landmarks(poses: Array) -> tuple[Array, Array]:
+    """Matrices (L, P) from points to a few landmarks, and (P, L) back, for poses (N, P, 3)."""
+    count = poses.shape[1]
+    if count <= MOST_LANDMARKS:
+        return np.eye(count), np.eye(count)
+    rows = tracks(poses)
+    labels = clusters(rows, MOST_LANDMARKS)
+    reduce = averaging(labels)
+    # A point is its own landmark plus a ridge regression on the body's shape.
+    shape = np.eye(len(reduce)) - 1 / len(reduce)
+    known = shape @ reduce @ rows
+    scatter = known @ known.T
+    scatter += 1e-4 * scatter.diagonal().mean() * np.eye(len(reduce))
+    offsets = np.linalg.solve(scatter, known @ (rows - (reduce @ rows)[labels]).T).T
+    return reduce, np.eye(len(reduce))[labels] + offsets @ shape
+
+
+def counterparts(names: Sequence[str], poses: Array, template: Array) -> Array:
+    """Each point's opposite number (P,) across the body, by name or else by place."""
+    where = {name: index for index, name in enumerate(names)}
+    named = np.array([where[_opposite(name, where)] for name in names])
+    if (named != np.arange(len(names))).mean() >= 0.4:
+        return named
+    poses = centred(poses)
+    poses = poses @ facing(poses, template)
+    # How far a point roams tells a hand from the hip that it hangs beside.
+    roaming = np.column_stack([np.sqrt(poses[..., :2].var(axis=0).sum(-1)), poses[..., 2].std(0)])
+    own = np.hstack([template, roaming])
+    # The planes are counted from the body's widest direction, so that they turn with it.
+    widest = np.angle(np.square(template[:, 0] + 1j * template[:, 1]).sum())
+    turns = turning(widest + np.linspace(0, 2 * np.pi, MIRROR_PLANES, endpoint=False))
+    best, least = named, np.inf
+    for reflected in (template * (-1, 1, 1)) @ turns:
+        apart = distances(own, np.hstack([reflected, roaming]))
+        if (misfit := apart.min(axis=1).mean()) < least:
+            best, least = apart.argmin(axis=1), misfit
+    return best
+
+
+def _opposite(name: str, names: dict[str, int]) -> str:
+    for side in re.finditer(r"(?i:left|right)|(?<![A-Za-z])[lrLR]|[lrLR](?![A-Za-z])", name):
+        other = name[: side.start()] + SIDES.get(side[0], side[0]) + name[side.end() :]
+        if other in names:
+            return other
+    return name

@@ -1,0 +1,192 @@
+"""What the geodesic misses, by kriging over the recorded windows nearest to a request.
+
+Each window leaves the straight line between its ends by a bend. The request's bend is their
+Gaussian-process posterior mean, under a Matérn kernel on the end poses and the duration. The
+weights sum to nearly 1 among the data, and to 0 far from it, which leaves the geodesic.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.library import Library, Windows
+from brachis.learning.scanning import distinct
+from brachis.learning.stored import Stored
+
+NEIGHBOURS = 64
+SHORTLIST = 1500
+WHOLE_FAVOUR = 0.3  # scales a whole clip's squared distance while neighbours are picked
+OWN_LIMB = 0.6  # a limb's share in the distance that its own weights go by
+# Noise variances beside `Settings.noise`.
+REMOTE = 0.1  # for each unit of a window's squared distance, which keeps kriging from extrapolating
+SHARED = 0.018  # between windows that overlap, and so have the same accidents
+WHOLE_NOISE = 0.55
+LOOKAHEAD = 0.15  # of the duration: a velocity counts as the move that it makes in this long
+RETIMED = 1.0  # the distance that playing a window at quite another speed counts as
+FITTING = 0.4  # a distance well within the scatter between repeats of a motion
+
+
+@dataclass(frozen=True)
+class Settings(Stored):
+    """What cross-validation on the recordings chooses. Distances are in the library's unit.
+
+    Attributes:
+        width, noise: The kernel's length, and the variance of a window's own accidents.
+        haste: The distance that a factor of e in duration counts as.
+        backward, mirrored: The distances that reversing and mirroring a window count as.
+        correction: 1 to use the correction; 0 where the geodesic is right without it.
+        geodesic, easing: How much of the geodesic's bend, and of a slow start and end, is real.
+        familiar: The distance from the data within which held-out motions lie.
+    """
+
+    SHAPES: ClassVar = dict.fromkeys(("width", "noise", "familiar"), "+") | dict.fromkeys(
+        ("haste", "backward", "mirrored", "correction", "geodesic", "easing"), ""
+    )
+    width: float = 1.0
+    noise: float = 0.045
+    haste: float = 2.6
+    backward: float = 0.5
+    mirrored: float = 0.2
+    correction: float = 1.0
+    geodesic: float = 1.0
+    easing: float = 0.0
+    familiar: float = 1.0
+
+
+class Neighbours:
+    """The N windows most like a request, and the distances among them all.
+
+    Args:
+        ends: (2, L, A) the request's landmarks.
+        windows: The candidates.
+        knots: (K,) the fractions of the duration at which bends are wanted.
+        slopes: For each end, None or its landmarks' move (L, A) in a whole duration.
+
+    Attributes:
+        bends: (N, K, L, A).
+    """
+
+    def __init__(
+        self,
+        library: Library,
+        settings: Settings,
+        ends: Array,
+        windows: Windows,
+        duration: float,
+        knots: Array,
+        slopes: tuple[Array | None, Array | None] = (None, None),
+    ) -> None:
+        ranks = _ranks(windows, settings, duration) * np.where(windows.whole, WHOLE_FAVOUR, 1)
+        best = np.argpartition(ranks, min(SHORTLIST, len(ranks) - 1))[:SHORTLIST]
+        best = best[ranks[best].argsort()]
+        best = best[distinct(windows.firsts[best], windows.lasts[best], NEIGHBOURS)]
+        self.windows = windows = windows.only(best)
+        self.limbs = library.limbs
+        self.stretches = np.log(windows.seconds / duration)
+        self.bends = motions = library.motions(windows, knots)
+        if library.free:
+            ends = ends - ends.mean(axis=(0, 1))
+        features = [np.concatenate([ends[None], motions[:, [0, -1]]])]
+        for slope, (early, late) in zip(slopes, ((0, 1), (-2, -1)), strict=True):
+            if slope is not None:
+                theirs = (motions[:, late] - motions[:, early]) / (knots[late] - knots[early])
+                features.append(LOOKAHEAD * np.concatenate([slope[None], theirs])[:, None])
+        self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
+        self.bends = off_line(motions, knots)
+        shifts = abs(windows.firsts[:, None] - windows.firsts)
+        shifts += abs(windows.lasts[:, None] - windows.lasts)
+        same_way = windows.backward[:, None] == windows.backward
+        self.overlaps = same_way * np.exp(-shifts / abs(windows.lasts - windows.firsts).mean())
+
+    def weights(self, settings: Settings, by_limb: bool = True) -> Array:
+        """Each window's weight for each landmark, (N, L)."""
+        windows = self.windows
+        traits = np.zeros((3, len(self.stretches) + 1))
+        traits[0, 1:] = settings.haste * self.stretches
+        traits[1, 1:] = settings.backward * windows.backward
+        traits[2, 1:] = settings.mirrored * windows.mirrored
+        squares = self.squares[1:] if by_limb else self.squares[:1]
+        squares = squares + np.square(traits[:, :, None] - traits[:, None]).sum(axis=0)
+        apart = np.sqrt(squares) / settings.width
+        kernel = (1 + apart) * np.exp(-apart)
+        noise = (
+            settings.noise * np.where(windows.whole, WHOLE_NOISE, 1) + REMOTE * apart[:, 0, 1:] ** 2
+        )
+        among = kernel[:, 1:, 1:] + SHARED * self.overlaps
+        among[:, range(len(noise[0])), range(len(noise[0]))] += noise
+        weights = np.linalg.solve(among, kernel[:, 1:, :1])[..., 0]
+        return settings.correction * weights[self.limbs * by_limb].T
+
+    def bend(self, weights: Array) -> Array:
+        """The windows' bends mixed by `weights` (N, L), as (K, L, A)."""
+        count, knots = self.bends.shape[:2]
+        weights = np.repeat(weights, self.bends.shape[3], axis=1)
+        mixed = np.einsum("nf,nkf->kf", weights, self.bends.reshape(count, knots, -1))
+        return mixed.reshape(self.bends.shape[1:])
+
+
+def off_line(motions: Array, fractions: Array) -> Array:
+    """Motions (..., K, L, A) less the evenly timed straight lines between their ends."""
+    flat = motions.reshape(*motions.shape[:-2], -1)
+    line = np.column_stack([1 - fractions, fractions]) @ flat[..., [0, -1], :]
+    return np.subtract(flat, line, out=line).reshape(motions.shape)
+
+
+def candidates(
+    library: Library, settings: Settings, ends: Array, duration: float | None
+) -> tuple[Windows, float]:
+    """The windows for `ends` (2, L, A), and the duration by which to pick among them.
+
+    That is the one given, unless the recordings only show the motion at quite another speed.
+    """
+    timed = np.inf
+    if duration is not None:
+        near = library.windows(ends, duration)
+        timed = _ranks(near, settings, duration).min(initial=np.inf)
+        if timed <= RETIMED**2:
+            return near, duration
+    windows = library.windows(ends, None)
+    squares = _ranks(windows, settings, None)
+    if duration is not None and timed <= 2 * squares.min() + RETIMED**2:
+        return near, duration
+    return windows, _likeliest_duration(windows, squares)
+
+
+def _ranks(windows: Windows, settings: Settings, duration: float | None) -> Array:
+    """Squared distances that go easy on the traits, so that neighbours lie on every side."""
+    traits = settings.backward**2 * windows.backward + settings.mirrored**2 * windows.mirrored
+    if duration is not None:
+        traits = traits + np.square(settings.haste * np.log(windows.seconds / duration))
+    return windows.squares + traits / 4
+
+
+def _likeliest_duration(windows: Windows, squares: Array) -> float:
+    """The posterior median, where a request is as likely to be a whole clip as any other window.
+
+    Long windows are fewer, so a motion is preferred to the same with a repeat or a pause in it.
+    """
+    evidence = np.exp(-3 * squares / (squares.min() + FITTING**2))
+    whole = windows.whole
+    evidence *= np.where(whole, 1 / max(whole.sum(), 1), 1 / len(whole))
+    likely = np.flatnonzero(evidence > 1e-4 * evidence.max())
+    likely = likely[windows.seconds[likely].argsort()]
+    total = evidence[likely].cumsum()
+    return float(windows.seconds[likely[np.searchsorted(total, total[-1] / 2)]])
+
+
+def _limb_squares(features: Array, limbs: Array) -> Array:
+    """Squared distances (1 + limbs, N, N) among features (N, F, L, A): the body's, then each limb's."""
+    own = []
+    for limb in range(limbs.max() + 1):
+        rows = (features[:, :, limbs == limb] - features[:1, :, limbs == limb]).reshape(
+            len(features), -1
+        )
+        products = rows @ rows.T
+        own.append((products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(0) / 2)
+    whole = np.sum(own, axis=0)
+    scaled = np.array(own) * (len(limbs) / np.bincount(limbs))[:, None, None]
+    return np.concatenate([whole[None], (1 - OWN_LIMB) * whole + OWN_LIMB * scaled])

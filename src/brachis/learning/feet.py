@@ -1,0 +1,91 @@
+"""Keeping feet that are on the ground from sliding or sinking."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.anatomy import spread_out, tracks
+from brachis.learning.stored import Stored
+
+MOST_POINTS = 8
+# Shares of the body's height.
+FOOT, LIFTED = 0.07, 0.025
+CREEP = 0.04  # in one tempo, the time that the recordings take to change pose
+PINNED = 300.0  # a planted point's weight, over any other point's
+
+
+class Pins(NamedTuple):
+    """F points that must stay where a motion has them, and how firmly (T, F)."""
+
+    points: Array
+    weights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Feet(Stored):
+    """The F points of a body that come down to the floor.
+
+    Attributes:
+        points: (F,) their indices.
+        floors: (F,) the lowest that each goes in the recordings.
+        standing: (F,) the height of each when it bears weight.
+        height: The body's.
+    """
+
+    SHAPES: ClassVar = {"points": "F < P", "floors": "F", "standing": "F", "height": "+"}
+    points: Array
+    floors: Array
+    standing: Array
+    height: float
+
+    @classmethod
+    def found_in(cls, poses: Array) -> Feet:
+        """The feet in upright poses (N, P, 3). There are none if the body never rests on one."""
+        heights = poses[..., 2]
+        height = float(np.ptp(poses, axis=1).max(axis=1).mean())
+        standing = np.quantile(heights, 0.2, axis=0)
+        points = np.flatnonzero(standing <= standing.min() + FOOT * height)
+        lowest = np.ptp(np.quantile(heights.min(axis=1), (0.05, 0.5)))
+        if len(points) > len(standing) / 2 or lowest > FOOT * height:
+            points = points[:0]
+        elif len(points) > MOST_POINTS:
+            points = points[spread_out(tracks(poses)[points], MOST_POINTS)]
+        return cls(points, heights[:, points].min(axis=0), standing[points], height)
+
+    def planted(self, motion: Array, fractions: Array, tempos: float) -> tuple[Array, Pins]:
+        """An upright motion (T, P, 3), `tempos` long, with its feet held while they are down.
+
+        A foot is down where it is low and slow. What it would have crept there is moved to where
+        it swings, so it still arrives.
+        """
+        feet = motion[:, self.points]
+        ends = feet[[0, -1], :, 2].min(axis=0)
+        feet[..., 2] = np.maximum(feet[..., 2], np.minimum(self.floors, ends))
+        moves, widths = np.diff(feet, axis=0), np.diff(fractions)[:, None]
+        lengths = np.linalg.norm(moves, axis=-1)
+        above = 0.5 * (feet[1:, :, 2] + feet[:-1, :, 2]) - self.standing
+        speeds = lengths / (widths * tempos * CREEP * self.height)
+        free = np.maximum(_ramp(above / (LIFTED * self.height)), _ramp(speeds))
+        kept = free[..., None] * moves[..., :2]
+        shares = free * lengths + 1e-3 * self.height * widths
+        shares /= shares.sum(axis=0)
+        kept += shares[..., None] * (moves[..., :2] - kept).sum(axis=0)
+        feet[1:, :, :2] = feet[0, :, :2] + kept.cumsum(axis=0)
+        held = motion.copy()
+        held[1:-1, self.points] = feet[1:-1]
+        return held, self.pins(held)
+
+    def pins(self, motion: Array) -> Pins:
+        """How firmly to keep the feet where an upright motion (T, P, 3) has them."""
+        above = motion[:, self.points, 2] - self.standing
+        return Pins(self.points, PINNED ** (1 - _ramp(above / (2 * LIFTED * self.height))))
+
+
+def _ramp(values: Array) -> Array:
+    """Smoothly from 0, below a half, to 1, above three halves."""
+    rise = np.clip(values - 0.5, 0, 1)
+    return rise * rise * (3 - 2 * rise)

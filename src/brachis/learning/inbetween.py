@@ -1,0 +1,134 @@
+"""A model's motion through key poses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.segment import Knowledge, Segment
+
+FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they must be close
+SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
+HOLD = 1.0  # seconds, when nothing moves and the model has no tempo
+NUDGE = 1e-6  # seconds
+
+Velocities = tuple[Array | None, Array | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Inbetween:
+    """What `Model.between` returns.
+
+    Attributes:
+        positions: (steps, D), evenly timed.
+        duration: Seconds, as given or inferred.
+        novelty: How far the request lies from the recordings; up to 1 is like them. A model of
+            a given cost has no recordings, and gives 0.
+    """
+
+    positions: Array
+    duration: float
+    novelty: float
+
+
+def inbetween(
+    known: Knowledge,
+    keys: Array,
+    at: Array,
+    steps: int,
+    duration: float | None,
+    velocities: Velocities,
+    variation: int | None,
+) -> Inbetween:
+    """The motion through `keys` (K, D) at fractions `at` (K,), with no kink at any of them."""
+    points, shares = known.space.points(keys), np.diff(at)
+    wanted = [_point_velocity(known, keys, end, velocities[end]) for end in (0, -1)]
+    wanted[1:1] = [None] * (len(keys) - 2)
+    held = (keys[1:] == keys[:-1]).all(axis=1)
+    random = None if variation is None else np.random.default_rng(variation)
+
+    def segments(total: float | None) -> list[Segment]:
+        return [
+            Segment(
+                known,
+                keys[k : k + 2],
+                points[k : k + 2],
+                None if total is None else total * share,
+                (wanted[k], wanted[k + 1]),
+                random,
+            )
+            for k, share in enumerate(shares)
+        ]
+
+    parts = segments(duration)
+    if duration is None:
+        natural = sum(part.duration for part, still in zip(parts, held, strict=True) if not still)
+        tempo = known.library.tempo if known.library else HOLD
+        duration = float(natural / shares[~held].sum()) if natural else tempo
+        if len(parts) > 1 or not natural:
+            parts = segments(duration)
+    slopes = _shared_slopes(parts, held, wanted) if known.settings.correction else {}
+    fractions, positions, start = (
+        np.linspace(0, 1, steps),
+        np.empty((steps, keys.shape[1])),
+        keys[0],
+    )
+    for k, part in enumerate(parts):
+        rows = np.flatnonzero((fractions > at[k]) & (fractions <= at[k + 1]))
+        asked = ((fractions[rows] - at[k]) / shares[k]).clip(max=1)
+        local = np.union1d(
+            asked, np.linspace(0, 1, 2 if len(rows) >= FEWEST_FRAMES else FEWEST_FRAMES)
+        )
+        local = (
+            local[np.diff(local, append=2) > 1e-9] if local[1] > 1e-9 else np.append(0, local[2:])
+        )
+        poses = _poses(part, np.array([start, keys[k + 1]]), local, held[k], slopes.get(k))
+        positions[rows], start = poses[np.searchsorted(local, asked - 2e-9)], poses[-1]
+    positions[0] = keys[0]
+    novelty = max(part.distance for part in parts) / known.settings.familiar
+    return Inbetween(positions, duration, novelty)
+
+
+def _point_velocity(
+    known: Knowledge, keys: Array, end: int, velocity: Array | None
+) -> Array | None:
+    if velocity is None:
+        return None
+    moved = keys.copy()
+    moved[end] += NUDGE * velocity
+    return (known.space.points(moved)[end] - known.space.points(keys)[end]) / NUDGE
+
+
+def _shared_slopes(
+    parts: list[Segment], held: Array, wanted: list[Array | None]
+) -> dict[int, Array]:
+    """For each segment, the changes (2, P, A) of its end velocities that join it to the rest."""
+    if len(parts) == 1 and wanted[0] is None and wanted[1] is None:
+        return {}
+    own = np.array([part.slopes() * ~still for part, still in zip(parts, held, strict=True)])
+    # A short segment knows its velocity best, and a hold is sure of it.
+    trust = np.where(held, 1e9, 1) / [part.duration for part in parts]
+    before, after = trust[:-1, None, None], trust[1:, None, None]
+    shared = own.copy()
+    shared[:-1, 1] = shared[1:, 0] = (before * own[:-1, 1] + after * own[1:, 0]) / (before + after)
+    for end in (0, -1):
+        if wanted[end] is not None:
+            shared[end, end] = wanted[end]
+    return dict(enumerate(shared - own))
+
+
+def _poses(
+    part: Segment, ends: Array, fractions: Array, held: bool, changes: Array | None
+) -> Array:
+    if held and (changes is None or abs(changes).max() < 1e-6 * abs(part.points).max()):
+        return np.tile(ends[0], (len(fractions), 1))
+    known = part.known
+    motion = np.repeat(part.points[:1], len(fractions), 0) if held else part.at(fractions)
+    tempos = part.duration / known.library.tempo if known.library else 1.0
+    if changes is not None:
+        since = np.column_stack([fractions, 1 - fractions])
+        effects = since * (1 - since) ** 2 * np.exp(-since * tempos / SETTLING) * (1, -1)
+        motion += np.tensordot(effects * part.duration, changes, 1)
+    return known.space.posed(motion, ends, fractions, tempos)

@@ -1,0 +1,133 @@
+"""Markers as rigid groups that hang together at their joints."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.euler import slerp
+from brachis.learning import rotations
+from brachis.learning.anatomy import averaging
+from brachis.learning.feet import Pins
+from brachis.learning.rigid_groups import rigid_groups
+from brachis.learning.stored import Stored, require
+
+UNTURNED = np.array([0.0, 0.0, 0.0, 1.0])
+PIN_PASSES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Linkage(Stored):
+    """G rigid groups with M members in all, among P markers. A marker at a joint is in two.
+
+    Every method takes a motion (T, P, 3) and keeps its ends. A group's shape goes evenly from
+    that at the start to that at the goal, so skin that moves on the bone causes no jump.
+
+    Attributes:
+        chain: (P, M), from the members of turned groups to the markers about their tree's centre.
+        members, owners: (M,) each member's marker, and its group.
+        trees: (P,) which set of joined groups each marker is in.
+    """
+
+    SHAPES: ClassVar = {"chain": "P M", "members": "M < P", "owners": "M < M", "trees": "P < P"}
+    chain: Array
+    members: Array
+    owners: Array
+    trees: Array
+
+    def __post_init__(self) -> None:
+        sound = len(self.owners) and np.bincount(self.owners).all()
+        require(sound and np.bincount(self.trees).all(), "list of rigid groups")
+
+    @classmethod
+    def found_in(cls, poses: Array) -> Linkage | None:
+        """The linkage that poses (N, P, 3) show, or None if no distance is steady."""
+        groups, pivots, trees = rigid_groups(poses)
+        if not groups:
+            return None
+        members = np.concatenate(groups)
+        owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        joined, gaps = np.zeros((len(pivots), len(groups))), np.zeros((len(pivots), len(members)))
+        for row, (first, second, in_first, in_second) in enumerate(pivots):
+            joined[row, [first, second]] = 1, -1
+            gaps[row, owners == first], gaps[row, owners == second] = -in_first, in_second
+        placed = np.eye(len(members)) + (np.linalg.pinv(joined) @ gaps)[owners]
+        chain = np.zeros((len(trees), len(members)))
+        chain[members] = placed
+        return cls(chain - (averaging(trees) @ chain)[trees], members, owners, trees)
+
+    def swung(self, ends: Array, progress: Array) -> Array:
+        """The motion between `ends` (2, P, 3) in which each group turns the shortest way."""
+        shapes, whole_turn = self._shapes(ends, progress)
+        turns = slerp(UNTURNED, whole_turn, progress[:, None, None])
+        line = ends[0] + progress[:, None, None] * (ends[1] - ends[0])
+        return self._assembled(rotations.turned(turns, shapes, self.owners), line, progress)
+
+    def rigid(self, motion: Array, progress: Array, pins: Pins | None = None) -> Array:
+        """The motion with each group turned as it is there, but rigid and joined up."""
+        shapes = self._shapes(motion[[0, -1]], progress)[0]
+        turns = rotations.fitted(shapes, motion[:, self.members], self.owners)
+        shapes = rotations.turned(turns, shapes, self.owners)
+        points = self._assembled(shapes, motion, progress)
+        if pins is not None and len(pins.points):
+            for _ in range(PIN_PASSES):
+                shapes, points = self._pinned(shapes, points, motion[:, pins.points], pins)
+        return points
+
+    def _shapes(self, ends: Array, progress: Array) -> tuple[Array, Array]:
+        """The groups (T, M, 3) as they lie at the start, and their turns (G, 4) to the goal."""
+        shapes = ends[:, self.members]
+        shapes = shapes - (self._group_means @ shapes)[:, self.owners]
+        turns = rotations.fitted(shapes[:1], shapes[1:], self.owners)
+        last = rotations.turned(turns * (-1, -1, -1, 1), shapes[1:], self.owners)
+        return shapes[0] + progress[:, None, None] * (last - shapes[0]), turns[0]
+
+    def _assembled(self, shapes: Array, motion: Array, progress: Array) -> Array:
+        points = _mixed(self.chain, shapes) + _mixed(self._tree_means, motion)[:, self.trees]
+        # Real joints have some play, so the ends never assemble exactly.
+        first, last = motion[[0, -1]] - points[[0, -1]]
+        return points + first + progress[:, None, None] * (last - first)
+
+    def _pinned(
+        self, shapes: Array, points: Array, goals: Array, pins: Pins
+    ) -> tuple[Array, Array]:
+        """One Gauss-Newton step that takes pinned markers to their goals, moving the rest least."""
+        frames, count = pins.weights.shape
+        in_group = self._group_means > 0
+        reach = (self.chain[pins.points, None] * in_group).reshape(-1, len(self.members))
+        levers = _mixed(reach, shapes).reshape(frames, count, -1, 3)
+        inertia = (in_group * ((self._coupling @ shapes[0]) * shapes[0]).sum(axis=1)).sum(axis=1)
+        ease = np.repeat(1 / (inertia + 1e-3 * inertia.mean()), 3)
+        jacobian = np.cross(levers[:, :, None], np.eye(3)[:, None]).reshape(frames, 3 * count, -1)
+        sliding = self._tree_means[self.trees][:, pins.points]
+        system = (jacobian * ease) @ jacobian.mT + np.kron(sliding[pins.points], np.eye(3))
+        system[:, range(3 * count), range(3 * count)] += np.repeat(1 / pins.weights, 3, axis=1)
+        misses = (goals - points[:, pins.points]).reshape(frames, -1, 1)
+        forces = np.linalg.solve(system, misses)
+        spins = (ease * (jacobian.mT @ forces)[..., 0]).reshape(frames, -1, 3)
+        turns = np.concatenate([spins / 2, np.ones((*spins.shape[:2], 1))], axis=-1)
+        moved = rotations.turned(turns, shapes, self.owners)
+        shifts = _mixed(sliding, forces.reshape(frames, count, 3))
+        return moved, points + _mixed(self.chain, moved - shapes) + shifts
+
+    @cached_property
+    def _group_means(self) -> Array:
+        return averaging(self.owners)
+
+    @cached_property
+    def _tree_means(self) -> Array:
+        return averaging(self.trees)
+
+    @cached_property
+    def _coupling(self) -> Array:
+        """(M, M), whose form on a group's shape is how far turning it moves all the markers."""
+        return self.chain.T @ self.chain * (self.owners[:, None] == self.owners)
+
+
+def _mixed(matrix: Array, motion: Array) -> Array:
+    """matrix (N, M) @ motion (T, M, 3), as one large product."""
+    return np.tensordot(matrix, motion, (1, 1)).transpose(1, 0, 2)

@@ -1,0 +1,179 @@
+"""What has been learned about how a body moves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.archive import open_archive, write_archive
+from brachis.arrays import Array, finite, numbers, positive, whole
+from brachis.bodies.body import Body
+from brachis.bodies.markers import Markers
+from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.stored import body_from_json, body_to_json
+from brachis.errors import InputError
+from brachis.files import PathLike
+from brachis.geodesic.field import CostField
+from brachis.geodesic.function_field import FunctionField
+from brachis.learning.correction import Settings
+from brachis.learning.cost_field import field_from_arrays
+from brachis.learning.feet import Feet
+from brachis.learning.inbetween import Inbetween, inbetween
+from brachis.learning.library import Library
+from brachis.learning.linkage import Linkage
+from brachis.learning.puppet import point_links
+from brachis.learning.segment import Knowledge
+from brachis.learning.spaces import Joints, MarkerFigure, SkeletonFigure, Space, Stance, Vectors
+from brachis.learning.stored import Stored, require
+
+VERSION = 1
+MOST_STEPS = 10_000_000
+
+
+class Model:
+    """A cost of moving and, if it came from `learn`, the recordings' own way of moving.
+
+    Make one with `learn`, `Model.from_cost` or `Model.load`.
+
+    Attributes:
+        names: The D coordinates of a pose.
+        body: What a pose means, or None for plain vectors.
+        spectrum: Falling; how badly each direction breaks its conservation law. Empty for a given cost.
+    """
+
+    def __init__(
+        self, known: Knowledge, names: tuple[str, ...], body: Body | None, spectrum: Array
+    ) -> None:
+        self.known, self.names, self.body, self.spectrum = known, names, body, spectrum
+
+    def __repr__(self) -> str:
+        meaning = self.body or f"{len(self.names)} coordinates"
+        return f"Model({meaning}, {len(self.components)} components)"
+
+    @classmethod
+    def from_cost(
+        cls, cost: Callable[[Array], ArrayLike], components: ArrayLike, bounds: ArrayLike
+    ) -> Model:
+        """A model whose plans are the least-cost paths of a known cost.
+
+        Args:
+            cost: Points (N, d) to positive costs (N,). A pose x has the point `components @ x`.
+            components: (d, D) orthonormal rows.
+            bounds: (d, 2) the least and greatest value of each component.
+        """
+        field = FunctionField(cost, components, bounds)
+        names = tuple(f"x{index}" for index in range(field.components.shape[1]))
+        return cls(
+            Knowledge(field, Vectors(), None, Settings(correction=0.0)), names, None, np.zeros(0)
+        )
+
+    @cached_property
+    def components(self) -> Array:
+        """(d, D) orthonormal rows: the Fermat components, which the cost depends on."""
+        return self.known.space.directions(self.field.components)
+
+    @property
+    def field(self) -> CostField:
+        """The cost: over poses, or for skeletons and markers over points seen from one place."""
+        return self.known.field
+
+    def between(
+        self,
+        keys: ArrayLike,
+        at: ArrayLike = (0.0, 1.0),
+        *,
+        steps: int = 50,
+        duration: float | None = None,
+        velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+        variation: int | None = None,
+    ) -> Inbetween:
+        """The model's motion through key poses, which `plan` starts from and stays close to.
+
+        It begins on the first key, bit for bit. Where a later key's Euler angles or quaternion
+        are a wrap or a flip away from the motion's, it passes through their equivalent.
+
+        Args:
+            keys: (K, D) the start, any poses on the way, and the goal.
+            at: (K,) their fractions of the duration, rising from 0 to 1.
+            steps: How many evenly timed poses to return.
+            duration: Seconds; inferred if not given.
+            velocities: (D,) a second at the start and at the goal, where known.
+            variation: A seed for another plausible motion, instead of the likeliest.
+        """
+        size = len(self.names)
+        poses = finite(keys, "The key poses of this model", (None, size))
+        fractions = finite(at, "at", (len(poses),))
+        if (
+            len(poses) < 2
+            or fractions[0] != 0
+            or fractions[-1] != 1
+            or np.diff(fractions).min() <= 0
+        ):
+            raise InputError(f"at must rise from 0 to 1, but is {fractions.tolist()}.")
+        first, last = (
+            None if each is None else finite(each, "A velocity", (size,)) for each in velocities
+        )
+        return inbetween(
+            self.known,
+            poses,
+            fractions,
+            whole(steps, "steps", 2, MOST_STEPS),
+            None if duration is None else positive(duration, "duration"),
+            (first, last),
+            None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
+        )
+
+    def step_costs(self, paths: ArrayLike) -> Array:
+        """The integral of the cost over each step (K, T - 1) of paths (K, T, D) with the same ends."""
+        space = self.known.space
+        points = space.points(numbers(paths, "paths"))
+        if not isinstance(space, Vectors):
+            centre, turn = space.placement(points[0, [0, -1]])
+            points = ((points - centre).reshape(-1, 3) @ turn).reshape(points.shape)
+        return self.field.steps(points.reshape(*points.shape[:2], -1))
+
+    def restore(self, poses: ArrayLike) -> Array:
+        """Poses (T, D) with rigid marker groups rigid again, and the ends as they are."""
+        return self.known.space.restored(numbers(poses, "poses"))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as an .npz file. It holds the recordings, in reduced form."""
+        field, space, library, settings = self.known
+        arrays = {"names": np.array(self.names), "body": np.array(body_to_json(self.body))}
+        arrays |= {"spectrum": self.spectrum, **field.arrays()}
+        for part in (space, *vars(space).values(), library, settings):
+            if isinstance(part, Stored):
+                arrays |= part.arrays()
+        write_archive(path, "model", VERSION, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Model:
+        """Read a model that `save` wrote. A damaged file raises `FileError`."""
+        with open_archive(path) as arrays:
+            arrays.check("model", VERSION)
+            body, names = body_from_json(str(arrays["body"])), arrays["names"]
+            require(names.ndim == 1 and names.dtype.kind == "U", "list of names")
+            require(body is None or body.names == tuple(names), "list of names")
+            field, sizes = field_from_arrays(arrays), {"D": len(names)}
+            space = _space(arrays, body, sizes)
+            require(field.components.shape[1] == sizes["P"] * sizes["A"], "array 'components'")
+            spectrum = finite(arrays["spectrum"], "spectrum", (None,))
+            library = Library.from_arrays(arrays, sizes) if len(spectrum) else None
+            known = Knowledge(field, space, library, Settings.from_arrays(arrays, sizes))
+            return cls(known, tuple(names.tolist()), body, spectrum)
+
+
+def _space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str, int]) -> Space:
+    if isinstance(body, Skeleton):
+        sizes |= {"P": len(point_links(body)), "A": 3}
+        stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
+        return SkeletonFigure(stance, feet, body, Joints.from_arrays(arrays, sizes))
+    if isinstance(body, Markers) and "stance.axes" in arrays:
+        sizes |= {"P": len(body.point_names), "A": 3}
+        stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
+        return MarkerFigure(stance, feet, Linkage.from_arrays(arrays, sizes))
+    sizes |= {"P": sizes["D"], "A": 1}
+    return Vectors.from_arrays(arrays, sizes)

@@ -1,0 +1,140 @@
+"""A skeleton that is moved by its points."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies import euler
+from brachis.bodies.kinematics import FIXED, FLOATING, PRISMATIC, REVOLUTE
+from brachis.bodies.skeleton import Skeleton
+from brachis.learning.feet import Pins
+from brachis.learning.reaching import FREEDOM, follow
+
+LEVER = 0.015  # of the body's height: a joint that moves its points less keeps to SLERP
+HELD = 1e4  # the stiffness of a joint that has met the end of its range, over a free one's
+SAME_ANGLE = 1e-6
+
+
+def point_links(skeleton: Skeleton) -> Array:
+    """The links at a skeleton's points, and then at its End Sites."""
+    sites = [len(joint.end_sites) for joint in skeleton.joints]
+    ends = [
+        link + 1 + np.arange(count) for link, count in zip(skeleton.point_links, sites, strict=True)
+    ]
+    return np.concatenate([skeleton.point_links, *ends])
+
+
+class Puppet:
+    """Turns motions of a skeleton's P points into poses whose joints stay within `ranges` (D, 2)."""
+
+    def __init__(self, skeleton: Skeleton, ranges: Array, height: float) -> None:
+        self.skeleton, self.ranges = skeleton, ranges
+        self.carried = point_links(skeleton)
+        self.links = links = skeleton.tree.links.copy()
+        size = len(skeleton.names)
+        moving = np.flatnonzero(links["kind"] != FIXED)
+        link_of = moving[links["coordinate"][moving].argsort()]
+        # A ball joint becomes one link with a quaternion, which is kept after the pose's own.
+        balls = link_of[skeleton.rotation_columns]
+        links["kind"][balls] = FLOATING, FIXED, FIXED
+        links["coordinate"][balls[:, 0]] = size + 7 * np.arange(len(balls))
+        is_root = np.array([joint.parent < 0 for joint in skeleton.joints])
+        travel = [c for shifts in skeleton.shifts if is_root[shifts.joint] for c in shifts.columns]
+        single = np.concatenate([link_of[travel], np.flatnonzero(links["kind"] == REVOLUTE)])
+        self.free_columns = links["coordinate"][single]
+        self.freedoms = np.array(
+            [(link, 0, -np.inf, np.inf) for link in single]
+            + [(link, part, -np.inf, np.inf) for link in balls[:, 0] for part in range(3)],
+            FREEDOM,
+        )
+        self.hinges = slice(len(travel), len(single))
+        self.ranged = ~is_root[[turns.joint for turns in skeleton.rotations]]
+        above = np.eye(len(links), dtype=bool)
+        for index, parent in enumerate(links["parent"]):
+            if parent >= 0:
+                above[index] |= above[parent]
+        self.moves = np.ascontiguousarray(above[self.carried][:, self.freedoms["link"]])
+        sliding = links["kind"][self.freedoms["link"]] == PRISMATIC
+        self.stiffness = np.where(sliding, 1e-6, (LEVER * height) ** 2)
+        self.ancestors = above[self.carried][:, self.carried].astype(float)
+        self.bones = np.linalg.inv(self.ancestors)
+        self.has_bone = self.ancestors.sum(axis=1) > 1
+
+    def slerp(self, ends: Array, progress: Array) -> Array:
+        """The poses (T, D) on the shortest way between `ends` (2, D)."""
+        return self.skeleton.interpolate(ends[:1], ends[1:], progress)
+
+    def posed(self, motion: Array, ends: Array, progress: Array, pins: Pins) -> Array:
+        """The poses (T, D) that follow points (T, P, 3), from and to `ends` (2, D)."""
+        prior = self.slerp(ends, progress)
+        targets = self._at_full_length(motion, progress)
+        targets[:, pins.points] = motion[:, pins.points]
+        weights = np.ones(motion.shape[:2])
+        weights[:, pins.points] = pins.weights
+        freedoms, columns = self.freedoms.copy(), self.free_columns[self.hinges]
+        freedoms["low"][self.hinges] = np.minimum(self.ranges[columns, 0], prior[:, columns].min(0))
+        freedoms["high"][self.hinges] = np.maximum(
+            self.ranges[columns, 1], prior[:, columns].max(0)
+        )
+        fixed = self.links, freedoms, self.carried, self.moves, targets, weights
+        priors = self._packed(prior)
+        found = priors.copy()
+        follow(*fixed, priors, self.stiffness, found, True)
+        poses = self._unpacked(found, prior, ends)
+        inside = self._within_ranges(poses, ends)
+        strayed = (inside != poses)[:, self.skeleton.rotation_columns].any(axis=(0, 2))
+        if strayed.any():
+            stiffness = self.stiffness.copy()
+            stiffness[self.hinges.stop :][np.repeat(strayed, 3)] *= HELD
+            priors = self._packed(inside)
+            found = priors.copy()
+            follow(*fixed, priors, stiffness, found, False)
+            inside = self._within_ranges(self._unpacked(found, prior, ends), ends)
+        return inside
+
+    def _at_full_length(self, motion: Array, progress: Array) -> Array:
+        """Averaging shortens bones, and a skeleton would bend its elbows to match."""
+        bones = self.bones @ motion
+        lengths = np.linalg.norm(bones, axis=-1)
+        wanted = lengths[0] + progress[:, None] * (lengths[-1] - lengths[0])
+        gains = np.divide(
+            wanted, lengths, out=np.ones_like(wanted), where=self.has_bone & (lengths > 0)
+        )
+        points = self.ancestors @ (bones * gains[..., None])
+        return points + (motion - points).mean(axis=1, keepdims=True)
+
+    def _packed(self, poses: Array) -> Array:
+        balls = np.zeros((len(poses), len(self.ranged), 7))
+        balls[..., 3:] = self.skeleton.quaternions(poses)
+        return np.hstack([poses, balls.reshape(len(poses), -1)])
+
+    def _unpacked(self, packed: Array, prior: Array, ends: Array) -> Array:
+        """Channels that run on from the start's without a jump, to the goal or its equivalent."""
+        size, columns = prior.shape[1], self.skeleton.rotation_columns
+        packed[-1] = self._packed(prior[-1:])[0]
+        poses = prior.copy()
+        poses[:, self.free_columns] = packed[:, self.free_columns]
+        turns = packed[:, size:].reshape(len(poses), len(columns), 7)[..., 3:]
+        angles = euler.continuous(turns, self.skeleton.rotation_axes)
+        both = np.stack([angles, angles * (1, -1, 1) + np.pi])
+        offsets = ends[0, columns] - both[:, 0]
+        both += (offsets - euler.wrapped(offsets))[:, None]
+        apart = np.square(euler.wrapped(offsets)).sum(axis=-1, keepdims=True)
+        poses[:, columns] = np.where(apart[0] <= apart[1], both[0], both[1])
+        poses[-1] = self.skeleton.with_quaternions(poses[-1], turns[-1])
+        poses[0] = ends[0]
+        poses[-1] = np.where(abs(poses[-1] - ends[1]) < SAME_ANGLE, ends[1], poses[-1])
+        return poses
+
+    def _within_ranges(self, poses: Array, ends: Array) -> Array:
+        """Ball joints clipped to their recorded ranges, unless an end is already beyond them."""
+        columns = self.skeleton.rotation_columns[self.ranged]
+        low, high = self.ranges[columns, 0], self.ranges[columns, 1]
+        reached = poses[[0, -1]][:, columns]
+        columns = columns[((reached >= low) & (reached <= high)).all(axis=(0, 2))]
+        inside = poses.copy()
+        inside[:, columns] = poses[:, columns].clip(
+            self.ranges[columns, 0], self.ranges[columns, 1]
+        )
+        return inside

@@ -1,0 +1,90 @@
+"""Recordings as they come, made into runs that can be learned from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.markers import Markers
+from brachis.bodies.skeleton import Skeleton
+from brachis.errors import InputError
+from brachis.learning.velocities import Recordings, checked
+from brachis.trajectory import Trajectory, matched
+
+SHORTEST_RUN = 5  # frames between two gaps
+LEAST_USABLE = 0.02  # of all frames
+UNIT_WITHIN = 2e-3
+
+
+def listed(recordings: Recordings) -> list[Trajectory]:
+    """The recordings as trajectories with their columns in one order."""
+    if isinstance(recordings, Trajectory) or getattr(recordings, "ndim", None) == 2:
+        recordings = [recordings]  # type: ignore[list-item]
+    if isinstance(recordings, str) or not isinstance(recordings, Iterable):
+        raise InputError(f"recordings must be trajectories or arrays, not {recordings!r}.")
+    takes = [each if isinstance(each, Trajectory) else Trajectory(each) for each in recordings]
+    if not takes:
+        raise InputError("There are no recordings to learn from.")
+    return matched(takes, [f"recording {index}" for index in range(len(takes))])
+
+
+def runs_of(recordings: Recordings) -> list[Trajectory]:
+    """The recordings' stretches without gaps. Only markers and skeletons may have gaps."""
+    takes = listed(recordings)
+    kinds = {type(take.body).__name__ for take in takes if take.body}
+    if len(kinds) > 1:
+        raise InputError(f"The recordings are of different bodies: {' and '.join(sorted(kinds))}.")
+    if not isinstance(takes[0].body, Markers | Skeleton):
+        return checked(takes)
+    runs = [run for index, take in enumerate(takes) for run in _between_gaps(take, index)]
+    frames = sum(map(len, takes))
+    if sum(map(len, runs)) <= LEAST_USABLE * frames:
+        missing = sum(np.isnan(take.positions).sum(axis=0) for take in takes)
+        raise InputError(
+            f"Gaps (NaN) leave too few whole poses to learn from: {takes[0].names[missing.argmax()]} "
+            f"is missing in {missing.max():,} of {frames:,} frames. Fill the gaps with fill_gaps, "
+            "or leave that marker out."
+        )
+    return checked(runs)
+
+
+def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
+    if len(take) < 2:
+        raise InputError(f"Recording {index} has one frame; a velocity needs two.")
+    whole = np.isfinite(take.positions.sum(axis=1))
+    if whole.all():
+        return [take]
+    for frame, column in np.argwhere(np.isinf(take.positions))[:1]:
+        raise InputError(
+            f"Recording {index} is infinite at frame {frame}, in {take.names[column]}. A gap is NaN."
+        )
+    edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)).reshape(-1, 2)
+    return [take[first:stop] for first, stop in edges if stop - first >= SHORTEST_RUN]
+
+
+def sampled(runs: Sequence[Trajectory], count: int) -> list[Array]:
+    """About `count` evenly spread poses in all, as one array (N, D) for each run that has any."""
+    stops = np.cumsum([len(run) for run in runs])
+    picks = np.unique(np.linspace(0, stops[-1] - 1, count).astype(int))
+    shares = np.split(picks, np.searchsorted(picks, stops[:-1]))
+    return [
+        run.positions[share - stop + len(run)]
+        for run, share, stop in zip(runs, shares, stops, strict=True)
+        if len(share)
+    ]
+
+
+def quaternion_columns(poses: Array) -> Array:
+    """(Q, 4): every four neighbouring columns of poses (N, D) that are always of unit length."""
+    if poses.shape[1] < 4:
+        return np.zeros((0, 4), np.int64)
+    blocks = np.lib.stride_tricks.sliding_window_view(poses, 4, axis=1)
+    unit = (abs(np.einsum("nbk,nbk->nb", blocks, blocks) - 1) < UNIT_WITHIN).all(axis=0)
+    found: list[int] = []
+    # Zeros beside a quaternion make several blocks fit; quaternions follow their positions.
+    for first in np.flatnonzero(unit)[::-1].tolist():
+        if not found or first + 4 <= found[-1]:
+            found.append(first)
+    return np.array(found, np.int64)[:, None] + np.arange(4)

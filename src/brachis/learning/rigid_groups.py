@@ -1,0 +1,112 @@
+"""Finding the groups of markers that move as one, and the joints between them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning import rotations
+from brachis.learning.anatomy import averaging, spacing
+from brachis.learning.stance import centred
+
+# How far a distance may wobble, as shares of the body's radius.
+TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-4, 0.01, 0.02
+STRETCH = 0.04  # of a distance
+FEWEST_FOR_PIVOT = 4
+
+
+class Pivot(NamedTuple):
+    """A point that two groups share, as weights on the markers of each."""
+
+    first: int
+    second: int
+    in_first: Array
+    in_second: Array
+
+
+def rigid_groups(poses: Array) -> tuple[list[Array], list[Pivot], Array]:
+    """The groups' markers, the pivots, and each marker's tree (P,), from poses (N, P, 3).
+
+    Groups grow from the steadiest distances. They then join through a shared marker or a point
+    that is fixed in both, never in a loop, so that their rotations alone fix a tree's shape.
+    """
+    poses = centred(poses)
+    radius = np.sqrt(np.square(poses).sum(axis=-1).mean())
+    apart, wobble = spacing(poses)
+    wobble[wobble >= STRETCH * apart] = np.inf
+    np.fill_diagonal(wobble, np.inf)
+    tight = np.clip(3 * np.median(wobble.min(axis=1)), TIGHTEST * radius, WITHIN_GROUP * radius)
+    trees = np.arange(len(apart))
+    groups = _cliques(wobble, tight, trees)
+    pivots = _pivots(poses, groups, AT_JOINT * radius, trees)
+    groups += _cliques(wobble, AT_JOINT * radius, trees)
+    first_home: dict[int, int] = {}
+    for index, group in enumerate(groups):
+        for marker in group.tolist():
+            if (home := first_home.setdefault(marker, index)) != index:
+                pivots.append(
+                    Pivot(home, index, 1.0 * (groups[home] == marker), 1.0 * (group == marker))
+                )
+    return groups, pivots, np.unique(trees, return_inverse=True)[1]
+
+
+def _cliques(wobble: Array, tolerance: float, trees: Array) -> list[Array]:
+    """Groups of markers from different `trees`, which are merged in place."""
+    pairs = np.argwhere(np.triu(wobble <= tolerance))
+    groups = []
+    for first, second in pairs[wobble[tuple(pairs.T)].argsort()].tolist():
+        if trees[first] == trees[second]:
+            continue
+        group, worst = [first], wobble[first].copy()
+        while worst[second] <= tolerance:
+            group.append(second)
+            trees[trees == trees[second]] = trees[first]
+            worst = np.where(trees == trees[first], np.inf, np.maximum(worst, wobble[second]))
+            second = int(worst.argmin())
+        groups.append(np.array(group))
+    return groups
+
+
+def _pivots(poses: Array, groups: list[Array], tolerance: float, trees: Array) -> list[Pivot]:
+    """Points that stay fixed in two groups of different `trees`, which are merged in place."""
+    large = [index for index, group in enumerate(groups) if len(group) >= FEWEST_FOR_PIVOT]
+    if len(large) < 2:
+        return []
+    owners = np.repeat(np.arange(len(large)), [len(groups[index]) for index in large])
+    points = poses[:, np.concatenate([groups[index] for index in large])]
+    centres = averaging(owners) @ points
+    shapes = points - centres[:, owners]
+    turns = rotations.fitted(np.broadcast_to(shapes[0], shapes.shape), shapes, owners)
+    units = np.tile(np.eye(3), (len(poses), len(large), 1))
+    axes = rotations.turned(turns, units, np.repeat(np.arange(len(large)), 3))
+    axes = (
+        axes.reshape(len(poses), len(large), 3, 3).transpose(1, 2, 0, 3).reshape(len(large), 3, -1)
+    )
+    centres = centres.transpose(1, 0, 2).reshape(len(large), -1)
+    found = []
+    for first in range(len(large) - 1):
+        others = axes[first + 1 :]
+        design = np.concatenate([np.broadcast_to(axes[first], others.shape), -others], axis=1)
+        gaps = (centres[first + 1 :] - centres[first])[..., None]
+        # A hinge leaves its pivot free along the axis: a little ridge keeps it near the markers.
+        scatter = design @ design.mT + 1e-4 * len(poses) * np.eye(6)
+        arms = np.linalg.solve(scatter, design @ gaps)
+        slack = np.sqrt(np.square(design.mT @ arms - gaps).sum(axis=(1, 2)) / len(poses))
+        reach = np.linalg.norm(arms, axis=(1, 2))
+        found += [
+            (slack[k] + 0.01 * reach[k], first, first + 1 + k, arms[k].reshape(2, 3))
+            for k in np.flatnonzero(slack <= tolerance).tolist()
+        ]
+    pivots = []
+    for _, first, second, arms in sorted(found, key=lambda each: each[0]):
+        ours, theirs = (trees[groups[large[side]][0]] for side in (first, second))
+        if ours != theirs:
+            trees[trees == theirs] = ours
+            weights = [
+                arm @ np.linalg.pinv(shapes[0, owners == side], 0.02) + 1 / (owners == side).sum()
+                for side, arm in zip((first, second), arms, strict=True)
+            ]
+            pivots.append(Pivot(large[first], large[second], *weights))
+    return pivots

@@ -1,0 +1,146 @@
+"""The motion between two neighbouring key poses."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.curve import Curve
+from brachis.geodesic.field import CostField
+from brachis.geodesic.path import Geodesic, least_cost_path
+from brachis.learning.correction import Neighbours, Settings, candidates, off_line
+from brachis.learning.library import Library
+from brachis.learning.spaces import Space
+
+KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
+COVERED = 0.9  # weights that sum to this leave nothing to the geodesic
+WINDING = 1.3  # a motion's length over the distance between its ends
+VARIETY = 0.8  # of the scatter among the windows
+WARP = 0.05  # of the duration, where no window tells how motions vary
+NUDGE = 0.02  # of the duration, for a slope
+
+
+class Knowledge(NamedTuple):
+    """All that a model knows. A model of a given cost has no library."""
+
+    field: CostField
+    space: Space
+    library: Library | None
+    settings: Settings
+
+
+class Segment:
+    """A line, bent by the learned correction and, where that fades, as the geodesic is.
+
+    Args:
+        ends, points: The two poses (2, D), and their points (2, P, A).
+        duration: Seconds, or None to infer them.
+        velocities: For each end, None or its points' velocity (P, A).
+        random: Draws a plausible variation instead of the likeliest motion.
+
+    Attributes:
+        duration: As given, or inferred.
+        distance: From the nearest recorded window, in the library's unit.
+    """
+
+    def __init__(
+        self,
+        known: Knowledge,
+        ends: Array,
+        points: Array,
+        duration: float | None,
+        velocities: tuple[Array | None, Array | None] = (None, None),
+        random: np.random.Generator | None = None,
+    ) -> None:
+        self.known, self.ends, self.points = known, ends, points
+        self.distance, self.fade = 0.0, np.ones((points.shape[1], 1))
+        self.correction: Curve | None = None
+        inferred = (
+            self._correct(known.library, duration, velocities, random) if known.library else 0
+        )
+        self.duration = duration or (
+            self.geodesic.duration if self.correction is None else inferred
+        )
+        self.warp = WARP * np.tanh(random.normal()) * (0.3 + self.fade.mean()) if random else 0.0
+
+    @cached_property
+    def geodesic(self) -> Geodesic:
+        """Between the ends as they lie once placed at the origin."""
+        centre, turn = self.known.space.placement(self.points)
+        first, last = ((self.points - centre) @ turn).reshape(2, -1)
+        return least_cost_path(self.known.field, first, last, 2)
+
+    def at(self, fractions: Array) -> Array:
+        """The points (M, P, A) at `fractions` (M,), which begin with 0 and end with 1."""
+        fractions = fractions + self.warp * np.sin(np.pi * fractions) ** 2
+        first, last = self.points
+        motion = first + fractions[:, None, None] * (last - first)
+        if self.correction is not None and self.known.library:
+            bend = self.correction.at(fractions).reshape(len(fractions), -1, first.shape[1])
+            motion += self.known.library.moves(bend)
+        if self.fade.any():
+            settings = self.known.settings
+            bend = settings.easing * self.easing(fractions)
+            if settings.geodesic:
+                bend += settings.geodesic * self.geodesic_bend(fractions)
+            if settings.correction:
+                bend += off_line(self.known.space.swung(self.ends, fractions), fractions)
+            motion += self.fade * bend
+        return motion
+
+    def slopes(self) -> Array:
+        """The points' velocities (2, P, A) at the two ends."""
+        motion = self.at(np.array([0, NUDGE, 1 - NUDGE, 1]))
+        return (motion[1::2] - motion[::2]) / (NUDGE * self.duration)
+
+    def geodesic_bend(self, fractions: Array) -> Array:
+        """How the geodesic (M, P, A) leaves the evenly timed line."""
+        bend = off_line(self.geodesic.at(fractions)[..., None], fractions)
+        turn = self.known.space.placement(self.points)[1]
+        return (bend.reshape(-1, len(turn)) @ turn.T).reshape(-1, *self.points.shape[1:])
+
+    def easing(self, fractions: Array) -> Array:
+        """How a line that starts and ends at rest leaves the evenly timed one."""
+        lead = fractions * (1 - fractions) * (2 * fractions - 1)
+        return lead[:, None, None] * (self.points[1] - self.points[0])
+
+    def _correct(
+        self,
+        library: Library,
+        duration: float | None,
+        velocities: tuple[Array | None, Array | None],
+        random: np.random.Generator | None,
+    ) -> float:
+        """Find the correction, and return the duration that it suggests."""
+        settings, marks = self.known.settings, library.landmarks(self.points)
+        windows, seconds = candidates(library, settings, marks, duration)
+        self.distance = float(np.sqrt(windows.squares.min()))
+        if not settings.correction:
+            return seconds
+        count = np.clip(KNOTS_A_TEMPO * seconds / library.tempo, FEWEST_KNOTS, MOST_KNOTS)
+        knots = np.linspace(0, 1, int(count))
+        first, last = (
+            None if velocity is None else library.reduce @ velocity * (duration or seconds)
+            for velocity in velocities
+        )
+        neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
+        weights = neighbours.weights(settings)
+        covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)
+        self.fade = 1 - covered[library.expand.argmax(axis=1), None]
+        if random:
+            weights = weights + covered * _contrast(weights.mean(axis=1), random)[:, None]
+        bend = neighbours.bend(weights).reshape(len(knots), -1)
+        self.correction = Curve(knots, bend, np.gradient(bend, knots[1], axis=0, edge_order=2))
+        unaided = library.tempo * max(WINDING * float(np.linalg.norm(marks[1] - marks[0])), 1)
+        return float(seconds ** covered.mean() * unaided ** (1 - covered.mean()))
+
+
+def _contrast(weights: Array, random: np.random.Generator) -> Array:
+    """Random weights that sum to zero, and mix the windows with their own weighted covariance."""
+    shares = np.sqrt(weights.clip(min=0)) + 1e-12
+    shares /= shares.sum()
+    draws = np.sqrt(shares) * random.normal(size=len(shares)).clip(-2, 2)
+    return VARIETY * (draws - shares * draws.sum())
