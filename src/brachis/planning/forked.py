@@ -1,0 +1,151 @@
+"""Running numbered tasks on all cores.
+
+On Linux the workers are forks. They inherit robots, compiled code and lambdas, start in
+milliseconds, and need no guard in the caller's script. Elsewhere forking is unsafe or absent, so
+they are threads, which run side by side only inside compiled kernels.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryFile
+from typing import Any, Generic, TypeVar
+
+from numba.core.compiler_lock import global_compiler_lock
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+
+WORD = 8
+CAN_FORK = sys.platform == "linux"
+
+
+def on_all_cores(
+    task: Callable[[int], Result], count: int
+) -> Generator[tuple[int, Result], None, None]:
+    """Each index below `count` with `task(index)`, in the order that they finish."""
+    cores = len(os.sched_getaffinity(0)) if CAN_FORK else os.cpu_count() or 1
+    workers = min(cores, count)
+    if workers <= 1:
+        yield from enumerate(map(task, range(count)))
+        return
+    with threadpool_limits(1):
+        yield from (_in_forks if CAN_FORK else _in_threads)(task, count, workers)
+
+
+def _in_threads(task: Callable[[int], Any], count: int, workers: int) -> Iterator[tuple[int, Any]]:
+    pool = ThreadPoolExecutor(workers)
+    try:
+        indices = {pool.submit(task, index): index for index in range(count)}
+        yield from ((indices[future], future.result()) for future in as_completed(indices))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_forks(task: Callable[[int], Any], count: int, workers: int) -> Iterator[tuple[int, Any]]:
+    """This process works too. All take their tasks from one open file, whose position they share.
+
+    Results come back through a file for each fork, so nobody waits for a lock or a full pipe,
+    and a fork can die at any moment.
+    """
+    missing = set(range(count))
+
+    def fresh(results: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        for index, result in results:
+            if index in missing:
+                missing.remove(index)
+                yield index, result
+
+    with ExitStack() as stack:
+        tickets = stack.enter_context(TemporaryFile())
+        tickets.write(b"".join(index.to_bytes(WORD) for index in range(count)))
+        tickets.flush()
+        queue = tickets.fileno()
+        os.lseek(queue, 0, os.SEEK_SET)
+        forks: list[_Fork] = []
+        with suppress(OSError):  # with no room for another process, those that exist do the work
+            while len(forks) + 1 < workers and os.lseek(queue, 0, os.SEEK_CUR) < WORD * count:
+                forks.append(_Fork(task, queue, stack.enter_context(TemporaryFile()).fileno()))
+                stack.callback(forks[-1].stop)
+        for turn, index in enumerate(_taken(queue)):
+            yield from fresh(iter([(index, task(index))]))
+            if forks:
+                yield from fresh(forks[turn % len(forks)].results())
+        for fork in forks:
+            while missing:
+                running = fork.running()
+                yield from fresh(fork.results())
+                if not running:
+                    break
+                time.sleep(0.0005)
+    yield from ((index, task(index)) for index in sorted(missing))
+
+
+def _taken(queue: int) -> Iterator[int]:
+    while ticket := os.read(queue, WORD):
+        yield int.from_bytes(ticket)
+
+
+class _Fork(Generic[Result]):
+    """A child process that does tasks from `queue`, and appends their results to `outbox`."""
+
+    def __init__(self, task: Callable[[int], Result], queue: int, outbox: int) -> None:
+        self._outbox, self._read = outbox, 0
+        parent = os.getpid()
+        _flush_output()
+        with global_compiler_lock:  # a child would wait for ever on a lock of another thread's
+            self._pid = os.fork()
+        if self._pid:
+            return
+        try:
+            for index in _taken(queue):
+                result = task(index)
+                with suppress(pickle.PicklingError, TypeError, AttributeError):
+                    message = pickle.dumps((index, result), pickle.HIGHEST_PROTOCOL)
+                    os.write(outbox, len(message).to_bytes(WORD) + message)
+                _flush_output()
+                if os.getppid() != parent:
+                    break
+        finally:
+            os._exit(0)
+
+    def results(self) -> Iterator[tuple[int, Result]]:
+        """Those that have arrived whole since the last call."""
+        while len(header := os.pread(self._outbox, WORD, self._read)) == WORD:
+            message = os.pread(self._outbox, int.from_bytes(header), self._read + WORD)
+            if len(message) < int.from_bytes(header):
+                return
+            self._read += WORD + len(message)
+            try:
+                result = pickle.loads(message)
+            except Exception:  # such as a caller's error class with its own arguments
+                continue
+            yield result
+
+    def running(self) -> bool:
+        try:
+            ended = not self._pid or os.waitpid(self._pid, os.WNOHANG)[0]
+        except ChildProcessError:
+            ended = True
+        if ended:
+            self._pid = 0
+        return not ended
+
+    def stop(self) -> None:
+        if self.running():
+            os.kill(self._pid, signal.SIGKILL)
+            with suppress(ChildProcessError):
+                os.waitpid(self._pid, 0)
+
+
+def _flush_output() -> None:
+    """Or a child would print again what its parent has buffered, and lose what it prints itself."""
+    with suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
