@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import Array, direction, finite, positive
+from brachis.arrays import Array, direction, finite, numbers, positive
 from brachis.errors import FileError, InputError
 from brachis.files import PathLike
 
@@ -135,7 +135,7 @@ class Mesh(Shape):
         file = Path(path)
         if not file.is_file():
             raise FileError(f"There is no mesh file {file}.")
-        factors = finite(np.full(3, scale) if np.ndim(scale) == 0 else scale, "scale", (3,))
+        factors = scale_factors(scale)
         try:
             scene = trimesh.load_scene(file, process=False, skip_materials=True)
             if file.suffix.lower() == ".dae" and scene.units:
@@ -158,3 +158,9 @@ class PointCloud(Shape):
     def _check(self) -> None:
         self._keep("points", finite(self.points, self._field("points"), (None, 3)))
         positive(self.radius, self._field("radius"), or_zero=True)
+
+
+def scale_factors(scale: ArrayLike) -> Array:
+    """(3,), from one factor or three."""
+    factors = numbers(scale, "scale")
+    return finite(np.full(3, factors) if factors.ndim == 0 else factors, "scale", (3,))

@@ -22,11 +22,11 @@ for _tag, _convert in (("!degrees", math.radians), ("!radians", float)):
 
 
 def read_yaml(path: PathLike) -> Any:
-    """The file's one document. A repeated key is an error."""
+    """The file's one document, which may end in "---". A repeated key is an error."""
     reader = YAML(typ="safe")
     reader.Constructor = _WithAngles
     try:
-        return reader.load(Path(path).read_bytes())
+        documents = [each for each in reader.load_all(Path(path).read_bytes()) if each is not None]
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
@@ -34,3 +34,6 @@ def read_yaml(path: PathLike) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         raise FileError(f"{path}{place} is not valid YAML: {cause}.") from None
+    if len(documents) != 1:
+        raise FileError(f"{path} holds {len(documents)} YAML documents, where one is needed.")
+    return documents[0]

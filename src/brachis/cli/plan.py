@@ -1,0 +1,131 @@
+"""brachis plan"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from brachis.cli.console import AsJson, OptionalOutput, progress, report
+from brachis.cli.takes import split
+from brachis.errors import InputError
+
+Switch = Annotated[bool, Parameter(negative="")]
+PoseText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
+
+def plan(
+    *problems: Path,
+    output: OptionalOutput = None,
+    start: PoseText = None,
+    goal: PoseText = None,
+    via: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, negative="")] = None,
+    model: Path | None = None,
+    robot: Path | None = None,
+    srdf: Path | None = None,
+    group: str | None = None,
+    limits: Path | None = None,
+    scene: Path | None = None,
+    steps: int | None = None,
+    duration: float | None = None,
+    seed: int | None = None,
+    variation: int | None = None,
+    time_limit: float | None = None,
+    retime: Switch = False,
+    keep_attempt: Switch = False,
+    extension: Annotated[str | None, Parameter(name="--format")] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Find the motion between two poses, verify it and save it.
+
+    A pose is a frame of a file (`take.amc:71`, counted from 0), a state of the SRDF (`ready`) or
+    a list of values (`0,-0.8,0,1.6`). Options replace what a problem file says.
+
+    ```
+    brachis plan problem.yaml -o motion.json --retime
+    brachis plan --model m.npz --start take.amc:71 --goal take.amc:136 -o between.bvh
+    brachis plan --robot arm.urdf --srdf arm.srdf --scene cell.yaml --start home --goal 0,1,0,1
+    brachis plan problems/ -o plans/ --format csv
+    ```
+
+    Args:
+        problems: Problem files, or folders of them. Many are planned on all cores, and a run that
+            was interrupted goes on where it stopped.
+        output: The plan's file, whose extension picks the format. For many problems, a folder.
+        start: The first pose.
+        goal: The last pose.
+        via: A pose to pass through. POSE@0.3 says when, as a fraction of the duration. Repeatable.
+        model: A model from `brachis learn`.
+        robot: A URDF or xacro file.
+        srdf: The robot's groups, named states and disabled pairs.
+        group: The SRDF's group of joints to plan.
+        limits: MoveIt's joint_limits.yaml.
+        scene: MoveIt's planning scene, as YAML.
+        steps: How many poses.
+        duration: Seconds. Two frames of one recording keep the time that lies between them.
+        seed: The same seed gives the same plan.
+        variation: A number that picks another motion that the model finds plausible.
+        time_limit: Seconds to search for.
+        retime: Make a robot's plan as fast as its limits allow.
+        keep_attempt: If planning fails, save the best attempt as NAME.failed.npz, to view.
+        extension: For many problems, the plans' format: json, csv, npz (the default) and so on.
+    """
+    body = {"urdf": robot, "srdf": srdf, "limits": limits, "group": group}
+    changes = _given(
+        start=_pose(start),
+        goal=_pose(goal),
+        constraints=[_via(text) for text in via or ()] or None,
+        model=model,
+        robot=_given(**body) or None,
+        scene=scene,
+        steps=steps,
+        duration=duration,
+        seed=seed,
+        variation=variation,
+        time_limit=time_limit,
+    )
+    if not problems and (start is None or goal is None):
+        raise InputError("Give a problem file, or --start and --goal. See brachis plan --help.")
+    if len(problems) > 1 or any(path.is_dir() for path in problems) or extension:
+        from brachis.cli.plan_folder import plan_folder
+
+        return plan_folder(
+            problems, changes, output, extension or "npz", retime, keep_attempt, as_json
+        )
+    with progress("Planning (the first run compiles, which takes up to a minute)"):
+        from brachis.cli.plan_job import headline, solve
+        from brachis.formats.problem_file import ProblemReader
+
+        reader = ProblemReader()
+        problem = reader.read(problems[0], changes) if problems else reader.build(changes, Path())
+        facts = solve(problem, reader.files, output, retime, keep_attempt)
+    report(facts, headline(facts), as_json)
+    return 0
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """The options that are set. Their paths start here, not at a problem file's folder."""
+    return {
+        key: str(value.absolute()) if isinstance(value, Path) else value
+        for key, value in options.items()
+        if value is not None
+    }
+
+
+def _pose(text: str | None) -> Any:
+    if text is None:
+        return None
+    file, part, frames = split(text)
+    if frames is None and not (file.suffix and file.is_file()):
+        return text
+    if frames and frames[0] != frames[1]:
+        raise InputError(f"{text} names several poses. Pick one, as in {file}:{frames[0]}.")
+    return _given(file=file, part=part, frame=frames[0] if frames else None)
+
+
+def _via(text: str) -> dict[str, Any]:
+    pose, _, moment = text.rpartition("@")
+    if pose and moment.replace(".", "", 1).isdigit():
+        return {"type": "via", "pose": _pose(pose), "at": float(moment)}
+    return {"type": "via", "pose": _pose(text)}

@@ -1,0 +1,162 @@
+"""`brachis plan` on many problems: one plan a file, on all cores, resumable.
+
+Beside the plans lies a journal with a line for each problem that was finished. A problem is passed
+over if its plan's file is still the one that was written, and nothing it was made from has changed.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from brachis.bodies.body import Body
+from brachis.cli.console import progress, report
+from brachis.cli.plan_job import solve
+from brachis.errors import BrachisError, FileError, InputError, PlanningError, unknown_name
+from brachis.formats.dispatch import MODULES
+from brachis.formats.problem_file import ProblemReader
+from brachis.planning.forked import on_all_cores
+
+JOURNAL = "journal.jsonl"
+NO_PLAN, BAD_INPUT = 1, 2
+
+
+def plan_folder(
+    paths: Sequence[Path],
+    changes: Mapping[str, Any],
+    folder: Path | None,
+    extension: str,
+    retime: bool,
+    keep_attempt: bool,
+    as_json: bool,
+) -> int:
+    """Plan every problem, report each one that failed, and return the exit code."""
+    if folder is None or (folder.suffix.lower() in MODULES and not folder.is_dir()):
+        raise InputError("Many problems need a folder for their plans: -o plans/ --format json.")
+    files, suffix = _problem_files(paths), "." + extension.lower().lstrip(".")
+    if suffix not in MODULES:
+        raise unknown_name("format", extension, (known[1:] for known in MODULES))
+    journal, reader = _Journal(folder), ProblemReader()
+
+    def task(index: int) -> dict[str, Any]:
+        file, output = files[index], folder / (files[index].stem + suffix)
+        try:
+            problem = reader.read(file, changes)
+            source = _fingerprint(problem, reader.files, [changes, retime])
+            if facts := journal.finished(output, source):
+                return {"problem": str(file), "status": "kept"} | facts
+            facts = solve(problem, [*reader.files, journal.file], output, retime, keep_attempt)
+            journal.add(output, source, facts)
+            return {"problem": str(file), "status": "planned"} | facts
+        except BrachisError as error:
+            status = "failed" if isinstance(error, PlanningError) else "invalid"
+            stale = f" {output} is from an earlier run." if output.exists() else ""
+            culprit = {key: value for key, value in vars(error).items() if key != "attempt"}
+            return {"problem": str(file), "status": status, "error": f"{error}{stale}"} | culprit
+
+    # Reading one problem first loads its robot once, for all the workers.
+    with suppress(BrachisError):
+        reader.read(files[0], changes)
+    results: list[Any] = [None] * len(files)
+    with (
+        progress("Planning", len(files)) as advance,
+        closing(on_all_cores(task, len(files))) as done,
+    ):
+        for index, result in done:
+            results[index] = result
+            advance()
+    counts = Counter(result["status"] for result in results)
+    lines = [
+        f"{result['problem']}: {result['error'].removeprefix(result['problem'] + ': ')}"
+        for result in results
+        if "error" in result
+    ]
+    lines.append(
+        f"{counts['planned'] + counts['kept']} of {len(files)} plans are in {folder}"
+        + (f", {counts['kept']} of them from an earlier run." if counts["kept"] else ".")
+    )
+    totals = {status: counts[status] for status in ("planned", "kept", "failed", "invalid")}
+    report({"output": str(folder), **totals, "results": results}, "\n".join(lines), as_json)
+    return BAD_INPUT if counts["invalid"] else NO_PLAN if counts["failed"] else 0
+
+
+def _problem_files(paths: Sequence[Path]) -> list[Path]:
+    by_name: dict[str, Path] = {}
+    for path in paths:
+        inside = [
+            file for file in sorted(path.glob("*")) if file.suffix.lower() in (".yaml", ".yml")
+        ]
+        for file in inside if path.is_dir() else [path]:
+            other = by_name.setdefault(file.stem.lower(), file)
+            if other.resolve() != file.resolve():
+                raise InputError(f"The plans of {other} and {file} would have the same name.")
+    if not by_name:
+        raise InputError("There are no problem files to plan: a folder's end in .yaml or .yml.")
+    return list(by_name.values())
+
+
+def _hash(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+@lru_cache(maxsize=64)
+def _shared_hash(part: Path | Body, _modified: int = 0) -> str:
+    if isinstance(part, Path):
+        return _hash(part)
+    return hashlib.sha256(json.dumps(part.describe()).encode()).hexdigest()
+
+
+def _fingerprint(problem: Mapping[str, Any], files: Sequence[Path], options: Any) -> str:
+    """A hash of the named files, and of the body and the meshes, whose files those name in turn."""
+    parts = [_shared_hash(file, file.stat().st_mtime_ns) for file in files if file.is_file()]
+    parts += [_shared_hash(problem["body"])] if "body" in problem else []
+    digest = hashlib.sha256(json.dumps([parts, options]).encode())
+    for shape in problem["scene"].shapes if "scene" in problem else ():
+        digest.update(np.asarray(getattr(shape, "vertices", ())).tobytes())
+    return digest.hexdigest()
+
+
+class _Journal:
+    """Every worker appends its own lines, so an interruption loses no plan that was finished."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file, self._entries = folder / JOURNAL, dict[str, Any]()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self.file.touch()
+            lines = self.file.read_bytes().splitlines()
+        except OSError as error:
+            raise FileError(f"Cannot write in {folder}: {error.strerror}.") from None
+        for line in lines:
+            with suppress(ValueError, KeyError, TypeError):  # a kill can cut a line short
+                entry = json.loads(line)
+                if entry["version"] == 1:
+                    self._entries[entry["name"]] = (
+                        entry["source"],
+                        entry["plan"],
+                        {**entry["facts"]},
+                    )
+
+    def finished(self, output: Path, source: str) -> dict[str, Any] | None:
+        """The facts of the plan in `output`, if it was made from `source`."""
+        made_from, written, facts = self._entries.get(output.name, (None, None, None))
+        if made_from == source and output.is_file() and _hash(output) == written:
+            return facts | {"output": str(output)}
+        return None
+
+    def add(self, output: Path, source: str, facts: Mapping[str, Any]) -> None:
+        entry = {"version": 1, "name": output.name, "source": source, "plan": _hash(output)}
+        try:
+            with self.file.open("ab", buffering=0) as file:
+                file.write(b"\n" + json.dumps(entry | {"facts": facts}).encode())
+        except OSError as error:
+            raise FileError(f"Cannot write {self.file}: {error.strerror}.") from None

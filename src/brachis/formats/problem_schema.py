@@ -1,0 +1,129 @@
+"""The keys of a problem file. docs/problem-files.md says what they mean."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from brachis.errors import unknown_name
+
+Vector = tuple[float, float, float]
+Quaternion = tuple[float, float, float, float]
+Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+
+class Section(BaseModel):
+    """Keys are read in any letter case, an empty one has its default, and none may be unknown."""
+
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+    # The key that a bare value of some type stands for.
+    short: ClassVar[dict[type, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidied(cls, value: Any) -> Any:
+        if type(value) in cls.short:
+            return {cls.short[type(value)]: value}
+        if not isinstance(value, dict):
+            return value
+        tidy = {}
+        for written, entry in value.items():
+            key = str(written).lower().replace("-", "_")
+            if key not in cls.model_fields:
+                raise unknown_name("key", written, cls.model_fields)
+            if key in tidy:
+                raise ValueError(f"The key {key!r} is there twice.")
+            if entry is not None:
+                tidy[key] = entry
+        return tidy
+
+    def given(self, *apart_from: str) -> dict[str, Any]:
+        """The keys that the file sets."""
+        return {key: value for key, value in self if key in self.model_fields_set - {*apart_from}}
+
+
+class ShapeSection(Section):
+    type: str
+    name: str | None = None
+    position: Vector | None = None
+    quaternion_xyzw: Quaternion | None = None
+    size: Vector | None = None
+    radius: float | None = None
+    height: float | None = None
+    normal: Vector | None = None
+    file: str | None = None
+    scale: Any = None
+    points: list[Vector] | None = None
+
+
+class HeldSection(Section):
+    link: str
+    shape: ShapeSection
+    touching: Names = []
+
+
+class RobotSection(Section):
+    short = {str: "urdf"}
+    urdf: str | None = None
+    planar_chain: int | None = None
+    srdf: str | None = None
+    limits: str | None = None
+    group: str | None = None
+    joints: Names | None = None
+    locked: dict[str, float] = {}
+    floating: bool = False
+    packages: dict[str, str] = {}
+    arguments: dict[str, Any] = {}
+    holding: list[HeldSection] = []
+
+
+class SceneSection(Section):
+    short = {str: "file", list: "obstacles"}
+    file: str | None = None
+    obstacles: list[ShapeSection] = []
+    margin: float | None = Field(None, ge=0)
+    allowed: list[tuple[str, str]] = []
+
+
+class ConstraintSection(Section):
+    type: str
+    name: str | None = None
+    at: float | None = None
+    during: tuple[float, float] | None = None
+    pose: Any = None
+    values: list[float] | None = None
+    coordinates: Names | None = None
+    link: str | None = None
+    relative_to: str | None = None
+    offset: Vector | None = None
+    tolerance: float | None = Field(None, ge=0)
+    position: Vector | None = None
+    quaternion_xyzw: Quaternion | None = None
+    axis: Vector | None = None
+    toward: Vector | None = None
+    direction: Vector | None = None
+    normal: Vector | None = None
+    point: Vector | None = None
+
+
+class FrameSection(Section):
+    file: str
+    frame: int | None = None
+    part: str | None = None
+
+
+class ProblemSection(Section):
+    version: Literal[1] = 1
+    robot: RobotSection | None = None
+    model: str | None = None
+    scene: SceneSection | None = None
+    start: Any
+    goal: Any
+    constraints: list[ConstraintSection] = []
+    steps: int | None = Field(None, ge=2)
+    duration: float | None = Field(None, gt=0)
+    seed: int = Field(0, ge=0)
+    time_limit: float | None = Field(None, gt=0)
+    search: bool = True
+    variation: int | None = None

@@ -1,0 +1,47 @@
+"""Checking a YAML file against a schema, with errors that name the key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from brachis.errors import FileError, InputError
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+LONGEST_VALUE_SHOWN = 60
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the file or key that is being read in front of any error's message."""
+    try:
+        yield
+    except (InputError, FileError) as error:
+        raise FileError(f"{place}: {error}") from None
+
+
+def validated(schema: type[Schema], contents: Any) -> Schema:
+    """`contents` as an instance of `schema`, or an `InputError` about the first wrong key."""
+    try:
+        return schema.model_validate(contents)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
+    if error["type"] == "missing":
+        cause = "This key is missing."
+    elif error["type"] == "value_error":
+        cause = str(error["ctx"]["error"])
+    else:
+        wanted = "Input should hold keys" if error["type"] == "model_type" else error["msg"]
+        cause = f"{wanted}, but is {_shown(error['input'])}."
+    raise InputError(f"{key[1:]}: {cause}" if key else cause)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return f"a {'list' if isinstance(value, list) else 'mapping'} of {len(value)}"
+    return "empty" if value is None else repr(value)[:LONGEST_VALUE_SHOWN]
