@@ -106,7 +106,7 @@ class Skeleton(Body):
         return f"Skeleton({len(self.joints)} joints, {len(self.names)} channels)"
 
     @cached_property
-    def tree(self) -> KinematicTree:
+    def tree(self) -> KinematicTree:  # type: ignore[override]
         """A link under each point's name, and one at each End Site, as `<joint>_end`."""
         from brachis.bodies.skeleton_tree import build  # reading a file needs no Numba
 

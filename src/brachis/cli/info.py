@@ -21,11 +21,11 @@ def info(
 ) -> None:
     """Show a recording's rate, length, units, names and gaps.
 
-    Examples:
-
-        brachis info walk.c3d
-        brachis info 13_29.amc --json
-        brachis info session.mcap --part /arm/joint_states
+    ```
+    brachis info walk.c3d
+    brachis info 13_29.amc --json
+    brachis info session.mcap --part /arm/joint_states
+    ```
 
     Args:
         file: A C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or a ROS bag.

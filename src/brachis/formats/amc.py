@@ -124,7 +124,8 @@ def _frames(
     """The frames' numbers (T,), the joints in the file's order, and their values (T, D)."""
     indices = {joint.name: index for index, joint in enumerate(joints)}
     rows: dict[str, tuple[list[int], list[str]]] = {name: ([], []) for name in indices}
-    frames, frame_lines = [], []
+    frames: list[int] = []
+    frame_lines: list[int] = []
     for line, text in enumerate(lines[start:], start + 1):
         words = text.split(None, 1)
         if len(words) == 2 and words[0] in rows and frames:
@@ -145,7 +146,7 @@ def _frames(
         line = frame_lines[int((np.diff(frames) <= 0).argmax()) + 1]
         raise InputError(f"The frame number in line {line} does not increase.")
     check_size(len(frames), sum(len(joint.channels) for joint in joints))
-    order = sorted(indices.values(), key=lambda i: (rows[joints[i].name][0] or [math.inf])[0])
+    order = sorted(indices.values(), key=lambda i: (rows[joints[i].name][0] or [len(lines) + 1])[0])
     moving = [
         joints[index] for index in order if joints[index].channels or rows[joints[index].name][0]
     ]

@@ -88,7 +88,8 @@ def read(path: Path, options: Options) -> Trajectory:
 
 def write(take: Trajectory, path: Path) -> None:
     """Write the body's points, amid all else that the take's own C3D file held."""
-    take, rate = evenly(take.as_markers())
+    take, rate = evenly(take)
+    take = take.as_markers()
     original = kept(take, Original)
     c3d = _excerpt(original.c3d, take, rate) if original else _blank(take, rate)
     markers, unit = (original.markers, original.unit) if original else (slice(None), "mm")
@@ -99,8 +100,6 @@ def write(take: Trajectory, path: Path) -> None:
         quality[take.filled.reshape(points.shape).any(axis=2)] = 0
     gaps = np.isnan(points).any(axis=2)
     points[gaps], quality[gaps] = 0, -1
-    if abs(points).max() > np.finfo(np.float32).max:
-        raise InputError("Some points are too far away for 32-bit numbers.")
     c3d.points[:, markers, :3], c3d.points[:, markers, 3] = points, quality
     if not any(c3d.parameters.texts("POINT:UNITS")):
         c3d.parameters.put_text("POINT:UNITS", unit)
@@ -163,3 +162,7 @@ def _complete(c3d: C3d) -> None:
     ):
         if key not in parameters.entries:
             parameters.put(key, kind, values)
+    # Some exporters store the offsets as floats, which strict readers refuse.
+    offsets = parameters.numbers("ANALOG:OFFSET")
+    if parameters.entries["ANALOG:OFFSET"].kind == FLOAT and not (offsets % 1).any():
+        parameters.put("ANALOG:OFFSET", WORD, offsets.clip(-(2**15), 2**16 - 1).astype(int))

@@ -138,7 +138,7 @@ def parse(file: bytes, start: int, end: int, processor: Processor) -> Parameters
         if group < 0:
             group_names[-group] = name = name.replace(":", "_")
             parameters.groups[name] = Parameter(description=_described(rest), locked=length < 0)
-        elif entry := _parameter(rest, processor):
+        elif (entry := _parameter(rest, processor)) and len(entry.data) <= (step or end):
             members.append((group, name, replace(entry, locked=length < 0)))
         else:
             raise InputError(f"The parameter {name[:40]!r} at byte {at:,} is damaged.")

@@ -19,6 +19,8 @@ from brachis.formats.source import Options, distinct, sourced
 from brachis.formats.table import Table
 from brachis.trajectory import Trajectory
 
+# A cell such as `1.5 rad` or `1,234.5` gets its column refused, and not passed over as text.
+NEARLY_A_NUMBER = re.compile(r"[-+−(]?[0-9.][0-9.,'’\s]*([eE][-+]?[0-9]+)?[^0-9]{0,8}")
 CLOCK_TIME = re.compile(r"(?:([0-9]{1,4}):)?([0-9]{1,2}):([0-9]{2}(?:[.,][0-9]+)?)")
 
 
@@ -49,7 +51,9 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
         steps = values[counters[0]] - values[counters[0]][0] if counters else np.arange(len(rows))
         times = steps / (options.rate or 1)
     grid.check_times(rows, times)
-    aside = counters + [c for c in clocks if c in values and _is_clock(labels[c], values[c])]
+    aside = counters + [
+        c for c in clocks[1:] if c in values and _is_clock(labels[c], values[c], labels[clocks[0]])
+    ]
     columns = [column for column in numeric if column not in aside]
     if not columns:
         raise InputError("It has no column of numbers beside the time.")
@@ -75,20 +79,20 @@ def _numeric_columns(
 ) -> list[int]:
     """The columns that are not text. One with no name counts only if it holds numbers."""
     sample = [grid.cells(row) for row in rows[:: len(rows) // 50 + 1]]
-    columns = []
-    for column, label in enumerate(labels):
-        cells = [row[column] for row in sample]
-        if column in skipped:
-            continue
-        if any(map(NUMBER.fullmatch, cells)):
-            columns.append(column)
-            continue
-        cells = [grid.rows[row].split(grid.separator, column + 1)[column].strip() for row in rows]
-        # A cell such as `1.5 rad` or `1,234.5` makes it a column of numbers, which is then refused.
-        numeric = any(re.fullmatch(r"[-+−(]?[0-9.][0-9.,'’\s]*[^0-9]{0,8}", cell) for cell in cells)
-        if numeric or (label and all(parsed(cell) is not None for cell in cells)):
-            columns.append(column)
-    return columns
+    columns = [column for column in range(len(labels)) if column not in skipped]
+    doubtful = {c for c in columns if not any(NUMBER.fullmatch(cells[c]) for cells in sample)}
+    seen: dict[int, set[str]] = {column: set() for column in doubtful}
+    for row in rows if doubtful else ():
+        cells = grid.rows[row].split(grid.separator)
+        for column in doubtful:
+            seen[column].add(cells[column].strip())
+    return [
+        column
+        for column in columns
+        if column not in doubtful
+        or any(map(NEARLY_A_NUMBER.fullmatch, seen[column]))
+        or (labels[column] and all(parsed(cell) is not None for cell in seen[column]))
+    ]
 
 
 def _counts(label: str, values: Array) -> bool:
@@ -96,8 +100,10 @@ def _counts(label: str, values: Array) -> bool:
     return bool(rising and COUNTER.fullmatch(words(label)))
 
 
-def _is_clock(label: str, values: Array) -> bool:
-    return bool(time_unit(label) == "ns" or (len(label) > 1 and (np.diff(values) >= 0).all()))
+def _is_clock(label: str, values: Array, first_clock: str) -> bool:
+    """Whether a later column that is named like a time is one, and not a coordinate."""
+    running = label not in ("t", first_clock) and (np.diff(values) >= 0).all()
+    return bool(running or time_unit(label) == "ns")
 
 
 def _times(grid: Grid, rows: list[int], labels: list[str], clocks: list[int]) -> Array:

@@ -25,6 +25,10 @@ def sections(grid: Grid) -> dict[str, list[int]]:
         for place, row in enumerate(used)
         if place >= 3 and words(grid.rows[row][:40]).startswith("frame sub frame")
     ]
+    for start in starts:
+        if not NUMBER.fullmatch(grid.cells(used[start + 1])[0]):
+            line = grid.lines[used[start + 3]]
+            raise InputError(f"Above line {line} it needs rows of a title, the rate and the names.")
     titles = distinct([grid.cells(used[start])[0].title() for start in starts], "section")
     ends = [*starts[1:], len(used)]
     return {title: used[a:b] for title, a, b in zip(titles, starts, ends, strict=False)}
@@ -62,6 +66,14 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
     times = frame_times(samples, rate)
     grid.check_times(rows, times)
     columns = _positions(axes, units) if title in (MARKERS, "Objects") else []
+    unitless = [
+        c for c in range(2, width) if axes[c].upper() in ("X", "Y", "Z") and c not in columns
+    ]
+    if title == MARKERS and (odd := [c for c in unitless if "/" not in units[c]]):
+        raise InputError(
+            f"Column {odd[0] + 1} is not one of a marker's X, Y and Z with a unit of length "
+            f"in line {grid.lines[unit_row]}."
+        )
     if columns:
         names = [from_text(_owner(owners, column)) for column in columns[::3]]
     elif title == MARKERS or width < 3:

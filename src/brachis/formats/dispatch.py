@@ -86,7 +86,10 @@ def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) 
         module = _module(Path(path))
         if np.isinf(trajectory.positions).any():
             raise InputError("Some positions are infinite. A gap is NaN.")
-        module.write(trajectory if rate is None else at_rate(trajectory, rate), Path(path))
+        with np.errstate(over="raise"):
+            module.write(trajectory if rate is None else at_rate(trajectory, rate), Path(path))
+    except FloatingPointError:
+        raise FileError(f"Cannot write {path}: some values are too large for the format.") from None
     except InputError as error:
         raise FileError(f"Cannot write {path}: {error}") from None
     except OSError as error:

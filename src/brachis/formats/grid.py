@@ -37,7 +37,7 @@ class Grid:
         self.rows = text.rstrip("\x1a").removesuffix("\n").split("\n")
         self.lines: Sequence[int] = range(1, len(self.rows) + 1)
         self.separator = self.delimiter = _delimiter(self.rows)
-        self.decimal = "."
+        self.decimal = "," if self.delimiter == ";" and "." not in text else "."
         if '"' in text:
             self._unquote(text)
         elif self.delimiter == " ":
@@ -103,7 +103,9 @@ class Grid:
     def check_times(self, rows: Sequence[int], times: Array) -> None:
         """Refuse times that are missing or do not increase."""
         if not np.isfinite(times).all():
-            raise InputError(f"Line {self.lines[rows[np.isfinite(times).argmin()]]} has no time.")
+            raise InputError(
+                f"Line {self.lines[rows[int(np.isfinite(times).argmin())]]} has no time."
+            )
         stalled = np.flatnonzero(np.diff(times) <= 0)
         if len(stalled):
             before, after = (self.lines[rows[stalled[0] + k]] for k in (0, 1))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def write(take: Trajectory, path: Path) -> None:
     """Write one point a line."""
     message = from_take(take)
     header = {"stamp": _duration(message.stamp), "frame_id": message.frame_id}
-    points = (
+    points: Iterator[dict[str, Any]] = (
         {
             key: message.fields[key][index].tolist() if key in message.fields else []
             for key in FIELDS

@@ -139,7 +139,7 @@ def _tabulated(samples: list[Sample], topic: str) -> JointTrajectory:
             if given := [k for k in indices if len(samples[k].fields[key]) == len(layout)]:
                 if key not in fields:
                     fields[key] = np.full((len(times), len(names)), np.nan)
-                cells = np.ix_(rows[given], [where[name] for name in layout])
+                cells = np.ix_(rows[given], np.array([where[name] for name in layout]))
                 fields[key][cells] = [samples[k].fields[key] for k in given]
     return JointTrajectory(names, times, fields)
 

@@ -19,7 +19,7 @@ def facts(take: Trajectory) -> dict[str, Any]:
     """The rate, length, units, names and gaps of a take that was read from a file."""
     markers = isinstance(take.body, Markers)
     names = take.point_names if markers else take.names
-    missing = np.isnan(take.positions).reshape(len(take), len(names), -1).any(axis=2)
+    missing: Any = np.isnan(take.positions).reshape(len(take), len(names), -1).any(axis=2)
     gaps = {}
     for index in np.flatnonzero(missing.any(axis=0)):
         edges = np.flatnonzero(np.diff(missing[:, index], prepend=False, append=False))

@@ -80,7 +80,8 @@ def write(take: Trajectory, path: Path) -> None:
     """Write the body's points, in millimetres unless the take's own table had another unit."""
     if rewritten(take, path):
         return
-    take, rate = evenly(take.as_markers())
+    take, rate = evenly(take)
+    take = take.as_markers()
     names, table = plain_names(take.point_names, "TRC"), kept(take, Table)
     unit = next((u for u, size in METRES.items() if table and size == table.units[0]), "mm")
     first, hertz, frames = first_frame(take, rate), DIGITS % rate, len(take)
