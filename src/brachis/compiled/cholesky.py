@@ -34,3 +34,9 @@ def solve_factored(factor: Array, count: int, vector: Array) -> None:
         vector[row] = solved
         for column in range(row):
             vector[column] -= factor[row, column] * solved
+
+
+@inline
+def add_multiple(total: Array, factor: float, values: Array) -> None:
+    for i in range(len(total)):
+        total[i] += factor * values[i]

@@ -68,6 +68,13 @@ def compose(outer: Frame, local: Frame) -> Frame:
 
 
 @inline
+def seen_from(viewer: Frame, frame: Frame) -> Frame:
+    """`frame` in the coordinates of `viewer`."""
+    x, y, z = unrotate(viewer, frame[0]), unrotate(viewer, frame[1]), unrotate(viewer, frame[2])
+    return x, y, z, unrotate(viewer, subtract(frame[3], viewer[3]))
+
+
+@inline
 def about_axis(axis: Vector, cos: Any, sin: Any) -> Axes:
     """Rodrigues' rotation about a unit axis."""
     x, y, z = axis

@@ -8,7 +8,7 @@ it while they are violated and leave it when λ would turn negative, as in Lawso
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.cholesky import factor_row, inner_product, solve_factored
+from brachis.compiled.cholesky import add_multiple, factor_row, solve_factored
 from brachis.compiled.jit import inline, kernel
 from brachis.spline import locate
 
@@ -20,12 +20,6 @@ MOST_BOUNDS = 120
 
 
 @inline
-def _between(values: Array, place: float) -> float:
-    step, u = locate(place, len(values))
-    return values[step] + u * (values[step + 1] - values[step])
-
-
-@inline
 def _spread_from(covariance: Array, place: float, out: Array) -> None:
     step, u = locate(place, len(out))
     for t in range(len(out)):
@@ -34,20 +28,24 @@ def _spread_from(covariance: Array, place: float, out: Array) -> None:
 
 @kernel
 def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -> None:
-    """Turn `change` (T, D), in place, from the unconstrained pull into the conditioned change."""
-    count, size, exact, variance = len(rows), change.shape[1], 0, 0.0
+    """Turn `change` (D, T), in place, from the unconstrained pull into the conditioned change."""
+    count, size, exact, variance = len(rows), len(change), 0, 0.0
     for t in range(len(covariance)):
         variance = max(variance, covariance[t, t])
-    wanted, short = np.empty(count), np.empty(count)
+    wanted, short, free = np.empty(count), np.empty(count), np.empty(count, np.bool_)
+    # Rows lie along the last axis, so that loops over them vectorise however few the coordinates.
+    across, steps, beyond = np.empty((size, count)), np.empty(count, np.uint32), np.empty(count)
     for i in range(count):
-        step, u = locate(rows[i]["place"], len(change))
-        wanted[i] = rows[i]["bound"] - (1 - u) * inner_product(gradients[i], change[step], size)
-        wanted[i] -= u * inner_product(gradients[i], change[step + 1], size)
+        step, u = locate(rows[i]["place"], len(covariance))
+        steps[i], beyond[i], free[i], wanted[i] = step, u, True, rows[i]["bound"]
+        for d in range(size):
+            across[d, i] = gradients[i, d]
+            wanted[i] -= gradients[i, d] * ((1 - u) * change[d, step] + u * change[d, step + 1])
         exact += rows[i]["exact"]
     room = min(count, exact + MOST_BOUNDS)
     columns, factor = np.empty((room, count)), np.empty((room, room))
     members, forces, trial = np.empty(room, np.int64), np.empty(room), np.empty(room)
-    free, influence = np.ones(count, np.bool_), np.empty(len(change))
+    influence = np.empty(len(covariance))
     active = factored = next_exact = 0
 
     for _ in range(exact + 3 * MOST_BOUNDS):
@@ -62,8 +60,7 @@ def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -
             for i in range(count):
                 short[i] = wanted[i]
             for k in range(active):
-                for i in range(count):
-                    short[i] -= forces[k] * columns[k, i]
+                add_multiple(short, -forces[k], columns[k])
             worst = NEGLIGIBLE
             for i in range(count):
                 if short[i] > worst and free[i]:
@@ -71,9 +68,13 @@ def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -
             if joining < 0:
                 break
         _spread_from(covariance, rows[joining]["place"], influence)
+        column = columns[active]
         for i in range(count):
-            alike = inner_product(gradients[i], gradients[joining], size)
-            columns[active, i] = alike * _between(influence, rows[i]["place"])
+            column[i] = 0.0
+        for d in range(size):
+            add_multiple(column, gradients[joining, d], across[d])
+        for i in range(count):
+            column[i] *= (1 - beyond[i]) * influence[steps[i]] + beyond[i] * influence[steps[i] + 1]
         members[active], forces[active], free[joining] = joining, 0.0, False
         active += 1
 
@@ -101,8 +102,5 @@ def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -
 
     for k in range(active):
         _spread_from(covariance, rows[members[k]]["place"], influence)
-        gradient = gradients[members[k]]
-        for t in range(len(change)):
-            push = forces[k] * influence[t]
-            for d in range(size):
-                change[t, d] += push * gradient[d]
+        for d in range(size):
+            add_multiple(change[d], forces[k] * gradients[members[k], d], influence)

@@ -12,7 +12,7 @@ from brachis.arrays import Array
 from brachis.spline import spline_weights
 
 RAMP = 0.1  # the share of the duration in which a motion gets up to speed
-DAMPING = 1.0
+DAMPING = 0.5  # μ, relative to the smoothest mode
 
 
 class Band(NamedTuple):
@@ -20,7 +20,7 @@ class Band(NamedTuple):
 
     Attributes:
         covariance: (T, T), G = (R + μI)⁻¹, zero at the ends and at the moments that are held.
-        pull: (T, T), G·R. The step from a path is pull · (mean − path).
+        pull: (T, T), R·G. The step from a path is pullᵀ · (mean − path).
     """
 
     covariance: Array
@@ -40,7 +40,7 @@ def band(steps: int, held: tuple[float, ...] = ()) -> Band:
         rows = np.array([spline_weights(steps, m * (steps - 1), 0, True) for m in held])
         across = rows @ covariance
         covariance -= across.T @ np.linalg.pinv(across @ rows.T, 1e-12, hermitian=True) @ across
-    return Band(covariance, covariance @ np.pad(precision, 1))
+    return Band(covariance, np.pad(precision, 1) @ covariance)
 
 
 @lru_cache(maxsize=32)

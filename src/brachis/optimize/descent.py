@@ -13,6 +13,7 @@ from brachis.optimize.stomp import SPREADS, Stomp
 
 PATIENCE = 15
 WORTHWHILE = 1e-3  # of what has been gained so far, over PATIENCE iterations
+PROGRESS = 0.7  # an escape that leaves more of its cost than this, after its patience, has stalled
 MOST_ITERATIONS = 1000
 RELAXATIONS = np.array([0.5, 0.15, 0.04])[:, None, None]
 PROBES = 32
@@ -21,24 +22,21 @@ Found = TypeVar("Found", bound=tuple[Array, ...])
 """A path (T, D), and whatever its verification adds."""
 
 
-def escape(stomp: Stomp, path: Array, deadline: Deadline, patience: int, progress: float) -> bool:
-    """Move `path` in place until it costs nothing. False once it stalls.
-
-    It has stalled after `patience` iterations that leave more than `progress` of the cost.
-    """
+def escape(
+    stomp: Stomp, path: Array, deadline: Deadline, patience: int
+) -> tuple[Array, list[float]]:
+    """Improve `path` until it costs nothing or stalls. Also returns the cost at each iteration."""
     costs = stomp.objective(path[None])[0]
-    mark, waited = costs.sum(), 0
-    while mark > 0 and waited < patience and not deadline.passed():
+    history = [float(costs.sum())]
+    while history[-1] > 0 and not deadline.passed():
+        if len(history) > patience and history[-1] > PROGRESS * history[-1 - patience]:
+            break
         changes, tried = stomp.propose(path, costs)
-        totals = tried.sum(axis=1)
-        best = totals.argmin()
-        waited += 1
-        if totals[best] < costs.sum():
-            path += changes[best]
-            costs = tried[best]
-            if totals[best] < progress * mark:
-                mark, waited = totals[best], 0
-    return bool(mark == 0)
+        best = tried.sum(axis=1).argmin()
+        if tried[best].sum() < history[-1]:
+            path, costs = path + changes[best], tried[best]
+        history.append(float(costs.sum()))
+    return path, history
 
 
 def descend(

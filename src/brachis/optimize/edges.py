@@ -13,7 +13,7 @@ from brachis.world.collision import World
 from brachis.world.sweeps import edge_is_free
 
 NEAR_MANIFOLD = 1e-3
-MOST_CORNERS = 512
+MOST_CORNERS = 128
 
 
 class Edges(NamedTuple):
@@ -22,6 +22,7 @@ class Edges(NamedTuple):
     Attributes:
         lower, upper: (D,), the box to sample from.
         density: (D,), collision checks for a unit change of each coordinate.
+        weights: (D,), what each coordinate counts for in a distance.
         stride: The longest step. On a manifold, it is short enough for a chord to stay near it.
         moment: Which constraints apply.
     """
@@ -29,9 +30,9 @@ class Edges(NamedTuple):
     lower: Array
     upper: Array
     density: Array
+    weights: Array
     stride: float
     moment: float
-    tune: Array
 
 
 @inline
@@ -67,13 +68,18 @@ def step_toward(
     work: Array,
 ) -> bool:
     """Go at most `stride` toward `target`, into `reached`. False if that collides or gains nothing."""
-    gap = distance(origin, target)
-    _blend(origin, target, stride / gap if gap > stride else 1.0, reached)
+    square = 0.0
+    for d in range(len(origin)):
+        square += ((origin[d] - target[d]) * edges.weights[d]) ** 2
+    if square == 0:
+        return False
+    share, gap = min(stride / np.sqrt(square), 1.0), distance(origin, target)
+    _blend(origin, target, share, reached)
     if manifold is not None:
         if not project(manifold, reached, edges.moment, NEAR_MANIFOLD, work):
             return False
         gained = gap - distance(reached, target)
-        if gained < 0.1 * min(gap, stride) or distance(origin, reached) > 1.5 * stride:
+        if gained < 0.1 * share * gap or distance(origin, reached) > 1.5 * share * gap:
             return False
     return edge_is_free(world, origin, reached, edges.density, 0.0)
 
@@ -81,7 +87,8 @@ def step_toward(
 @kernel
 def lengths_along(path: Array) -> Array:
     """(N,), the length of a polyline up to each corner."""
-    lengths = np.zeros(len(path))
+    lengths = np.empty(len(path))
+    lengths[0] = 0.0
     for corner in range(1, len(path)):
         lengths[corner] = lengths[corner - 1] + distance(path[corner - 1], path[corner])
     return lengths
@@ -110,12 +117,29 @@ def spaced_along(path: Array, fractions: Array) -> Array:
 
 
 @kernel
+def _spliced(path: Array, before: int, walk: Array, after: int) -> Array:
+    """`path` with `walk` in place of the corners from `before` + 1 to `after`."""
+    spliced = np.empty((len(path) + before - after + len(walk), path.shape[1]))
+    for corner in range(len(spliced)):
+        into = corner - before - 1
+        source = (
+            path[corner]
+            if into < 0
+            else walk[into]
+            if into < len(walk)
+            else path[after + 1 + into - len(walk)]
+        )
+        _blend(source, source, 1.0, spliced[corner])
+    return spliced
+
+
+@kernel
 def shorten(
     world: World, manifold: Manifold | None, edges: Edges, path: Array, state: Array, tries: int
 ) -> Array:
     """Replace random stretches of a polyline by more direct walks, where those are free."""
     size, work = path.shape[1], workspace(manifold)
-    walk, target = np.empty((MOST_CORNERS, size)), np.empty(size)
+    walk, target = np.empty((2 if manifold is None else MOST_CORNERS, size)), np.empty(size)
     stride = np.inf if manifold is None else edges.stride
     lengths = lengths_along(path)
     for _ in range(tries):
@@ -134,15 +158,13 @@ def shorten(
         if manifold is not None:
             project(manifold, target, edges.moment, NEAR_MANIFOLD, work)
         count, walked = 1, 0.0
-        while (
-            count < MOST_CORNERS and walked < end - begin and distance(walk[count - 1], target) > 0
-        ):
+        while count < len(walk) and walked < end - begin and distance(walk[count - 1], target) > 0:
             last = walk[count - 1]
             if not step_toward(world, manifold, edges, last, target, stride, walk[count], work):
                 walked = np.inf
                 break
             count, walked = count + 1, walked + distance(last, walk[count])
-        if walked < end - begin and count < MOST_CORNERS:
-            path = np.concatenate((path[: before + 1], walk[:count], path[after + 1 :]))
+        if walked < end - begin and distance(walk[count - 1], target) == 0:
+            path = _spliced(path, before, walk[:count], after)
             lengths = lengths_along(path)
     return path

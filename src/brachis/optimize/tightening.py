@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.cholesky import inner_product
+from brachis.compiled.cholesky import add_multiple
 from brachis.compiled.clock import Deadline
 from brachis.compiled.jit import inline, kernel
 from brachis.constraints.manifold import ConstraintSet
@@ -19,12 +19,14 @@ from brachis.optimize.rows import ROW, add_constraints, add_contacts, add_limits
 from brachis.spline import spline_slopes
 from brachis.world.surroundings import Surroundings
 
-MARGIN = 0.01  # metres of clearance to aim for
+MARGIN = 0.012  # metres of clearance to aim for
 HORIZON = 0.05  # metres within which obstacles are taken into account
-TRUST = 0.2  # metres that any part may move in one iteration
+TRUST = 0.6  # metres that any part may move in one iteration, by the levers, which overstate it
 SETTLED = 0.02  # the share of energy gained in an iteration, below which we stop
-NEAR_ENOUGH = 0.01  # a violation that the last step and the final projection can remove
-STEPS_A_CONSTRAINT = 3
+NEAR_ENOUGH = 0.03  # a violation that the last step and the final projection can remove
+OVERPULL = 3.0  # contacts take up most of the pull toward the mean, so it may exceed the trust
+STEPS_A_CONSTRAINT = 4
+GROWTH = 1.3
 ROOM = 1024
 MOST_ITERATIONS = 60
 PATIENCE = 6
@@ -64,7 +66,7 @@ class Tightener:
     def tighten(self, path: Array, deadline: Deadline, settled: float = SETTLED) -> bool:
         """Improve `path` in place. False if it stays in collision or off its constraints."""
         rows, gradients = self._rows, self._gradients
-        least_trouble, waited = np.inf, 0
+        least_trouble, waited, trust = np.inf, 0, 1.0
         for _ in range(MOST_ITERATIONS):
             slopes = spline_slopes(path, self.at_rest)
             count, violation, clearance = 0, 0.0, 0.0
@@ -84,10 +86,10 @@ class Tightener:
                     gradients,
                     count,
                 )
-            gain = _step(
-                self.prior, self.mean, path, self.limits, self._costs, rows, gradients, count
-            )
             trouble = max(violation / NEAR_ENOUGH, -clearance / (MARGIN / 2))
+            costs = self._costs / trust
+            gain = _step(self.prior, self.mean, path, self.limits, costs, rows, gradients, count)
+            trust = trust * GROWTH if trouble < 1 else max(1.0, trust / GROWTH**2)
             if trouble < 1 and gain < settled:
                 return True
             waited = 0 if trouble < max(0.9 * least_trouble, 1) else waited + 1
@@ -105,14 +107,14 @@ def _moments_to_hold(nonlinear: ConstraintSet, steps: int) -> Array:
 
 
 @inline
-def _overreach(change: Array, costs: Array) -> float:
-    """How many times too long a change is; at least 1."""
+def _overreach(change: Array, costs: Array, allowance: float) -> float:
+    """How many times too long a change (D, T) is; at least 1."""
     most = 1.0
-    for t in range(len(change)):
+    for t in range(change.shape[1]):
         total = 0.0
         for d in range(len(costs)):
-            total += abs(change[t, d]) * costs[d]
-        most = max(most, total)
+            total += abs(change[d, t]) * costs[d]
+        most = max(most, total / allowance)
     return most
 
 
@@ -140,21 +142,20 @@ def _step(
     """Move `path` by one conditioned step, and return the share of its energy that this saved."""
     lower, upper = limits
     steps, size = path.shape
-    gap, change = np.empty((size, steps)), np.empty((steps, size))
-    for t in range(steps):
-        for d in range(size):
-            gap[d, t] = mean[t, d] - path[t, d]
-    for t in range(steps):
-        for d in range(size):
-            change[t, d] = inner_product(prior.pull[t], gap[d], steps)
-    share = 1 / _overreach(change, costs / 3)
-    for t in range(steps):
-        for d in range(size):
-            change[t, d] *= share
+    change = np.empty((size, steps))
+    for d in range(size):
+        for t in range(steps):
+            change[d, t] = 0.0
+        for t in range(1, steps - 1):
+            add_multiple(change[d], mean[t, d] - path[t, d], prior.pull[t])
+    share = 1 / _overreach(change, costs, OVERPULL)
+    for d in range(size):
+        for t in range(steps):
+            change[d, t] *= share
     count = add_limits(path, lower, upper, 0.2, rows, gradients, count)
     condition(prior.covariance, rows[:count], gradients, change)
-    share, before = 1 / _overreach(change, costs), _energy(path, mean, 1.0)
+    share, before = 1 / _overreach(change, costs, 1.0), _energy(path, mean, 1.0)
     for t in range(1, steps - 1):
         for d in range(size):
-            path[t, d] = min(max(path[t, d] + share * change[t, d], lower[d]), upper[d])
+            path[t, d] = min(max(path[t, d] + share * change[d, t], lower[d]), upper[d])
     return (before - _energy(path, mean, 1.0)) / (share * _energy(path, mean, 0.0) + 1e-12)

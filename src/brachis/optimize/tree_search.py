@@ -9,7 +9,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
 from brachis.compiled.jit import inline, kernel
-from brachis.compiled.lanes import WIDTH, first_lane, load, lowest, spread, where
+from brachis.compiled.lanes import WIDTH, first_lane, load, lowest, spread, store, where
 from brachis.compiled.random import uniform
 from brachis.constraints.residuals import Manifold
 from brachis.optimize.edges import Edges, distance, step_toward, workspace
@@ -17,17 +17,23 @@ from brachis.world.collision import World
 
 FIRST_CAPACITY = 512
 SLICE_SECONDS = 0.002
-UNUSED = 1e18
+MOST_CONNECTING_STEPS = 96
+HANDICAP = 0.03  # added to a node's squared distance for each failure, so that dead ends give way
+SMALLER_TREE = 0.97  # it is the one that is stuck, so it gets this share of the effort
+SPARSE = 0.6  # the share of steps that move only some joints, which helps most in tight places
 START_TREE, GOAL_TREE = 0, 1
 
 
 class Forest(NamedTuple):
-    """A tree from the start and one from the goals. Each array's first axis picks the tree."""
+    """A tree from the start and one from the goals. Each array's first axis picks the tree.
+
+    `packed` serves the nearest search. For each block of nodes, it has a row of lanes for each
+    weighted coordinate, then one for the handicaps of nodes from which steps have failed.
+    """
 
     nodes: Array  # (2, N, D)
-    packed: Array  # (2, N / WIDTH · D, WIDTH), the same less the start, for the nearest search
+    packed: Array  # (2, N / WIDTH · (D + 1), WIDTH)
     parents: Array  # (2, N), -1 at a root
-    radii: Array  # (2, N), how far away a sample may be and still be tried from a node
     counts: Array  # (2,)
 
 
@@ -41,8 +47,8 @@ def search(
     most_rounds: float,
 ) -> Array | None:
     """A polyline (N, D) from `ends[0]` to any other of `ends`, or None if time or rounds run out."""
-    forest = _plant(ends, FIRST_CAPACITY + len(ends) // WIDTH * WIDTH)
-    rounds = 256 if manifold is None and ends.shape[1] < 32 else 4
+    forest = _plant(ends, edges.weights, FIRST_CAPACITY + len(ends) // WIDTH * WIDTH)
+    rounds = 2048 if manifold is None and ends.shape[1] < 32 else 4
     while (left := deadline.left()) > 0 and most_rounds > 0:
         # Slices only pause the search, so their length does not change its result.
         path, done = _grow(world, manifold, edges, forest, state, int(min(rounds, most_rounds)))
@@ -57,49 +63,49 @@ def search(
 
 
 def _enlarged(forest: Forest) -> Forest:
-    nodes, packed, parents, radii = (np.concatenate([part, part], axis=1) for part in forest[:4])
-    return Forest(nodes, packed, parents, radii, forest.counts)
+    nodes, packed, parents = (np.concatenate([part, part], axis=1) for part in forest[:3])
+    return Forest(nodes, packed, parents, forest.counts)
 
 
 @kernel
-def _plant(ends: Array, capacity: int) -> Forest:
+def _plant(ends: Array, weights: Array, capacity: int) -> Forest:
     size = ends.shape[1]
     forest = Forest(
         np.empty((2, capacity, size)),
-        np.empty((2, capacity // WIDTH * size, WIDTH), np.float32),
+        np.empty((2, capacity // WIDTH * (size + 1), WIDTH), np.float32),
         np.empty((2, capacity), np.int64),
-        np.empty((2, capacity)),
-        np.zeros(2, np.int64),
+        np.empty(2, np.int64),
     )
+    forest.counts[0] = forest.counts[1] = 0
     for index in range(len(ends)):
-        _add(forest, min(index, GOAL_TREE), ends[index], -1)
+        _add(forest, weights, min(index, GOAL_TREE), ends[index], -1)
     return forest
 
 
 @inline
-def _add(forest: Forest, tree: int, pose: Array, parent: int) -> int:
-    node, size = forest.counts[tree], len(pose)
-    block, lane = node // WIDTH, node % WIDTH
+def _add(forest: Forest, weights: Array, tree: int, pose: Array, parent: int) -> int:
+    node, size, packed = forest.counts[tree], len(pose), forest.packed[tree]
+    row, lane = node // WIDTH * (size + 1), node % WIDTH
+    for d in range(size + 1 if lane == 0 else 0):
+        store(packed, row + d, spread(np.inf if d == size else 0.0))
     for d in range(size):
         forest.nodes[tree, node, d] = pose[d]
-        for later in range(lane, WIDTH if lane == 0 else lane):
-            forest.packed[tree, block * size + d, later] = UNUSED
-        forest.packed[tree, block * size + d, lane] = pose[d] - forest.nodes[START_TREE, 0, d]
-    forest.parents[tree, node], forest.radii[tree, node] = parent, np.inf
+        packed[row + d, lane] = (pose[d] - forest.nodes[START_TREE, 0, d]) * weights[d]
+    packed[row + size, lane], forest.parents[tree, node] = 0.0, parent
     forest.counts[tree] += 1
     return node
 
 
 @inline
-def _nearest(forest: Forest, tree: int, pose: Array, relative: Array) -> int:
+def _nearest(forest: Forest, weights: Array, tree: int, pose: Array, weighted: Array) -> int:
     size, packed = len(pose), forest.packed[tree]
     for d in range(size):
-        relative[d] = pose[d] - forest.nodes[START_TREE, 0, d]
+        weighted[d] = (pose[d] - forest.nodes[START_TREE, 0, d]) * weights[d]
     least, blocks = spread(np.inf), spread(0.0)
     for block in range(-(-forest.counts[tree] // WIDTH)):
-        square = spread(0.0)
+        square = load(packed, block * (size + 1) + size)
         for d in range(size):
-            gap = load(packed, block * size + d) - relative[d]
+            gap = load(packed, block * (size + 1) + d) - weighted[d]
             square = square + gap * gap
         nearer = square < least
         least, blocks = where(nearer, square, least), where(nearer, block, blocks)
@@ -110,12 +116,12 @@ def _nearest(forest: Forest, tree: int, pose: Array, relative: Array) -> int:
 @kernel
 def _joined(forest: Forest, start_side: int, goal_side: int) -> Array:
     """The polyline through two nodes that coincide."""
-    depths = np.zeros(2, np.int64)
+    depths = np.empty(2, np.int64)
     tips = (start_side, forest.parents[GOAL_TREE, goal_side])
     if tips[1] < 0:
         tips = (forest.parents[START_TREE, start_side], goal_side)
     for tree in range(2):
-        node = tips[tree]
+        node, depths[tree] = tips[tree], 0
         while node >= 0:
             depths[tree], node = depths[tree] + 1, forest.parents[tree, node]
     path = np.empty((depths[0] + depths[1], forest.nodes.shape[2]))
@@ -129,43 +135,39 @@ def _joined(forest: Forest, start_side: int, goal_side: int) -> Array:
     return path
 
 
-MOST_CONNECTING_STEPS = 96
-
-
 @kernel
 def _grow(
     world: World, manifold: Manifold | None, edges: Edges, forest: Forest, state: Array, rounds: int
 ) -> tuple[Array, int]:
     """Run some rounds, or until the forest is full. Returns the path, if any, and the rounds run."""
     size = forest.nodes.shape[2]
-    sample, reached, relative = np.empty(size), np.empty(size), np.empty(size, np.float32)
-    work = workspace(manifold)
+    sample, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
+    work, weights = workspace(manifold), edges.weights
     for done in range(rounds):
         if max(forest.counts[0], forest.counts[1]) + MOST_CONNECTING_STEPS >= len(forest.nodes[0]):
             return np.empty((0, size)), done
-        # The smaller tree is the one that is stuck, so it gets most of the effort.
         smaller = np.int64(forest.counts[GOAL_TREE] <= forest.counts[START_TREE])
-        tree = smaller if uniform(state) < edges.tune[0] else 1 - smaller
+        tree = smaller if uniform(state) < SMALLER_TREE else 1 - smaller
         for d in range(size):
             sample[d] = edges.lower[d] + uniform(state) * (edges.upper[d] - edges.lower[d])
-        if uniform(state) < edges.tune[1]:
-            node = int(uniform(state) * forest.counts[tree])
-        else:
-            node = _nearest(forest, tree, sample, relative)
+        node = _nearest(forest, weights, tree, sample, weighted)
         origin = forest.nodes[tree, node]
-        stride = edges.stride * edges.tune[2] ** uniform(state)
-        if not step_toward(world, manifold, edges, origin, sample, stride, reached, work):
+        if manifold is None and uniform(state) < SPARSE:
+            still = 0.8 * uniform(state)
+            for d in range(size):
+                sample[d] = origin[d] if uniform(state) < still else sample[d]
+        if not step_toward(world, manifold, edges, origin, sample, edges.stride, reached, work):
+            forest.packed[tree, node // WIDTH * (size + 1) + size, node % WIDTH] += HANDICAP
             continue
-        tip = _add(forest, tree, reached, node)
+        tip = _add(forest, weights, tree, reached, node)
         target, other = forest.nodes[tree, tip], 1 - tree
-        node = _nearest(forest, other, target, relative)
+        node = _nearest(forest, weights, other, target, weighted)
+        stride = edges.stride * (2 if manifold is None else 1)
         for _ in range(MOST_CONNECTING_STEPS):
             origin = forest.nodes[other, node]
-            if not step_toward(
-                world, manifold, edges, origin, target, edges.stride * edges.tune[3], reached, work
-            ):
+            if not step_toward(world, manifold, edges, origin, target, stride, reached, work):
                 break
-            node = _add(forest, other, reached, node)
+            node = _add(forest, weights, other, reached, node)
             if distance(reached, target) == 0:
                 sides = (tip, node) if tree == START_TREE else (node, tip)
                 return _joined(forest, sides[0], sides[1]), done

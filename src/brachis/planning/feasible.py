@@ -14,7 +14,7 @@ from brachis.optimize.descent import escape
 from brachis.optimize.stomp import Stomp
 from brachis.optimize.tightening import Tightener
 from brachis.planning.intent import Intent
-from brachis.planning.request import DEFAULT_STEPS
+from brachis.planning.request import DEFAULT_STEPS, Request
 from brachis.planning.seeds import key_poses, tree_guess
 from brachis.planning.verification import Flaw, Verified, verify
 from brachis.spline import resample
@@ -23,20 +23,24 @@ from brachis.trajectory import Trajectory
 FEWEST_KNOTS, MOST_KNOTS = 34, 200
 REPAIRS = 4
 COARSE_STEPS = 18  # one batch of lanes between the ends
-STOMP_FIRST = True
-SPREAD, SAMPLES, PATIENCE, PROGRESS = 0.3, 6, 1, 0.5
+# With few joints and no shape to keep, a tree search is done before STOMP's first iterations are.
+FEW_JOINTS = 16
+SPREAD, SAMPLES = 0.3, 9  # radians for each joint of an arm with seven
+BRIEF, THOROUGH = 3, 25  # iterations without progress after which STOMP has stalled
 
 
 class Search:
-    """Tries ever harder to turn `intent` into a verified path to one of `ends[1:]`.
+    """Tries ever harder for a verified path from `ends[0]` to any other of `ends`.
 
     Attributes:
         intent: That of the goal which was reached.
         origin: Where the successful guess came from, if not from the intent.
+        history: The penetration at each of STOMP's iterations, if it was STOMP that succeeded.
     """
 
-    def __init__(self, intent: Intent, ends: Array) -> None:
-        self.intent, self.request, self.ends = intent, intent.request, ends
+    def __init__(self, request: Request, ends: Array) -> None:
+        self.request, self.ends, self.intent = request, ends, Intent(request, ends[1])
+        self.history: list[float] = []
         self.origin: str | None = None
         self._attempt: tuple[Array, Flaw] | None = None
 
@@ -49,67 +53,58 @@ class Search:
                 path = self.intent.conditioned(self.intent.eased(guess, len(path)))
             if isinstance(direct := self._finish(path), Verified):
                 return direct
+        surroundings = request.surroundings if with_tree else None
+        shaped = (
+            guess is not None or request.model or request.linear or len(request.start) > FEW_JOINTS
+        )
         for attempt in count():
             caution = 1.0 + attempt / 2
-            steps = min(MOST_KNOTS, 1 + (knots - 1) * (1 + attempt // 2))
+            steps = min(max(knots, MOST_KNOTS), 1 + (knots - 1) * (1 + attempt // 2))
             near = self.intent.mean(steps).copy()
             if guess is not None:
                 near = self.intent.conditioned(self.intent.eased(guess, steps))
-            if (attempt == 0 or not with_tree or not request.surroundings) and (
-                found := self._locally(near, attempt, with_tree)
-            ):
-                return found
+            if not surroundings or (shaped and attempt % 2 == 0) or attempt % 4 == 3:
+                if found := self._by_stomp(
+                    near.copy(), attempt, BRIEF if surroundings else THOROUGH
+                ):
+                    return found
             keys = key_poses(request, near)
-            if with_tree and request.surroundings:
-                path = tree_guess(request, request.surroundings, self.ends, keys, steps, caution)
-                if path is not None:
-                    if len(self.ends) > 2 and (path[-1] != self.intent.goal).any():
-                        self.intent = Intent(request, path[-1].copy())
-                    if found := self._polish(path, caution):
-                        self.origin = "tree"
-                        return found
+            if (
+                surroundings
+                and (path := tree_guess(request, surroundings, self.ends, keys, steps, caution))
+                is not None
+            ):
+                if len(self.ends) > 2 and (path[-1] != self.intent.goal).any():
+                    self.intent = Intent(request, path[-1].copy())
+                if found := self._polish(path, caution):
+                    self.origin, self.history = "tree", []
+                    return found
             if request.deadline.passed():
                 break
         raise self._out_of_time()
 
-    def _locally(self, path: Array, attempt: int, briefly: bool) -> Verified | None:
+    def _by_stomp(self, path: Array, attempt: int, patience: int) -> Verified | None:
         """Get `path` onto the constraints, then out of collision by STOMP, then tighten it."""
-        request, surroundings = self.request, self.request.surroundings
+        request = self.request
         if request.nonlinear:
             if attempt:
                 self._shake(path, attempt)
-            if not self._tightener(len(path), 1.0, with_obstacles=False).tighten(
-                path, request.deadline, np.inf
-            ):
-                self._finish(path)
+            tightener = self._tightener(len(path), 1.0, with_obstacles=False)
+            if not tightener.tighten(path, request.deadline, settled=np.inf):
+                self._finish(path)  # to have an attempt to show
                 return None
-        if surroundings and (STOMP_FIRST or not briefly):
-            steps = COARSE_STEPS if briefly and not request.constraints else len(path)
-            coarse = resample(path, steps, request.at_rest)
-            spread = np.full(path.shape[1], SPREAD * min(1, np.sqrt(7 / path.shape[1])))
-            conditioner = self.intent.conditioner(steps)
-            stomp = Stomp(
-                penetration_cost(surroundings, 0.0),
-                conditioner,
-                spread,
-                SAMPLES if briefly else 15,
-                request.state,
+        if request.surroundings:
+            coarse = resample(
+                path, len(path) if request.constraints or attempt else COARSE_STEPS, True
             )
-            if (
-                not escape(
-                    stomp,
-                    coarse,
-                    request.deadline,
-                    PATIENCE if briefly else 20,
-                    PROGRESS if briefly else 0.9,
-                )
-                and briefly
-            ):
-                return None
-            path = resample(coarse, len(path), request.at_rest)
-        elif surroundings:
-            return None
-        return self._polish(path, 1.0)
+            spread = np.full(path.shape[1], SPREAD * min(1, np.sqrt(7 / path.shape[1])))
+            objective = penetration_cost(request.surroundings, 0.0)
+            stomp = Stomp(
+                objective, self.intent.conditioner(len(coarse)), spread, SAMPLES, request.state
+            )
+            freed, self.history = escape(stomp, coarse, request.deadline, patience)
+            path = path + resample(freed - coarse, len(path), True)
+        return self._polish(path, 1.0 + attempt / 2)
 
     def _shake(self, path: Array, attempt: int) -> None:
         """Bend `path` at random, off any singular pose at which it was stuck."""

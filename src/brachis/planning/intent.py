@@ -22,7 +22,7 @@ class Intent:
         novelty: How far the request lies from the model's data.
     """
 
-    def __init__(self, request: Request, goal: Array, variation: int | None = None) -> None:
+    def __init__(self, request: Request, goal: Array) -> None:
         self.request, self.goal = request, goal
         self.duration, self.novelty = request.duration, None
         self.shape: Array | None = None
@@ -36,14 +36,17 @@ class Intent:
                 steps=max(request.steps, DEFAULT_STEPS) if request.robot else request.steps,
                 duration=request.duration,
                 velocities=(self._velocity(0), self._velocity(1)),
-                variation=variation,
+                variation=request.variation,
             )
             self.shape, self.duration, self.novelty = (
                 learned.positions,
                 learned.duration,
                 learned.novelty,
             )
-            self.goal = self.shape[-1]
+            # The model may pass through a key on equivalent angles, or the opposite quaternion.
+            self.goal = learned.keys[-1]
+            for moment, key in zip(moments, learned.keys[1:], strict=False):
+                request.replace_key(moment, key)
 
     def mean(self, steps: int) -> Array:
         """(steps, D), on the linear constraints. Callers must not change it."""
@@ -54,6 +57,7 @@ class Intent:
             else:
                 along = easing(steps) if self.request.robot else np.linspace(0, 1, steps)
                 path = start + along[:, None] * (self.goal - start)
+                path[-1] = self.goal
             self._means[steps] = self.conditioned(path)
         return self._means[steps]
 
@@ -65,10 +69,10 @@ class Intent:
 
     def conditioned(self, path: Array) -> Array:
         """`path`, moved in place onto the ends and the linear constraints."""
-        misses = self.request.start - path[0], self.goal - path[-1]
-        if misses[0].any() or misses[1].any():
+        ends = np.array([self.request.start, self.goal])
+        if (misses := ends - path[:: len(path) - 1]).any():
             path += np.linspace(*misses, len(path))
-            path[0], path[-1] = self.request.start, self.goal
+            path[:: len(path) - 1] = ends
         if linear := self.conditioner(len(path)).linear:
             meet_or_explain(linear, path)
         return path

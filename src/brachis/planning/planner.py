@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +13,7 @@ from brachis.constraints.constraint import Constraint
 from brachis.costs.objective import Cost
 from brachis.curve import Curve
 from brachis.errors import InputError, PlanningError, Reason
+from brachis.learning.model import Model
 from brachis.optimize.edges import lengths_along
 from brachis.planning.ends import checked_ends
 from brachis.planning.feasible import Search
@@ -24,9 +24,6 @@ from brachis.planning.result import Plan
 from brachis.planning.verification import Verified, shortest_step
 from brachis.trajectory import Trajectory
 from brachis.world.scene import Scene
-
-if TYPE_CHECKING:
-    from brachis.learning.model import Model
 
 
 def plan(
@@ -44,6 +41,7 @@ def plan(
     seed: int = 0,
     time_limit: float = 10.0,
     search: bool = True,
+    link: str | None = None,
     variation: int | None = None,
 ) -> Plan:
     """The motion from `start` to `goal`, verified.
@@ -63,29 +61,30 @@ def plan(
         seed: The same seed gives the same plan, unless `time_limit` cuts the refinement short.
         time_limit: Seconds to search for, not counting compilation.
         search: Whether to turn to a tree search where STOMP stalls.
+        link: The robot's link whose position, or position and quaternion_xyzw, the model is of.
         variation: A number that picks another of the motions that the model finds plausible.
 
     Raises:
         PlanningError: With the reason, the culprit and the best attempt.
     """
-    if variation is not None and model is None:
-        raise InputError("A variation is drawn from a model: pass model=.")
     listed = [costs] if callable(costs) else list(costs)
     if not all(map(callable, listed)):
         raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
-    request = Request(start, model, body, constraints, steps, duration, seed, time_limit)
+    request = Request(
+        start, model, body, constraints, steps, duration, seed, time_limit, link, variation
+    )
     ends = checked_ends(request, goal, scene)
     given = None if guess is None else _checked_guess(guess, ends.shape[1])
 
-    searching = Search(Intent(request, ends[1], variation), ends)
+    searching = Search(request, ends)
     found = searching.run(given, search)
-    intent, history = searching.intent, []
+    intent, history = searching.intent, searching.history
     if listed:
         mean = found.poses if given is not None and not model else intent.mean(len(found.poses))
         found, history = refine(intent, found, mean, listed)
 
-    if model and model.names == request.names:
-        cost = model.step_costs(found.poses[None]).sum()
+    if request.model:
+        cost = request.model.step_costs(found.poses[None]).sum()
     else:
         cost = lengths_along(found.poses)[-1]
     origin = searching.origin or ("given" if given is not None else "model" if model else "line")

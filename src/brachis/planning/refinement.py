@@ -8,6 +8,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.costs.objective import Cost, excess_over, penetration_cost, user_cost
+from brachis.learning.model import Model
 from brachis.optimize.descent import descend, sensitive_coordinates
 from brachis.optimize.stomp import Stomp
 from brachis.planning.intent import Intent
@@ -26,7 +27,7 @@ def refine(
     request, path = intent.request, found.poses
     users = user_cost(costs)
     terms = [users]
-    if request.model and request.model.names == request.names:
+    if request.model:
         terms.append(excess_over(request.model.step_costs, mean))
     if request.surroundings:
         depth = penetration_cost(request.surroundings, PADDING)
@@ -50,7 +51,7 @@ def refine(
     def accept(poses: Array) -> Verified | None:
         if request.robot:
             poses = poses.clip(*request.limits)
-        elif request.model:
+        elif isinstance(request.model, Model):
             poses = request.model.restore(poses)
         checked = verify(intent, poses)
         return checked if isinstance(checked, Verified) else None

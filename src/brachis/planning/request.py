@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,11 +19,12 @@ from brachis.constraints.constraint import Constraint
 from brachis.constraints.linear import Linear, Prescribed, Velocity, Via
 from brachis.constraints.manifold import ConstraintSet
 from brachis.errors import InputError, unknown_name
+from brachis.learning.model import Model
 from brachis.world.scene import Scene
 from brachis.world.surroundings import Surroundings
 
 if TYPE_CHECKING:
-    from brachis.learning.model import Model
+    from brachis.planning.teaching import HandModel
 
 DEFAULT_STEPS = 50
 MOST_STEPS = 100_000
@@ -50,15 +53,21 @@ class Request:
         duration: float | None,
         seed: int,
         time_limit: float,
+        link: str | None = None,
+        variation: int | None = None,
     ) -> None:
         self.deadline = Deadline(
             time_limit if time_limit == np.inf else positive(time_limit, "time_limit")
         )
         self.state = random_state(whole(seed, "seed", 0, 2**64 - 1))
-        if body is not None and not isinstance(body, Body):
-            raise InputError(f"body must be a Robot, Skeleton or Markers, not {body!r}.")
-        self.model, self.body = model, body or (model.body if model else None)
+        for name, value, kind in (("body", body, Body), ("model", model, Model)):
+            if value is not None and not isinstance(value, kind):
+                raise InputError(f"{name} must be a {kind.__name__}, not {value!r}.")
+        if model is None and (link, variation) != (None, None):
+            raise InputError("`link` and `variation` say how to follow a model: pass model=.")
+        self.body, self.variation = body or (model.body if model else None), variation
         self.robot = self.body if isinstance(self.body, Robot) else None
+        self.model = model and self._fitted(model, link)
         named = self.body or model
         self.start = self.pose(start, "start")
         size = len(self.start)
@@ -118,6 +127,37 @@ class Request:
             partial = [c for c in self.linear if isinstance(c, Via) and c.span[0] not in self.keys]
             if partial and not self.nonlinear:
                 self.nonlinear = self.constraint_set(partial)
+
+    def replace_key(self, moment: float, pose: Array) -> None:
+        """Put an equivalent pose in the place of a whole via pose."""
+        old, self.keys[moment] = self.keys[moment], pose
+        self.linear = [
+            replace(via, values=pose)
+            if isinstance(via, Via)
+            and via.span == (moment, moment)
+            and np.array_equal(via.values, old)
+            else via
+            for via in self.linear
+        ]
+
+    def _fitted(self, model: Model, link: str | None) -> Model | HandModel:
+        """The model in the body's coordinates."""
+        if link is not None:
+            from brachis.planning.teaching import HandModel
+
+            if self.robot is None:
+                raise InputError(f"To guide the link {link!r}, pass its robot as body=.")
+            return HandModel(model, self.robot, link, self.deadline)
+        names = self.body.names if self.body else model.names
+        # Names that the two do not share at all say nothing about their order.
+        if len(names) != len(model.names) or (
+            names != model.names and set(names) & set(model.names)
+        ):
+            raise InputError(
+                f"The model's coordinates ({textwrap.shorten(', '.join(model.names), 200)}) are not those of "
+                f"{self.body}, in its order. If the model is of a hand, name it with link=."
+            )
+        return model
 
     def constraint_set(self, constraints: Sequence[Constraint]) -> ConstraintSet:
         limits = self.limits[0].copy(), self.limits[1].copy()

@@ -15,11 +15,10 @@ from brachis.planning.ends import poses_on, sampling_box
 from brachis.planning.request import Request
 from brachis.world.surroundings import Surroundings
 
-STRIDE, STRIDE_ON_MANIFOLD = 1.0, 0.4
-CHECKS_A_METRE = 12.0
+STRIDE, STRIDE_ON_MANIFOLD = 0.7, 0.6
+CHECKS_A_METRE = 8.0
 SHORTCUTS = 24
-ROUNDS = 20_000
-TUNE = np.array([0.9, 0.0, 1.0, 1.0])
+ROUNDS = 100_000
 
 
 def key_poses(request: Request, near: Array) -> dict[float, Array]:
@@ -62,12 +61,13 @@ def tree_guess(
 ) -> Array | None:
     """A path (steps, D) from `ends[0]` through `keys` to one of the other ends, if one is found."""
     manifold = request.nonlinear.manifold if request.nonlinear else None
-    stride = STRIDE_ON_MANIFOLD / np.sqrt(caution) if manifold else STRIDE
+    stride = (STRIDE_ON_MANIFOLD if manifold else STRIDE) / caution**0.5
+    weights = surroundings.weights
     lower, upper = sampling_box(request, ends)
     density = surroundings.levers * (CHECKS_A_METRE * caution)
     origin, along, legs = ends[:1], easing(steps), []
     for first, last in pairwise([0.0, *keys, 1.0]):
-        edges = Edges(lower, upper, density, stride, (first + last) / 2, TUNE)
+        edges = Edges(lower, upper, density, weights, stride, (first + last) / 2)
         targets = np.vstack([origin, keys.get(last, ends[1:])]) if keys else ends
         corners = search(
             surroundings.world,

@@ -1,6 +1,6 @@
 """Which of sixteen poses collide. Every query about a body in a scene goes through `collide`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from brachis.compiled.vectors import (
     read_frame,
     read_vector,
     scale,
+    seen_from,
     subtract,
     transform,
 )
@@ -52,14 +53,12 @@ HIT = np.dtype([("part", "i4"), ("sphere", "i4"), ("other_part", "i4"), ("other"
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. All but the last two are rows of lanes."""
+    """One thread's working memory. All but the last are rows of lanes."""
 
     poses: Array  # input, a row a coordinate
     slack: Array  # input to SWEPT, a row a coordinate
     frames: Array  # twelve rows a segment
-    bounds: Array  # four rows a part: its centre, and how far it may travel
-    near: Array  # three rows a sphere
-    chosen: Array
+    bounds: Array  # four rows a part: the centre and radius of a sphere round all that it may touch
     hits: Array
 
 
@@ -79,13 +78,13 @@ class World(NamedTuple):
 
 
 def new_scratch(rig: Rig) -> Scratch:
-    size, spheres = rig.levers.shape[1], len(rig.spheres)
-    rows = (size, size, 12 * len(rig.segments), 4 * len(rig.parts), 3 * spheres)
-    poses, slack, frames, bounds, near = map(lane_array, rows)
-    chosen, hits = np.zeros(spheres, np.int32), np.zeros(MOST_HITS, HIT)
+    size = rig.levers.shape[1]
+    poses, slack, frames, bounds = map(
+        lane_array, (size, size, 12 * len(rig.segments), 4 * len(rig.parts))
+    )
     for axis in range(3):
         frames[4 * axis] = 1.0
-    return Scratch(poses, slack, frames, bounds, near, chosen, hits)
+    return Scratch(poses, slack, frames, bounds, np.zeros(MOST_HITS, HIT))
 
 
 @inline
@@ -97,7 +96,7 @@ def segment_frame(frames: Array, segment: int) -> Frame:
 
 @inline
 def sphere_centre(spheres: Array, sphere: int) -> Vector:
-    return spheres[sphere, 0], spheres[sphere, 1], spheres[sphere, 2]
+    return read_vector(spheres[sphere]["centre"])
 
 
 @inline
@@ -162,14 +161,15 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
     for index in range(len(rig.parts)):
         part = rig.parts[index]
         frame = segment_frame(scratch.frames, part["segment"])
-        centre = transform(frame, read_vector(part["centre"]))
+        root = rig.spheres[part["root"]]
+        centre = transform(frame, read_vector(root["centre"]))
         travel = _travel(rig.levers, index, scratch.slack) if query & SWEPT else spread(0.0)
         store_vector(scratch.bounds, 4 * index, centre)
-        store(scratch.bounds, 4 * index + 3, travel)
+        store(scratch.bounds, 4 * index + 3, travel + padding * (SELF_SHARE / 2) + root["radius"])
         if part["segment"] == 0 and not query & WITH_BASE:
             continue
         grown = padding + travel
-        radius = grown + part["radius"]
+        radius = grown + root["radius"]
         x, y, z = centre
         low = (lowest(x - radius), lowest(y - radius), lowest(z - radius))
         high = (highest(x + radius), highest(y + radius), highest(z + radius))
@@ -182,63 +182,75 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
                 candidates &= candidates - 1
                 obstacle = obstacles.table[other]
                 inverse = read_frame(obstacle["inverse"])
-                settled = 0 if query & LIST_HITS else colliding
-                if not within(obstacles, obstacle, transform(inverse, centre), radius) & ~settled:
-                    continue
-                local = compose(inverse, frame)
-                for sphere in range(part["first"], part["last"]):
-                    point = transform(local, sphere_centre(rig.spheres, sphere))
-                    lanes = within(obstacles, obstacle, point, grown + rig.spheres[sphere, 3])
-                    colliding |= lanes
-                    if query & LIST_HITS and lanes:
-                        count = _note(scratch.hits, count, index, sphere, -1, other)
-                if query & STOP_AT_FIRST and colliding:
-                    return colliding, count
+                sphere, end = np.int64(part["root"]), part["root"] + root["size"]
+                while sphere < end:
+                    ball = rig.spheres[sphere]
+                    point = transform(inverse, transform(frame, read_vector(ball["centre"])))
+                    lanes = within(obstacles, obstacle, point, grown + ball["radius"])
+                    lanes &= -1 if query & LIST_HITS else ~colliding
+                    if lanes and ball["size"] == 1:
+                        colliding |= lanes
+                        if query & STOP_AT_FIRST:
+                            return colliding, count
+                        if query & LIST_HITS:
+                            count = _note(scratch.hits, count, index, sphere, -1, other)
+                    sphere += 1 if lanes else ball["size"]
     return colliding, count
 
 
 @inline
-def _choose_near(world: World, part: Any, centre: Vector, radius: Lanes, first: int) -> int:
-    """List, from `first` on, the part's spheres that come within `radius` of `centre`."""
-    spheres, scratch = world.rig.spheres, world.scratch
-    frame = segment_frame(scratch.frames, part["segment"])
-    for sphere in range(part["first"], part["last"]):
-        point = transform(frame, sphere_centre(spheres, sphere))
-        store_vector(scratch.near, 3 * first, point)
-        scratch.chosen[first] = sphere
-        first += _closer(point, centre, radius + spheres[sphere, 3]) != 0
-    return first
+def _next_touching(
+    spheres: Array, sphere: int, end: int, point: Vector, radius: Lanes, finest: float, wanted: int
+) -> tuple[int, int]:
+    """The next sphere before `end`, the robot's own or no larger than `finest`, that meets a ball."""
+    while sphere < end:
+        ball = spheres[sphere]
+        lanes = _closer(point, read_vector(ball["centre"]), radius + ball["radius"]) & wanted
+        if lanes and (ball["size"] == 1 or ball["radius"] <= finest):
+            return sphere, lanes
+        sphere += 1 if lanes else ball["size"]
+    return end, 0
 
 
 @inline
-def _against_itself(world: World, padding: Lanes, query: int, count: int) -> tuple[int, int]:
+def _against_itself(
+    world: World, padding: Lanes, query: int, colliding: int, count: int
+) -> tuple[int, int]:
     rig, scratch = world.rig, world.scratch
-    colliding = 0
     for pair in range(len(rig.pairs)):
         a, b = rig.pairs[pair, 0], rig.pairs[pair, 1]
-        part_a, part_b = rig.parts[a], rig.parts[b]
+        sphere, first = np.int64(rig.parts[a]["root"]), np.int64(rig.parts[b]["root"])
         centre_a, centre_b = load_vector(scratch.bounds, 4 * a), load_vector(scratch.bounds, 4 * b)
-        grown = padding + load(scratch.bounds, 4 * a + 3) + load(scratch.bounds, 4 * b + 3)
-        if not _closer(centre_a, centre_b, grown + (part_a["radius"] + part_b["radius"])):
+        if not _closer(
+            centre_a, centre_b, load(scratch.bounds, 4 * a + 3) + load(scratch.bounds, 4 * b + 3)
+        ):
             continue
+        grown = padding
         if query & SWEPT:
             grown = padding + _travel(rig.levers, len(rig.parts) + pair, scratch.slack)
-        middle = _choose_near(world, part_a, centre_b, grown + part_b["radius"], 0)
-        if middle == 0:
-            continue
-        end = _choose_near(world, part_b, centre_a, grown + part_a["radius"], middle)
-        for i in range(middle):
-            sphere, point = scratch.chosen[i], load_vector(scratch.near, 3 * i)
-            radius = grown + rig.spheres[sphere, 3]
-            for j in range(middle, end):
-                other = scratch.chosen[j]
-                reach = radius + rig.spheres[other, 3]
-                lanes = _closer(point, load_vector(scratch.near, 3 * j), reach)
+        frame_a = segment_frame(scratch.frames, rig.parts[a]["segment"])
+        relative = seen_from(segment_frame(scratch.frames, rig.parts[b]["segment"]), frame_a)
+        last, end = sphere + rig.spheres[sphere]["size"], first + rig.spheres[first]["size"]
+        while sphere < last:
+            ball = rig.spheres[sphere]
+            point, radius = transform(relative, read_vector(ball["centre"])), grown + ball["radius"]
+            wanted, finest = (
+                -1 if query & LIST_HITS else ~colliding,
+                ball["radius"] * (ball["size"] > 1),
+            )
+            other, lanes = _next_touching(rig.spheres, first, end, point, radius, finest, wanted)
+            descend = lanes != 0
+            while lanes and ball["size"] == 1:
                 colliding |= lanes
-                if query & LIST_HITS and lanes:
-                    count = _note(scratch.hits, count, a, sphere, b, other)
-        if query & STOP_AT_FIRST and colliding:
-            break
+                if query & STOP_AT_FIRST:
+                    return colliding, count
+                if not query & LIST_HITS:
+                    wanted = ~colliding
+                count = _note(scratch.hits, count, a, sphere, b, other)
+                other, lanes = _next_touching(
+                    rig.spheres, other + 1, end, point, radius, 0.0, wanted
+                )
+            sphere += 1 if descend else ball["size"]
     return colliding, count
 
 
@@ -249,5 +261,4 @@ def collide(world: World, padding: float, query: int) -> tuple[int, int]:
     colliding, count = _against_obstacles(world, spread(padding), query)
     if query & STOP_AT_FIRST and colliding:
         return colliding, count
-    with_itself, count = _against_itself(world, spread(padding * SELF_SHARE), query, count)
-    return colliding | with_itself, count
+    return _against_itself(world, spread(padding * SELF_SHARE), query, colliding, count)

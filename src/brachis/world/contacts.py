@@ -55,11 +55,11 @@ def _world_centre(world: World, part: int, sphere: int) -> Vector:
 def _measure(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
     """A hit's clearance, its sphere's centre, and the direction in which the clearance grows."""
     centre = _world_centre(world, hit["part"], hit["sphere"])
-    radius = world.rig.spheres[hit["sphere"], 3]
+    radius = world.rig.spheres[hit["sphere"]]["radius"]
     if hit["other_part"] >= 0:
         gap = subtract(centre, _world_centre(world, hit["other_part"], hit["other"]))
         length = sqrt(dot(gap, gap))
-        clearance = length - (radius + world.rig.spheres[hit["other"], 3])
+        clearance = length - (radius + world.rig.spheres[hit["other"]]["radius"])
         return clearance, centre, scale(gap, 1.0 / (length + 1e-12))
     obstacle = world.obstacles.table[hit["other"]]
     inverse = read_frame(obstacle["inverse"])

@@ -1,7 +1,8 @@
 """A body's spheres and joints, as the tables that the collision kernels read.
 
 Links that are fixed to each other merge into one segment, whose joint turns about or slides along
-its own z axis. Segment 0 is the world. A part is one link's spheres, inside a bounding sphere.
+its own z axis. Segment 0 is the world. A part is one link's spheres, as a hierarchy of bounding
+spheres in depth-first order.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from brachis.world.frames import frame_along
 from brachis.world.obstacles import ROUNDING_ERROR
 
 MOST_GROUPS = 32
+MOST_CHILDREN = 6
 
 SEGMENT = np.dtype(
     [
@@ -34,20 +36,19 @@ PART = np.dtype(
         ("link", "i4"),
         ("segment", "i4"),
         ("group", "i4"),  # neighbouring parts of a long chain report one contact between them
-        ("first", "i4"),
-        ("last", "i4"),
-        ("centre", "f4", (3,)),
-        ("radius", "f4"),
+        ("root", "i4"),
     ],
     align=True,
 )
+# In the segment's frame. `size` counts the sphere and all those under it, so the robot's own have 1.
+SPHERE = np.dtype([("centre", "f4", (3,)), ("radius", "f4"), ("size", "i4")], align=True)
 
 
 class Rig(NamedTuple):
     """Tables of `SEGMENT` and `PART`, with parts far from the base first.
 
     Attributes:
-        spheres: (S, 4), centre in the segment's frame, and radius grown by the float32 error.
+        spheres: Rows of `SPHERE`, each grown by the float32 error.
         pairs: (M, 2), the parts that are checked against each other.
         levers: (P + M, D). A part's spheres move at most levers[p] · |Δq| in the world, and a
             pair's at most levers[P + m] · |Δq| against each other.
@@ -73,19 +74,14 @@ def build_rig(tree: KinematicTree, spheres: Spheres, extent: Array) -> Rig:
     """`extent` (D,) bounds each coordinate's size, which matters for sliding joints."""
     segments, owners, placements = _merge_links(tree)
     links = np.unique(spheres.links)[::-1]
-    parts, rows = np.zeros(len(links), PART), [np.zeros((0, 4))]
-    first = 0
+    parts, rows = np.zeros(len(links), PART), []
     for index, link in enumerate(links):
         mine, placement = spheres.links == link, placements[link]
-        centres = spheres.centres[mine] @ placement[:3, :3].T + placement[:3, 3]
-        radii = spheres.radii[mine, None]
-        middle = ((centres - radii).min(axis=0) + (centres + radii).max(axis=0)) / 2
-        radius = (np.linalg.norm(centres - middle, axis=1) + radii[:, 0]).max()
         group = index * min(MOST_GROUPS, len(links)) // len(links)
-        parts[index] = link, owners[link], group, first, first + len(radii), middle, radius
-        rows.append(np.hstack([centres, radii]))
-        first += len(radii)
-    table = np.concatenate(rows)
+        parts[index] = link, owners[link], group, len(rows)
+        centres = spheres.centres[mine] @ placement[:3, :3].T + placement[:3, 3]
+        rows += _nest(centres, spheres.radii[mine])
+    table = np.array(rows, SPHERE)
 
     part_of = {link: index for index, link in enumerate(links.tolist())}
     listed = [
@@ -101,9 +97,28 @@ def build_rig(tree: KinematicTree, spheres: Spheres, extent: Array) -> Rig:
 
     # Each joint adds its rounding error in proportion to the length of chain beyond it.
     guard = ROUNDING_ERROR * (arms.sum(axis=1) + 4 * spans + 0.1)
-    table[:, 3] += np.repeat(guard, parts["last"] - parts["first"])
-    parts["radius"] += 2 * guard
-    return Rig(segments, parts, table.astype(np.float32), pairs, levers.astype(np.float32))
+    table["radius"] += np.repeat(guard, table["size"][parts["root"]]) * (1 + (table["size"] > 1))
+    return Rig(segments, parts, table, pairs, levers.astype(np.float32))
+
+
+def _nest(centres: Array, radii: Array) -> list[tuple[Array, float, int]]:
+    """Rows of `SPHERE`: one round them all, then each, or each of a few clusters."""
+    if len(radii) == 1:
+        return [(centres[0], radii[0], 1)]
+    clusters = [np.arange(len(radii))]
+    while len(clusters[0]) > (
+        1 if len(radii) <= MOST_CHILDREN else max(MOST_CHILDREN, len(radii) / 3)
+    ):
+        members = clusters.pop(0)
+        along = centres[members, np.ptp(centres[members], axis=0).argmax()]
+        clusters += np.array_split(members[along.argsort()], 2)
+        clusters.sort(key=len, reverse=True)
+    below = [row for members in clusters for row in _nest(centres[members], radii[members])]
+    middle = ((centres - radii[:, None]).min(axis=0) + (centres + radii[:, None]).max(axis=0)) / 2
+    return [
+        (middle, (np.linalg.norm(centres - middle, axis=1) + radii).max(), 1 + len(below)),
+        *below,
+    ]
 
 
 def _merge_links(tree: KinematicTree) -> tuple[Array, list[int], list[Array]]:
@@ -134,7 +149,8 @@ def _arms(segments: Array, parts: Array, spheres: Array, extent: Array) -> tuple
     arms = np.full((len(parts), len(segments)), -1.0)
     distance, from_axis = np.zeros(len(parts)), np.zeros(len(parts))
     for index, part in enumerate(parts):
-        centres = spheres[part["first"] : part["last"], :3]
+        own = spheres[part["root"] :][: spheres["size"][part["root"]]]
+        centres = own["centre"][own["size"] == 1].astype(float)
         distance[index] = np.linalg.norm(centres, axis=1).max()
         from_axis[index] = np.linalg.norm(centres[:, :2], axis=1).max()
     reached = parts["segment"].copy()

@@ -54,6 +54,8 @@ class _Rigged:
         self.anchored = bool(self.anchor.any())
         self.rig = build_rig(tree, self.spheres, extent)
         self.levers = self.rig.levers.max(axis=0, initial=0).astype(float)
+        weights = np.sqrt(self.levers + 0.02 * self.levers.max() + 1e-9)
+        self.weights = weights / weights.mean()
         links = body.tree.links
         self.bases = links["coordinate"][(links["kind"] == FLOATING) & _is_first_joint(body.tree)]
         self.roams = bool(self.bases.size) or not isinstance(body, Robot)
@@ -68,6 +70,7 @@ class Surroundings:
     Attributes:
         world: The tables that kernels take.
         levers: (D,), the most metres that any part moves for a unit change of each coordinate.
+        weights: (D,), of mean 1: a compromise between those and counting coordinates alike.
     """
 
     def __init__(self, body: Body, scene: Scene, ends: Array) -> None:
@@ -78,7 +81,7 @@ class Surroundings:
         obstacles = scene.obstacles
         if rigged.anchored:
             obstacles = pack(scene.shapes, scene.margin, rigged.anchor)
-        self.levers = rigged.levers
+        self.levers, self.weights = rigged.levers, rigged.weights
         self.world = World(
             rigged.rig, obstacles, NOTHING_IGNORED, rigged.shift, rigged.threads.scratch
         )

@@ -5,12 +5,22 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.kinematics import FLOATING
 from brachis.compiled.jit import inline, inner, kernel, lean
-from brachis.compiled.lanes import WIDTH, lane_numbers, load, maximum, spread, sqrt, store
+from brachis.compiled.lanes import (
+    WIDTH,
+    first_lane,
+    lane_numbers,
+    load,
+    maximum,
+    spread,
+    sqrt,
+    store,
+)
 from brachis.spline import cubic_terms
 from brachis.world.collision import STOP_AT_FIRST, SWEPT, WITH_BASE, World, collide
 from brachis.world.obstacles import ROUNDING_ERROR
 
 FREE, COLLIDES, UNFINISHED = range(3)
+FINE = 2.0**-6
 FINEST = 2.0**-22  # of a step: a stretch this short that cannot be cleared is a collision
 DEEPEST = 4 * WIDTH * 24
 
@@ -112,6 +122,10 @@ def certify(
         todo -= count
         _widen_quaternions(world)
         unproven = collide(world, 0.0, np.int64(SWEPT))[0]
+        if unproven and not FINE < taken[0, 1] < 0.5:  # a plain hit needs no splitting to show
+            hit = collide(world, 0.0, np.int64(STOP_AT_FIRST))[0]
+            if hit:
+                return COLLIDES, taken[first_lane(hit), 0]
         for lane in range(count - 1, -1, -1):
             if unproven >> lane & 1:
                 middle, h = taken[lane, 0], taken[lane, 1]
