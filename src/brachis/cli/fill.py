@@ -62,7 +62,7 @@ def _spans(take: bx.Trajectory, flags: Array) -> list[dict[str, Any]]:
     from brachis.learning.gaps import runs
 
     names = take.point_names if isinstance(take.body, bx.Markers) else take.names
-    flagged = flags.reshape(len(take), len(names), -1).any(axis=2)
+    flagged = flags.reshape(len(take), len(names), -1).max(axis=2)
     return [
         {"name": name, "first": int(run[0]), "last": int(run[-1])}
         for name, column in zip(names, flagged.T, strict=True)

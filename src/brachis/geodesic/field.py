@@ -52,7 +52,7 @@ class CostField(ABC):
         """Everything about the field, for saving."""
 
     def covering(self, ends: Array) -> CostField:
-        """This field, made to reach the points `ends` (2, d)."""
+        """This field, made to reach the points `ends` (N, d)."""
         return self
 
     def confined(self, points: Array) -> Array:
@@ -70,14 +70,18 @@ class CostField(ABC):
         return self.steps(poses).sum(axis=-1)
 
     def steps(self, poses: ArrayLike) -> Array:
-        """That integral over each step (..., T − 1), by the two-point Gauss rule."""
+        """That integral over each step (..., T − 1), by the two-point Gauss rule.
+
+        Where a polyline strays out of a known cost's bounds, C is taken from the nearest bound.
+        """
         poses = numbers(poses, "poses")
         points, moves = self._projected(poses), np.diff(poses, axis=-2)
         middles = 0.5 * (points[..., 1:, :] + points[..., :-1, :])
         offsets = np.diff(points, axis=-2) / np.sqrt(12)
         probes = np.stack([middles - offsets, middles + offsets])
-        flat = probes.reshape(-1, len(self.components))
-        costs = self.covering(flat).reduced(flat).reshape(probes.shape[:-1]).mean(axis=0)
+        field = self.covering(points[..., [0, -1], :].reshape(-1, len(self.components)))
+        costs = field.reduced(probes.reshape(-1, len(self.components)))
+        costs = costs.reshape(probes.shape[:-1]).mean(axis=0)
         return costs * np.sqrt(np.einsum("...i,...i->...", moves, moves))
 
     def _projected(self, poses: ArrayLike) -> Array:

@@ -166,7 +166,7 @@ def _march(
                 for sign in range(-1, 2, 2):
                     neighbour = np.uint64(cell + sign * strides[axis])
                     key = np.float64(time + steps[axis] * costs[neighbour]).view(np.int64)
-                    bucket = min(max((key >> shift) - origin, current + 1), len(heads) - 1)
+                    bucket = min(max(int((key >> shift) - origin), current + 1), len(heads) - 1)
                     if bucket < buckets[neighbour]:
                         if spare:
                             entry, spare = spare, entries[spare, 1]

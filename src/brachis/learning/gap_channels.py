@@ -7,7 +7,7 @@ Values are (T, P, k) throughout: P markers with k = 3, or P plain coordinates wi
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 
@@ -15,12 +15,12 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.geodesic.kernel_field import squared_distances
-from brachis.learning.gap_process import Guess, feature_kernels, regress, time_kernels
+from brachis.learning.gap_process import Guess, feature_kernels, joined, regress, time_kernels
 
 # How many measured frames away from a gap the frames lie that are always learned from.
 BESIDE = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 16, 19, 23, 28, 34, 42, 52, 64, 80])
-CANDIDATES = 1200  # frames of the take, among which similar poses are looked for
-SIMILAR, SPREAD = 110, 30  # frames learned from: like the gap's, and from all over the take
+CANDIDATES = 900  # frames of the take, among which similar poses are looked for
+SIMILAR, SPREAD = 90, 30  # frames learned from: like the gap's, and from all over the take
 MOST_ASKED = 150  # frames predicted; a longer gap is taken in pieces
 LONG_GAP = 40  # frames
 NEIGHBOURS, MOST_OTHERS = 10, 48
@@ -34,12 +34,17 @@ def beside(measured: Array, gap: Array) -> Array:
     return measured[places[(places >= 0) & (places < len(measured))]]
 
 
-def from_time(times: Array, values: Array, known: Array, gap: Array) -> Guess:
-    """A smooth curve through `values` (T, k) at the `known` frames, which settles in a long gap."""
+def from_time(times: Array, known: Array, values: Array, gap: Array) -> Guess:
+    """A smooth curve through `values` (N, ...) at the `known` frames; it settles in a long gap."""
+    if len(gap) > MOST_ASKED:
+        pieces = np.array_split(gap, math.ceil(len(gap) / MOST_ASKED))
+        return joined(from_time(times, known, values, piece) for piece in pieces)
     step = frame_step(times, known)
-    elapsed = (times[np.concatenate([known, gap])] - times[gap[0]]) / step
-    kernels = [np.outer(elapsed, elapsed), *time_kernels(elapsed, (1.5, 5, 15, 45))]
-    return regress(kernels, values[known], rounds=10)
+    elapsed = (times[np.concatenate([known, gap])] - times[known].mean()) / step
+    kernels = feature_kernels(elapsed[:, None], len(known), ())
+    kernels += time_kernels(elapsed, len(known), (1.5, 5, 15, 45))
+    guess = regress(kernels, values.reshape(len(known), -1), rounds=10)
+    return guess._replace(values=guess.values.reshape(len(gap), *values.shape[1:]))
 
 
 def frame_step(times: Array, frames: Array) -> float:
@@ -63,10 +68,16 @@ def from_others(
     pool = pool[np.isfinite(values[pool[:, None], ranked[:close], 0]).all(axis=1)]
     near = np.flatnonzero(np.isin(pool, near))
     frames = np.concatenate([pool, gap])
-    others, wanted = values[frames[:, None], ranked], values[pool, target]
-    around = others[:, :close]
+    around, wanted = values.take(frames, axis=0).take(ranked[:close], axis=1), values[pool, target]
     elapsed = (times[frames] - times[gap[0]]) / frame_step(times, gap)
     learned = partial(_learned, elapsed, near, effort)
+
+    def others(rows: Array) -> Array:
+        return values[frames[rows, None], ranked]
+
+    def others_from(origin: Array, axes: Array, rows: Array) -> Array:
+        return (others(rows) - origin[rows, None]) @ axes[rows]
+
     if not spatial:
         yield learned(wanted, around, others)
         return
@@ -79,8 +90,8 @@ def from_others(
         origin, axes = around[:, triple[0]], _axes(around[:, triple])
         local = (wanted - origin[: len(pool)])[:, None] @ axes[: len(pool)]
         # Only the second guess looks at the whole body, so that the two err differently.
-        seen = ((others if rank else around) - origin[:, None]) @ axes
-        guess = learned(local[:, 0], seen[:, :close], seen if rank else None)
+        body = partial(others_from, origin, axes) if rank else None
+        guess = learned(local[:, 0], (around - origin[:, None]) @ axes, body)
         offsets = (axes[len(pool) :] @ guess.values[..., None])[..., 0]
         yield guess._replace(values=origin[len(pool) :] + offsets)
 
@@ -150,10 +161,10 @@ def _learned(
     effort: float,
     wanted: Array,
     around: Array,
-    others: Array | None = None,
+    others: Callable[[Array], Array] | None = None,
 ) -> Guess:
-    """Regress `wanted` (N, k) on time, the close neighbours (N + M, F, k) and any `others`, which
-    may have gaps, and predict the last M frames."""
+    """Regress `wanted` (N, k) on time, the close neighbours (N + M, F, k) and the `others` that
+    some rows have, with gaps or not, and predict the last M frames."""
     count, centred = len(wanted), around - around.mean(axis=0)
     spread = np.sqrt(np.square(centred).sum(axis=2).mean(axis=0))
     # A neighbour that hardly moves, as skin does, tells as much as one that swings on a limb.
@@ -165,12 +176,14 @@ def _learned(
         similar = _similar(features[:count], features[_evenly(piece, 16)], int(effort * SIMILAR))
         known = np.unique([*near, *similar, *_evenly(np.arange(count), effort * SPREAD)])
         rows = np.concatenate([known, piece])
-        kernels = feature_kernels(features[rows], (0.5, 2)) + time_kernels(elapsed[rows], (3,))
+        kernels = feature_kernels(features[rows], len(known), (0.5, 2))
+        kernels += time_kernels(elapsed[rows], len(known), (3,))
         if others is not None:
-            whole = others[rows].reshape(len(rows), -1)
-            kernels += feature_kernels(np.nan_to_num(whole - np.nanmean(whole, axis=0)), (0.5,))
+            whole = others(rows).reshape(len(rows), -1)
+            whole = np.nan_to_num(whole - np.nanmean(whole, axis=0))
+            kernels += feature_kernels(whole, len(known), (0.5,))
         pieces.append(regress(kernels, wanted[known]))
-    return Guess(*map(np.concatenate, zip(*pieces, strict=True)))
+    return joined(pieces)
 
 
 def _similar(known: Array, asked: Array, count: int) -> Array:

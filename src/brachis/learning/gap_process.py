@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dpotrf, dpotri
 from brachis.arrays import Array
 from brachis.geodesic.kernel_field import squared_distances
 
-ROUNDS = 5
+ROUNDS = 4
 JITTER = 1e-11
 
 
@@ -22,20 +22,28 @@ class Guess(NamedTuple):
     variances: Array
 
 
-def regress(kernels: Sequence[Array], targets: Array, rounds: int = ROUNDS) -> Guess:
+class Kernel(NamedTuple):
+    """The covariances (N + M, N) of all rows with the known ones, which come first, and the
+    variances (M,) of the rest."""
+
+    across: Array
+    own: Array
+
+
+def regress(kernels: Sequence[Kernel], targets: Array, rounds: int = ROUNDS) -> Guess:
     """Predict M rows from N known `targets` (N, k).
 
-    Each kernel is (N + M, N + M), known rows first. Their weights, and that of white noise, are
-    raised or lowered by MacKay's fixed-point rule for the marginal likelihood.
+    The kernels' weights, and that of white noise, are raised or lowered by MacKay's fixed-point
+    rule for the marginal likelihood.
     """
     known, outputs = targets.shape
     mean = targets.mean(axis=0)
     scale = float(np.sqrt(np.square(targets - mean).mean()))
     if scale <= 1e-14 * np.abs(mean).max():
-        asked = len(kernels[0]) - known
+        asked = len(kernels[0].own)
         return Guess(np.tile(mean, (asked, 1)), np.zeros(asked))
     centred = (targets - mean) / scale
-    among = np.array([*(kernel[:known, :known] for kernel in kernels), np.eye(known)])
+    among = np.array([*(kernel.across[:known] for kernel in kernels), np.eye(known)])
     among = among.reshape(len(among), -1)
     sizes = among[:, :: known + 1].mean(axis=1) + 1e-300
     weights = np.append(np.full(len(kernels), 1 / len(kernels)), 1e-3) / sizes
@@ -46,11 +54,9 @@ def regress(kernels: Sequence[Array], targets: Array, rounds: int = ROUNDS) -> G
         granted = outputs * among @ inverse.ravel()
         weights *= (np.abs(wanted) / (np.abs(granted) + 1e-300)).clip(0.02, 20)
     inverse = _inverse((weights @ among).reshape(known, known) + 1)
-    rows = 1 + sum(
-        weight * kernel[known:] for weight, kernel in zip(weights[:-1], kernels, strict=True)
-    )
-    influence = rows[:, :known] @ inverse
-    left = rows[:, known:].diagonal() - (influence * rows[:, :known]).sum(axis=1)
+    across = 1 + np.tensordot(weights[:-1], [kernel.across[known:] for kernel in kernels], 1)
+    influence = across @ inverse
+    left = 1 + weights[:-1] @ [kernel.own for kernel in kernels] - (influence * across).sum(axis=1)
     return Guess(mean + scale * influence @ centred, scale**2 * (np.abs(left) + weights[-1]))
 
 
@@ -64,23 +70,35 @@ def blend(guesses: Sequence[Guess]) -> Guess:
     return Guess(values, (weights * variances).sum(axis=0))
 
 
-def time_kernels(times: Array, spans: Sequence[float]) -> list[Array]:
-    """Matérn 5/2 kernels over `times` (N,), one for each time span."""
-    apart = np.abs(times[:, None] - times).astype(np.float64)
-    return [_matern(apart / span) for span in spans]
+def joined(pieces: Iterable[Guess]) -> Guess:
+    """One guess from those for consecutive pieces of a gap."""
+    return Guess(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def feature_kernels(features: Array, reaches: Sequence[float]) -> list[Array]:
-    """A linear kernel over `features` (N, F), then a Matérn one for each reach, which is
+def time_kernels(times: Array, known: int, spans: Sequence[float]) -> list[Kernel]:
+    """Matérn 5/2 kernels over `times` (N + M,), one for each time span."""
+    apart = np.abs(times[:, None] - times[:known])
+    return [_matern(apart, span) for span in spans]
+
+
+def feature_kernels(features: Array, known: int, reaches: Sequence[float]) -> list[Kernel]:
+    """A linear kernel over `features` (N + M, F), then a Matérn one for each reach, which is
     measured in the features' own spread."""
     centred = features - features.mean(axis=0)
     centred /= np.sqrt(np.square(centred).sum(axis=1).mean()) or 1.0
-    apart = np.sqrt(squared_distances(centred, centred))
-    return [centred @ centred.T, *(_matern(apart / reach) for reach in reaches)]
+    apart = np.sqrt(squared_distances(centred, centred[:known]))
+    linear = Kernel(centred @ centred[:known].T, np.square(centred[known:]).sum(axis=1))
+    return [linear, *(_matern(apart, reach) for reach in reaches)]
 
 
-def _matern(distances: Array) -> Array:
-    return (1 + distances * (1 + distances / 3)) * np.exp(-distances.clip(max=100))
+def _matern(distances: Array, scale: float) -> Kernel:
+    falling = np.maximum(distances * (-1 / scale), -100)
+    values = falling * (1 / 3)  # in place from here on, as these matrices are the largest
+    values -= 1
+    values *= falling
+    values += 1
+    values *= np.exp(falling, out=falling)
+    return Kernel(values, np.ones(len(values) - values.shape[1]))
 
 
 def _inverse(matrix: Array) -> Array:

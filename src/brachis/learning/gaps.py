@@ -13,7 +13,6 @@ from brachis.bodies.markers import Markers
 from brachis.errors import InputError
 from brachis.learning.gap_angles import rewound, unwound
 from brachis.learning.gap_channels import beside, from_others, from_time
-from brachis.learning.gap_poses import from_analogues
 from brachis.learning.gap_process import Guess, blend
 from brachis.trajectory import Trajectory
 
@@ -22,8 +21,9 @@ if TYPE_CHECKING:
 
 LONGEST_SECONDS, LONGEST_FRAMES = 5.0, 20  # a gap within either is bridged, however unsure
 SURE = 0.05  # of the take's spread: the error expected of any other gap that is filled
-FEWEST_MEASURED = 10  # frames, and a quarter of the gap's, to support such a claim
-SHORTEST_LEARNED = 10  # frames of a whole-pose gap
+FEWEST_MEASURED = 10  # frames, to support such a claim
+FARTHEST = 4  # frames claimed for each one measured
+MODEL_SECONDS, MODEL_FRAMES = 0.15, 4  # on a gap shorter than either, a smooth curve is best
 
 
 def fill_gaps(
@@ -38,6 +38,7 @@ def fill_gaps(
     Args:
         take: Markers, a skeleton's or robot's motion, or plain vectors.
         model: What `learn` made of other takes, to help where whole poses are missing.
+            Without one, a model is learned from the rest of this take.
         progress: Called after each gap.
     """
     if not isinstance(take, Trajectory):
@@ -45,14 +46,19 @@ def fill_gaps(
             f"fill_gaps needs a Trajectory, not {type(take).__name__}. "
             "Make one with read(path) or Trajectory(array, rate=...)."
         )
-    missing = ~np.isfinite(take.positions)
-    poses = np.where(missing, np.nan, take.positions)
-    filler = _Filler(take, unwound(take.body, poses), progress or (lambda: None))
+    filler = _Filler(take, progress or (lambda: None))
     with threadpool_limits(1):  # the matrices are small, and threads would only wait
         filler.fill_channels()
-        filler.fill_poses(model)
-    guessed = rewound(take.body, filler.values.reshape(len(take), -1), poses)
-    filled = missing & np.isfinite(guessed)
+        long_gaps = filler.fill_poses()
+        guessed = rewound(take.body, filler.values.reshape(len(take), -1), filler.recorded)
+    if long_gaps or model is not None:
+        from brachis.learning.gap_model import Adviser, model_columns  # slow, and seldom needed
+
+        if model is not None:
+            model_columns(model, take)
+        adviser = Adviser(take.with_positions(guessed), filler.blank, filler.trial)
+        guessed = adviser.improved(long_gaps, model)
+    filled = ~np.isfinite(take.positions) & np.isfinite(guessed)
     return take.with_positions(np.where(filled, guessed, take.positions), filled=filled)
 
 
@@ -65,54 +71,86 @@ def runs(flags: Array) -> Iterator[Array]:
 class _Filler:
     """A take's values (T, P, k) as they are filled in. What is filled helps with later gaps."""
 
-    def __init__(self, take: Trajectory, values: Array, progress: Callable[[], None]) -> None:
+    def __init__(self, take: Trajectory, progress: Callable[[], None]) -> None:
         self.take, self.times, self.progress = take, take.times, progress
         self.spatial = isinstance(take.body, Markers)
+        self.recorded = np.where(np.isfinite(take.positions), take.positions, np.nan)
+        values = unwound(take.body, self.recorded)
         self.values = values.reshape(len(take), -1, 3 if self.spatial else 1)
-        self.measured = np.isfinite(self.values).all(axis=2)
+        self.measured: Array = np.asarray(np.isfinite(self.values).all(axis=2))
         self.values[~self.measured] = np.nan
-        self.blank = ~self.measured.any(axis=1)
+        self.blank: Array = np.asarray(~self.measured.any(axis=1))
 
     def fill_channels(self) -> None:
         """Gaps during which something else was seen, the shortest and so surest first."""
         gaps = [
             (channel, gap, run)
-            for channel in np.flatnonzero(self.measured.any(axis=0))
+            for channel in np.flatnonzero(self.measured.any(axis=0)).tolist()
             for run in runs(~self.measured[:, channel])
             if len(gap := run[~self.blank[run]])
         ]
         for channel, gap, run in sorted(gaps, key=lambda each: len(each[2])):
-            measured = np.flatnonzero(self.measured[:, channel])
-            bridged = self._bridged(run)
-            if bridged or len(measured) >= max(FEWEST_MEASURED, len(run) / 4):
-                guess = blend(
-                    [
-                        from_time(self.times, self.values[:, channel], beside(measured, gap), gap),
-                        *from_others(self.times, self.values, measured, channel, gap, self.spatial),
-                    ]
-                )
-                if bridged or guess.variances.max() <= SURE**2 * self._variance(channel):
-                    self.values[gap, channel] = guess.values
+            if self._bridged(run):
+                self.values[gap, channel] = self._guess(channel, gap).values
+            else:
+                self._extend(channel, gap, run)
             self.progress()
 
-    def fill_poses(self, model: Model | None) -> None:
-        """Gaps in which nothing at all was seen."""
-        for gap in filter(self._bridged, runs(self.blank)):
-            edges = self.values[[gap[0] - 1, gap[-1] + 1], :, 0]
-            channels = np.flatnonzero(np.isfinite(edges).all(axis=0))
-            if len(channels):
-                self.values[gap[:, None], channels] = self._whole_poses(gap, channels, model).values
+    def fill_poses(self) -> list[Array]:
+        """Gaps in which nothing was seen. Returns those long enough for a model to do better."""
+        gaps = [gap for gap in runs(self.blank) if self._bridged(gap)]
+        for gap in gaps:
+            self.values[gap] = self._whole_poses(gap)
             self.progress()
+        seconds = [self.times[gap[-1] + 1] - self.times[gap[0] - 1] for gap in gaps]
+        return [
+            gap
+            for gap, span in zip(gaps, seconds, strict=True)
+            if span >= MODEL_SECONDS and len(gap) >= MODEL_FRAMES
+        ]
 
-    def _whole_poses(self, gap: Array, channels: Array, model: Model | None) -> Guess:
-        poses = self.values[:, channels]
-        whole = np.isfinite(poses[:, :, 0]).all(axis=1) & ~self.blank
-        known = beside(np.flatnonzero(whole), gap)
-        smooth = from_time(self.times, poses.reshape(len(poses), -1), known, gap)
-        guesses = [smooth._replace(values=smooth.values.reshape(len(gap), *poses.shape[1:]))]
-        if len(gap) >= SHORTEST_LEARNED and self.take.rate:
-            guesses += from_analogues(poses, whole, gap, self.spatial)
-        return blend(guesses)
+    def trial(self, gap: Array) -> Array:
+        """The poses (M, D) that these frames would get if they had not been measured."""
+        values = self._whole_poses(gap).reshape(len(gap), -1)
+        return rewound(self.take.body, values, self.recorded[gap])
+
+    def _guess(self, channel: int, gap: Array) -> Guess:
+        measured = np.flatnonzero(self.measured[:, channel])
+        near = beside(measured, gap)
+        smooth = from_time(self.times, near, self.values[near, channel], gap)
+        learned = from_others(self.times, self.values, measured, channel, gap, self.spatial)
+        return blend([smooth, *learned])
+
+    def _extend(self, channel: int, gap: Array, run: Array) -> None:
+        """Fill a gap that cannot be bridged, or its part beside the measurements, if that is sure.
+
+        The other markers often vanish too, as the performer leaves the cameras' view.
+        """
+        support = int(self.measured[:, channel].sum())
+        if support < FEWEST_MEASURED:
+            return
+        opening, closing = run[0] == 0, run[-1] == len(self.times) - 1
+        limit = SURE**2 * self._variance(channel)
+        count = min(len(gap), FARTHEST * support)
+        while count == len(gap) or (count and (opening or closing)):
+            part = gap[-count:] if opening else gap[:count]
+            guess = self._guess(channel, part)
+            if guess.variances.max() <= limit:
+                self.values[part, channel] = guess.values
+                return
+            count = 2 * count // 3 if count > FEWEST_MEASURED else 0
+
+    def _whole_poses(self, gap: Array) -> Array:
+        values = np.full((len(gap), *self.values.shape[1:]), np.nan)
+        frames = np.flatnonzero(~self.blank)
+        near = beside(frames[(frames < gap[0]) | (frames > gap[-1])], gap)
+        present = np.isfinite(self.values[near, :, 0])
+        channels = present[np.isin(near, (gap[0] - 1, gap[-1] + 1))].all(axis=0)
+        if channels.any():
+            known = near[present[:, channels].all(axis=1)]
+            poses = self.values[known][:, channels]
+            values[:, channels] = from_time(self.times, known, poses, gap).values
+        return values
 
     def _bridged(self, run: Array) -> bool:
         if run[0] == 0 or run[-1] == len(self.times) - 1:
