@@ -82,7 +82,7 @@ def _solid(obstacle):
 
 
 class Checker:
-    """A robot as Pinocchio reads it. Joints that are not in `joints` stay at zero, or as `locked`."""
+    """A robot as Pinocchio reads it. Joints not in `joints` stay at zero, or as `locked`."""
 
     def __init__(self, urdf, srdf, joints, locked=None, packages=()):
         self.model = model = pin.buildModelFromUrdf(str(urdf))

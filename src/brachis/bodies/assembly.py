@@ -47,7 +47,9 @@ class Assembly:
             if name not in locked:
                 self._plan(urdf.joints[name])
         if not self.names:
-            raise InputError(f"No joint of {urdf.name} is left to plan.")
+            raise InputError(
+                f"No joint of {urdf.name} is left to plan. floating=True frees its root."
+            )
 
     def _plan(self, joint: UrdfJoint) -> None:
         if joint.name in self.starts:
@@ -120,16 +122,17 @@ class Assembly:
         """The limits of each coordinate, which keep the joints that mimic it within theirs."""
         lower, upper, velocity, acceleration, effort = np.full((5, len(self.names)), math.inf)
         lower *= -1
-        for joint in self.urdf.joints.values():
+        for joint in sorted(self.urdf.joints.values(), key=lambda joint: bool(joint.leader)):
             leader, multiplier, offset = self._drive(joint)
             if leader not in self.starts or not multiplier:
                 continue
             at = self.starts[leader]
             ends = [(end - offset) / multiplier for end in (joint.lower, joint.upper)]
             least, most = ends if multiplier > 0 else ends[::-1]
-            # Exporters leave a mimic joint's range at zero width when it has none of its own.
+            least, most = max(lower[at], least), min(upper[at], most)
+            # Stock files often give a mimic joint a range that is empty or has the wrong sign.
             if not joint.leader or least < most:
-                lower[at], upper[at] = max(lower[at], least), min(upper[at], most)
+                lower[at], upper[at] = least, most
             velocity[at] = min(velocity[at], joint.velocity / abs(multiplier))
             acceleration[at] = min(acceleration[at], joint.acceleration / abs(multiplier))
             if not joint.leader:

@@ -100,3 +100,22 @@ def sometimes_apart(
         always = [pair for pair in always if touching(spheres, pair, frames).all()]
         done += len(frames)
     return sorted(set(pairs) - set(always))
+
+
+def without_bearings(
+    tree: KinematicTree, spheres: Spheres, pairs: list[Pair], neutral: Array
+) -> list[Pair]:
+    """`pairs`, less those on the two sides of one joint that touch in the `neutral` pose.
+
+    Such links are neighbours in all but name: a URDF often builds one casting from several links.
+    """
+    bodies, parents, frames = rigid_bodies(tree), tree.links["parent"], tree.frames([neutral])
+
+    def carries(first: int, second: int) -> bool:
+        return parents[bodies[second]] >= 0 and bodies[parents[bodies[second]]] == bodies[first]
+
+    return [
+        (a, b)
+        for a, b in pairs
+        if not ((carries(a, b) or carries(b, a)) and touching(spheres, (a, b), frames)[0])
+    ]

@@ -10,7 +10,14 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.geometry import Geometry, triangles
-from brachis.bodies.link_pairs import Pair, Spheres, movable_pairs, sometimes_apart, trial_poses
+from brachis.bodies.link_pairs import (
+    Pair,
+    Spheres,
+    movable_pairs,
+    sometimes_apart,
+    trial_poses,
+    without_bearings,
+)
 from brachis.bodies.shapes import Shape, Sphere
 from brachis.bodies.sphere_cache import cached, digest
 from brachis.bodies.tree import KinematicTree
@@ -43,7 +50,7 @@ def collision_model(
         solids: Each link's collision geometry. Its spheres are taken as they are.
         disabled: Pairs of link names that an SRDF leaves out.
         limits: Lower and upper, (D,) each.
-        usual: Poses (N, D) that must not seem to collide unless they do.
+        usual: Poses (N, D), the neutral one first, that must not seem to collide unless they do.
     """
     given = {
         link: np.reshape([spheres_round(p.shape()) for p in parts if p.kind == "sphere"], (-1, 4))
@@ -71,8 +78,17 @@ def collision_model(
     layout = repr([tree.describe(), pairs, keys, usual.tolist(), np.array(limits).tolist()])
     table = cached(layout.encode(), 5, fit)
     spheres = {link: np.r_[rows, table[table[:, 0] == link, 1:]] for link, rows in given.items()}
-    key = digest([layout.encode(), *(rows.tobytes() for rows in given.values())])
-    kept = cached(key, 2, lambda: np.array(sometimes_apart(tree, spheres, pairs, poses)))
+
+    def checked() -> Array:
+        apart = sometimes_apart(tree, spheres, pairs, poses)
+        return np.array(apart if disabled else without_bearings(tree, spheres, apart, usual[0]))
+
+    inputs = [
+        layout.encode(),
+        bytes([bool(disabled)]),
+        *(own.tobytes() for own in spheres.values()),
+    ]
+    kept = cached(digest(inputs), 2, checked)
     return spheres, [(int(first), int(second)) for first, second in kept]
 
 

@@ -226,6 +226,8 @@ class Robot(Body):
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        tree = KinematicTree.from_description(description["tree"])
-        visuals = tuple(Geometry(**part) for part in description["visuals"])
-        return cls(**description | {"tree": tree, "visuals": visuals})
+        parts: dict[str, Any] = {
+            "tree": KinematicTree.from_description(description["tree"]),
+            "visuals": tuple(Geometry(**part) for part in description["visuals"]),
+        }
+        return cls(**description | parts)

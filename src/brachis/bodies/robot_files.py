@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 from xml.etree import ElementTree
@@ -26,7 +28,7 @@ class Locator:
     """
 
     def __init__(self, file: PathLike, packages: Packages = None) -> None:
-        self.folder = Path(file).absolute().parent
+        self.source, self.folder = Path(file), Path(file).absolute().parent
         self.named: dict[str, Path] = {}
         given: list[Path] = []
         if isinstance(packages, Mapping):
@@ -39,6 +41,10 @@ class Locator:
         for variable, below in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
             listed = os.environ.get(variable, "").split(os.pathsep)
             self.roots += [Path(entry, below) for entry in listed if entry]
+
+    @cached_property
+    def _packages_named(self) -> int:
+        return len(set(re.findall(rb"(?:package|model)://([^/]+)", self.source.read_bytes())))
 
     def package(self, name: str) -> Iterator[Path]:
         """The folders that may be the named package, likeliest first."""
@@ -59,7 +65,8 @@ class Locator:
             return address if rest and scheme != "file" else str(self.folder / (rest or scheme))
         name, _, inside = rest.partition("/")
         folders = list(self.package(name))
-        if name not in self.named:  # a package is often copied under another name
+        if name not in self.named and self._packages_named == 1:
+            # A package is often copied under another name. With two, the wrong mesh might match.
             folders += [self.folder, self.folder.parent]
         found = (str(folder / inside) for folder in folders if (folder / inside).is_file())
         return next(found, address)

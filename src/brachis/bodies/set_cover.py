@@ -24,7 +24,7 @@ class SetCover:
 
     def bare(self) -> Array:
         """Whether each element is in no set."""
-        return ~self.rows.any(axis=0)
+        return self.rows.max(axis=0) == 0
 
     def solve(self, swaps: int) -> Array:
         """The indices of few sets that hold every element, none of which may be `bare`.

@@ -31,7 +31,7 @@ def digest(parts: Iterable[bytes]) -> bytes:
 
 
 def cached(key: bytes, columns: int, compute: Callable[[], Array]) -> Array:
-    """A table (N, columns) from the cache, or else from `compute`. A faulty cache only costs time."""
+    """A table (N, columns) from the cache, or from `compute`. A faulty cache only costs time."""
     name = digest([VERSION, key])
     file = folder() / "spheres" / name.hex()
     with suppress(OSError):

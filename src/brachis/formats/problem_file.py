@@ -90,7 +90,8 @@ class ProblemReader:
             return files[-1]
 
         # Putting a part back last keeps the ones in use, and lets the oldest go.
-        part, used = self._parts[key] = self._parts.pop(key, None) or (make(locate), files)
+        kept = self._parts.pop(key, None)
+        part, used = self._parts[key] = kept or (make(locate), files)
         if len(self._parts) > MOST_PARTS_KEPT:
             del self._parts[next(iter(self._parts))]
         self.files += used

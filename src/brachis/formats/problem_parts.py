@@ -83,7 +83,7 @@ def _cloud(file: Path) -> Array:
             return finite(np.load(file, allow_pickle=False), "points", (None, 3))
         import trimesh
 
-        parts = trimesh.load_scene(file, process=False).dump()
+        parts: list[Any] = trimesh.load_scene(file, process=False).dump()
         return np.concatenate([part.vertices for part in parts])
     except Exception as error:  # each format's parser raises kinds of its own
         raise InputError(f"Cannot read points from {file}: {error}") from error

@@ -92,14 +92,14 @@ def _frames(message: PlanningScene, robot: Robot | None) -> dict[str, Array]:
                 frames[robot.tree.link_names[link]] = placed[link]
     # One name for every object, which is no link's, can only be the planning frame's.
     used = {_frame_name(entry.header.frame_id) for entry in message.world.collision_objects}
-    if len(used) == 1 and used.isdisjoint(robot.tree.link_names if robot else ()):
-        if robot or np.allclose(root, np.eye(4)):
-            frames.setdefault(used.pop(), world)
+    alone = len(used) == 1 and used.isdisjoint(robot.tree.link_names if robot else ())
+    if alone and (robot or np.allclose(root, np.eye(4))):
+        frames.setdefault(used.pop(), world)
     return frames
 
 
 def _shapes(entry: CollisionObject, frame: Array, locator: Locator) -> Iterator[Shape]:
-    kinds = {
+    kinds: dict[str, list[Shape]] = {
         "primitive_poses": [_primitive(primitive) for primitive in entry.primitives],
         "mesh_poses": [
             Mesh.from_file(locator.file(mesh.resource), mesh.dimensions)

@@ -135,7 +135,7 @@ class Matrix(Message):
 
 class FixedFrame(Message):
     child_frame_id: str
-    transform: Transform = Field(default_factory=Transform)
+    transform: Transform
 
 
 class Placement(Message):

@@ -1,8 +1,8 @@
 """The fastest timing of a path that a robot's velocity and acceleration limits allow.
 
-Along the path q(s), with x = ṡ², velocity is q'·√x and acceleration is q''·x + q'·s̈. The path is cut
-into cells, each with a constant s̈, so that x is linear in s. Acceleration is then a quadratic in
-s, which lies between its three Bernstein coefficients, and those are linear in x at the cell's
+Along the path q(s), with x = ṡ², velocity is q'·√x and acceleration is q''·x + q'·s̈. The path is
+cut into cells, each with a constant s̈, so that x is linear in s. Acceleration is then a quadratic
+in s, which lies between its three Bernstein coefficients, and those are linear in x at the cell's
 two ends. Limits on them therefore hold everywhere in the cell, not only at its ends.
 """
 
@@ -60,10 +60,10 @@ def retime(trajectory: Trajectory | Plan) -> Trajectory:
     # Where the tangent vanishes, the robot is at rest however fast the clock runs.
     squares[[0, -1]] *= ~moving
     lines = np.empty((len(grid) - 1, 3 * len(robot.names), 2))
-    _fastest(grid, tangents, *(limit * USABLE_SHARE for limit in limits), lines, squares)
+    _fastest(grid, tangents, limits[0] * USABLE_SHARE, limits[1] * USABLE_SHARE, lines, squares)
     rates = np.sqrt(squares)
     ticks = np.append(0, np.cumsum(2 * np.diff(grid) / (rates[:-1] + rates[1:])))
-    within_limits = curve.clock is None and uniform >= 1 and not moving.any()
+    within_limits = curve.clock is None and uniform >= 1 - 1e-9 and not moving.any()
     if within_limits and trajectory.duration <= ticks[-1]:
         return trajectory
 
@@ -129,7 +129,7 @@ def _fastest(
 def _limit_cell(
     tangents: Array, width: float, velocities: Array, accelerations: Array, lines: Array, x: Array
 ) -> None:
-    """Cap x at a cell's ends, and write the rest of its limits as |a·x₀ - b·x₁| ≤ 1 with a, b ≥ 0."""
+    """Cap x at a cell's ends, and write its other limits as |a·x₀ - b·x₁| ≤ 1 with a, b ≥ 0."""
     cap = np.inf
     for joint in range(len(velocities)):
         first, middle, last = tangents[:, joint]

@@ -1,0 +1,118 @@
+"""Many plans on all cores, retiming beside toppra, and the time of a warm `brachis plan`."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import brachis as bx
+from benchmarks import motion_bench
+from benchmarks.common import median_seconds, table, timed
+
+ROUNDS = 5
+
+
+def problems_of(name, every=1):
+    robot = motion_bench.robot(name)
+    return [
+        {"start": each.start, "goal": each.goal, "body": robot, "scene": bx.Scene(each.shapes)}
+        for each in motion_bench.problems(name, every)
+    ]
+
+
+def speed_ups(label, problems):
+    """The ways take turns, and each one's best round counts."""
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        ways = [
+            lambda: [bx.plan(**problem) for problem in problems],
+            lambda: bx.plan_many(problems),
+            lambda: bx.plan_many(problems, threads),
+        ]
+        rounds = [[timed(way)[1] for way in ways] for _ in range(ROUNDS)]
+    loop, forks, pool = np.min(rounds, axis=0).tolist()
+    return [label, len(problems), loop / len(problems) * 1e3, loop / forks, loop / pool]
+
+
+def toppra_timing(path):
+    """toppra's retiming of a plan's own curve, on the grid that it picks itself."""
+    import toppra
+
+    curve = toppra.SplineInterpolator(path.times, path.positions, bc_type="clamped")
+    limits = [
+        toppra.constraint.JointVelocityConstraint(path.body.velocity_limits),
+        toppra.constraint.JointAccelerationConstraint(path.body.acceleration_limits),
+    ]
+    solver = toppra.algorithm.TOPPRA(limits, curve, parametrizer="ParametrizeConstAccel")
+    return solver.compute_trajectory()
+
+
+def retiming_rows(paths):
+    rows, robot = [], paths[0].body
+    for label, retime in (("brachis", bx.retime), ("toppra", toppra_timing)):
+        retime(paths[0])
+        results, seconds = zip(*(timed(retime, path) for path in paths), strict=True)
+        peaks = []
+        for result in results:
+            at, times = getattr(result, "at", result), np.linspace(0, result.duration, 5000)
+            rates = (
+                abs(at(times, 1)) / robot.velocity_limits,
+                abs(at(times, 2)) / robot.acceleration_limits,
+            )
+            peaks.append(np.max(rates))
+        shares = [
+            result.duration / path.duration for result, path in zip(results, paths, strict=True)
+        ]
+        rows.append(
+            [
+                label,
+                float(np.median(seconds)) * 1e3,
+                f"{np.median(shares):.4f}",
+                f"{max(peaks):.4f}",
+            ]
+        )
+    return rows
+
+
+def command_rows(count=200):
+    urdf, srdf, joints = motion_bench.files("panda")
+    command = [Path(sys.executable).with_name("brachis"), "plan"]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for index, each in enumerate(motion_bench.problems("panda")[:count]):
+            robot = {"urdf": str(urdf), "srdf": str(srdf), "joints": joints}
+            ends = {"start": each.start.tolist(), "goal": each.goal.tolist()}
+            contents = {"robot": robot, "scene": each.obstacles, **ends}
+            (folder / f"{index}.yaml").write_text(json.dumps(contents))
+
+        def run(*arguments):
+            subprocess.run([*command, *arguments], check=True, capture_output=True)
+
+        one = median_seconds(lambda: run(folder / "0.yaml", "-o", folder / "0.json"))
+        many, again = (timed(run, folder, "-o", folder / "plans")[1] for _ in range(2))
+    return [["one problem", one], [f"{count} problems", many], ["the same, resumed", again]]
+
+
+def main():
+    panda = problems_of("panda")
+    rows = [speed_ups("Panda", panda), speed_ups("Panda, five times", panda * 5)]
+    rows.append(speed_ups("Fetch", problems_of("fetch", 5)))
+    header = ["Set", "Problems", "Loop, ms a plan", "plan_many, speed-up", "Threads, speed-up"]
+    table(f"Batches on {os.cpu_count()} cores", header, rows)
+    paths = [plan.trajectory for plan in bx.plan_many(panda[::10])]
+    header = [
+        "Retimer",
+        "Median ms",
+        "Duration, as a share of the plan's",
+        "Worst share of a limit",
+    ]
+    table("Retiming Panda plans", header, retiming_rows(paths))
+    table("brachis plan, warm", ["Work", "Seconds"], command_rows())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pytest
+
+import brachis as bx
+from brachis.cli import plan_folder
+from brachis.cli.main import main
+from brachis.planning import forked
+from tests.bodies.robots import write_arm
+
+PROBLEM = """
+robot: {urdf: ../arm.urdf, srdf: ../arm.srdf}
+scene: [{type: sphere, name: ball, radius: 0.1, position: [0.8, 0, 0]}]
+start: left
+goal: [%s, 0, 0]
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs `brachis plan --json` in a folder with an arm and four problems."""
+    monkeypatch.chdir(tmp_path)
+    write_arm(tmp_path)
+    (tmp_path / "jobs").mkdir()
+    for index in range(4):
+        (tmp_path / "jobs" / f"{index}.yaml").write_text(PROBLEM % (-1 - index / 10))
+
+    def run(line, code=0):
+        assert main(["plan", *line.split(), "--json"]) == code
+        return json.loads(capsys.readouterr().out or "null")
+
+    return run
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv", "npz"])
+def test_a_problem_file_gives_the_library_s_plan(run, suffix):
+    expected = bx.retime(bx.plan(**bx.read_problem("jobs/0.yaml")).trajectory)
+    assert run(f"jobs/0.yaml -o out.{suffix} --retime")["duration"] == expected.duration
+    saved = bx.read(f"out.{suffix}")
+    np.testing.assert_allclose(saved.positions, expected.positions, atol=1e-11)
+    np.testing.assert_allclose(saved.times, expected.times, atol=1e-8)
+
+
+def test_options_make_a_problem_or_change_one(run):
+    run("--robot arm.urdf --srdf arm.srdf --start -1,0,0.5 --goal left --via 0,1,1@0.25 -o a.npz")
+    first = bx.read("a.npz")
+    expected = [[-1, 0, 0.5], [0, 1, 1], [1.2, 0.1, 0]]
+    np.testing.assert_allclose(
+        first.at(first.duration * np.array([0, 0.25, 1])), expected, atol=1e-9
+    )
+    run("jobs/0.yaml --goal a.npz:0 --steps 80 -o b.npz")
+    assert bx.read("b.npz").positions[79].tolist() == [-1, 0, 0.5]
+
+
+def test_a_model_plans_between_frames_at_the_recording_s_rate(run):
+    turns = np.linspace(0, 12, 400)
+    take = bx.Trajectory(np.c_[np.cos(turns), np.sin(turns), np.sin(2 * turns)], rate=50)
+    take.write("take.npz")
+    bx.learn([take]).save("model.npz")
+    run("--model model.npz --start take.npz:10 --goal take.npz:70 --via take.npz:30 -o out.npz")
+    found = bx.read("out.npz")
+    np.testing.assert_allclose(found.times, take.times[:61])
+    np.testing.assert_allclose(
+        found.positions[[0, 20, 60]], take.positions[[10, 30, 70]], atol=1e-9
+    )
+
+
+def test_a_failure_names_its_culprit_and_writes_no_plan(run, tmp_path):
+    failure = run("jobs/0.yaml --goal 0,0,0 -o out.json", 1)
+    assert (failure["reason"], failure["obstacle"]) == ("goal_in_collision", "ball")
+    assert (
+        "out.failed.npz"
+        in run("jobs/0.yaml --duration 0.01 -o out.json --keep-attempt", 1)["error"]
+    )
+    assert [file.name for file in tmp_path.glob("out*")] == ["out.failed.npz"]
+
+
+def test_inputs_are_never_overwritten(run, tmp_path):
+    run("jobs/0.yaml -o a.npz")
+    before = (tmp_path / "a.npz").read_bytes()
+    assert "is an input" in run("jobs/0.yaml --start a.npz:3 -o a.npz", 2)["error"]
+    assert (tmp_path / "a.npz").read_bytes() == before
+    assert "--start" in run("--goal 1,2", 2)["error"]
+    assert "folder" in run("jobs -o a.npz", 2)["error"]
+
+
+def test_a_folder_resumes_and_plans_again_only_what_changed(run, tmp_path, monkeypatch):
+    def statuses(line="", code=0):
+        results = run(f"jobs -o plans --format json {line}", code)["results"]
+        return " ".join(result["status"] for result in results)
+
+    def interrupted(task, count):
+        yield from ((index, task(index)) for index in range(2))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(plan_folder, "on_all_cores", interrupted)
+    run("jobs -o plans --format json", 130)
+    with (tmp_path / "plans" / "journal.jsonl").open("a") as journal:
+        journal.write('\n{"version": 1, "na')
+    monkeypatch.setattr(plan_folder, "on_all_cores", forked.on_all_cores)
+    assert statuses() == "kept kept planned planned"
+    assert bx.read("plans/3.json").positions[-1, 0] == -1.3
+
+    (tmp_path / "plans" / "0.json").write_text("{}")
+    (tmp_path / "jobs" / "1.yaml").write_text(PROBLEM % 0)
+    assert statuses(code=1) == "planned failed kept kept"
+    (tmp_path / "jobs" / "1.yaml").write_text(PROBLEM % "x")
+    assert statuses("--seed 1", code=2) == "planned invalid planned planned"
+    urdf = tmp_path / "arm.urdf"
+    urdf.write_text(urdf.read_text().replace("0.04", "0.041"))
+    assert statuses("--seed 1", code=2) == "planned invalid planned planned"
