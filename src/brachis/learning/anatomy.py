@@ -11,7 +11,7 @@ from brachis.arrays import Array
 from brachis.learning.stance import centred, facing, turning
 
 MOST_LANDMARKS = 64
-LIMBS = 6
+LIMBS = 5
 SIDES = {"l": "r", "L": "R", "left": "right", "Left": "Right", "LEFT": "RIGHT"}
 SIDES |= {right: left for left, right in SIDES.items()}
 MIRROR_PLANES = 36
@@ -60,6 +60,23 @@ def clusters(rows: Array, count: int) -> Array:
         labels = np.unique(distances(rows, centres).argmin(axis=1), return_inverse=True)[1]
         centres = averaging(labels) @ rows
     return labels
+
+
+def limbs(poses: Array) -> Array:
+    """Each point's limb (P,), from poses (N, P, 3): points that stay near and move together."""
+    apart, wobble = spacing(poses)
+    unlike = np.sqrt(apart * wobble)
+    squares = np.square(unlike) + np.diag(np.full(len(unlike), np.inf))
+    labels, sizes = np.arange(len(unlike)), np.ones(len(unlike))
+    for _ in range(len(labels) - np.clip(len(labels) // 4, 1, LIMBS)):  # Ward's clustering
+        kept, gone = np.unravel_index(squares.argmin(), squares.shape)
+        merged = (sizes + sizes[kept]) * squares[kept] + (sizes + sizes[gone]) * squares[gone]
+        merged = (merged - sizes * squares[kept, gone]) / (sizes + sizes[kept] + sizes[gone])
+        squares[kept] = squares[:, kept] = merged
+        squares[gone] = squares[:, gone] = np.inf
+        sizes[kept] += sizes[gone]
+        labels[labels == gone] = kept
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def averaging(labels: Array) -> Array:

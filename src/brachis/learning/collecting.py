@@ -30,6 +30,7 @@ from brachis.learning.velocities import samples
 from brachis.trajectory import Trajectory
 
 SAMPLES = 400
+INSTANT = 2  # frames
 MOST_MARKERS = 1500  # more are learned as plain vectors: comparing all pairs would take too long
 MOST_AXES = 128
 MOST_FRAMES = 40_000
@@ -46,8 +47,11 @@ MOST_NUMBERS = 4_000_000  # in the pieces that a figure's cost is learned from
 def space_of(runs: Sequence[Trajectory]) -> Space:
     """What kind of body the runs show, and all that they show about it."""
     body, groups = runs[0].body, sampled(runs, SAMPLES)
+    later = np.concatenate(sampled(runs, SAMPLES, INSTANT))
     if isinstance(body, Skeleton):
-        stance, feet = _standing([skeleton_points(body, poses) for poses in groups])
+        stance, feet = _standing(
+            [skeleton_points(body, poses) for poses in groups], skeleton_points(body, later)
+        )
         lows, highs = ([pick(run.positions, axis=0) for run in runs] for pick in (np.min, np.max))
         ranges = np.column_stack([np.min(lows, axis=0), np.max(highs, axis=0)])
         return SkeletonFigure(stance, feet, body, Joints(ranges, groups[0][0]))
@@ -55,7 +59,7 @@ def space_of(runs: Sequence[Trajectory]) -> Space:
         points = [body.points(poses) for poses in groups]
         linkage = Linkage.found_in(np.concatenate(points)[:: 1 + 2 * (len(body.names) > 300)])
         if linkage is not None and len(set(linkage.members)) > len(body.point_names) / 2:
-            return MarkerFigure(*_standing(points), linkage)
+            return MarkerFigure(*_standing(points, body.points(later)), linkage)
     columns = quaternion_columns(np.concatenate(groups))
     if not len(columns):
         return Vectors()
@@ -121,10 +125,10 @@ def _cut(run: Trajectory, library: Library, index: int) -> Iterator[Trajectory]:
         yield run[start : stop + 1]
 
 
-def _standing(recordings: list[Array]) -> tuple[Stance, Feet]:
+def _standing(recordings: list[Array], later: Array) -> tuple[Stance, Feet]:
     axes = upright_axes(recordings)
     poses = np.concatenate(recordings) @ axes.T
-    return Stance(axes, mean_pose(poses)), Feet.found_in(poses)
+    return Stance(axes, mean_pose(poses)), Feet.found_in(poses, later @ axes.T - poses)
 
 
 def _for_vectors(poses: Array, space: Vectors) -> Library:
@@ -157,7 +161,7 @@ def _for_figure(poses: Array, space: MarkerFigure | SkeletonFigure, run: Traject
     if isinstance(space, SkeletonFigure):
         names = tuple(space.skeleton.tree.link_names[link] for link in space.puppet.carried)
     mirror = reduce @ expand[anatomy.counterparts(names, poses, template)]
-    limbs = anatomy.clusters(anatomy.tracks(marks), max(min(anatomy.LIMBS, len(reduce) // 4), 1))
+    limbs = anatomy.limbs(marks)
     return _empty(np.zeros_like(template), reduce / unit, expand * unit, limbs, mirror)
 
 

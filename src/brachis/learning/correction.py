@@ -8,6 +8,7 @@ weights sum to nearly 1 among the data, and to 0 far from it, which leaves the g
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -21,10 +22,12 @@ NEIGHBOURS = 64
 SHORTLIST = 1500
 WHOLE_FAVOUR = 0.3  # scales a whole clip's squared distance while neighbours are picked
 OWN_LIMB = 0.6  # a limb's share in the distance that its own weights go by
+OWN_SHAPE = 0.4  # how far a limb is compared by its shape, rather than by where it is
 # Noise variances beside `Settings.noise`.
 REMOTE = 0.1  # for each unit of a window's squared distance, which keeps kriging from extrapolating
 SHARED = 0.018  # between windows that overlap, and so have the same accidents
 WHOLE_NOISE = 0.55
+REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
 LOOKAHEAD = 0.15  # of the duration: a velocity counts as the move that it makes in this long
 RETIMED = 1.0  # the distance that playing a window at quite another speed counts as
 FITTING = 0.4  # a distance well within the scatter between repeats of a motion
@@ -116,10 +119,26 @@ class Neighbours:
         noise = (
             settings.noise * np.where(windows.whole, WHOLE_NOISE, 1) + REMOTE * apart[:, 0, 1:] ** 2
         )
-        among = kernel[:, 1:, 1:] + SHARED * self.overlaps
-        among[:, range(len(noise[0])), range(len(noise[0]))] += noise
-        weights = np.linalg.solve(among, kernel[:, 1:, :1])[..., 0]
-        return settings.correction * weights[self.limbs * by_limb].T
+        among, diagonal = kernel[:, 1:, 1:] + SHARED * self.overlaps, np.eye(noise.shape[1])
+        weights = np.linalg.solve(among + noise[..., None] * diagonal, kernel[:, 1:, :1])
+        for _ in range(REWEIGHINGS if by_limb else 0):
+            # A window that bends unlike the rest counts as noisier, so rival ways are not averaged.
+            mixed = self._products @ weights
+            misses = self._products.diagonal(0, 1, 2)[..., None] - 2 * mixed + weights.mT @ mixed
+            misses = misses.clip(min=0) + 1e-12
+            misses *= abs(weights).sum(1, keepdims=True) / (abs(weights).mT @ misses + 1e-300)
+            noisier = noise[..., None] * (misses + 0.01) ** ROBUST
+            weights = np.linalg.solve(among + noisier * diagonal, kernel[:, 1:, :1])
+        return settings.correction * weights[self.limbs * by_limb, :, 0].T
+
+    @cached_property
+    def _products(self) -> Array:
+        """(limbs, N, N) the inner products of the windows' bends."""
+        rows = [
+            self.bends[:, 1::3, self.limbs == limb].reshape(len(self.bends), -1)
+            for limb in range(self.limbs.max() + 1)
+        ]
+        return np.array([each @ each.T for each in rows])
 
     def bend(self, weights: Array) -> Array:
         """The windows' bends mixed by `weights` (N, L), as (K, L, A)."""
@@ -179,14 +198,20 @@ def _likeliest_duration(windows: Windows, squares: Array) -> float:
 
 
 def _limb_squares(features: Array, limbs: Array) -> Array:
-    """Squared distances (1 + limbs, N, N) among features (N, F, L, A): the body's, then each limb's."""
-    own = []
+    """Squared distances (1 + limbs, N, N) among features (N, F, L, A): in all, then for each limb."""
+    features = features - features[0]
+    whole = _squares(features)
+    if not limbs.any():
+        return np.array([whole, whole])
+    squares = [whole]
     for limb in range(limbs.max() + 1):
-        rows = (features[:, :, limbs == limb] - features[:1, :, limbs == limb]).reshape(
-            len(features), -1
-        )
-        products = rows @ rows.T
-        own.append((products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(0) / 2)
-    whole = np.sum(own, axis=0)
-    scaled = np.array(own) * (len(limbs) / np.bincount(limbs))[:, None, None]
-    return np.concatenate([whole[None], (1 - OWN_LIMB) * whole + OWN_LIMB * scaled])
+        own = features[:, :, limbs == limb]
+        own = _squares(own - OWN_SHAPE * own.mean(axis=2, keepdims=True)) / np.mean(limbs == limb)
+        squares.append((1 - OWN_LIMB) * whole + OWN_LIMB * own)
+    return np.array(squares)
+
+
+def _squares(features: Array) -> Array:
+    rows = features.reshape(len(features), -1)
+    products = rows @ rows.T
+    return (products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(min=0) / 2

@@ -13,8 +13,10 @@ from brachis.learning.stored import Stored
 
 MOST_POINTS = 8
 # Shares of the body's height.
-FOOT, LIFTED = 0.07, 0.025
+FOOT, LIFTED, CLEARANCE = 0.07, 0.025, 0.018
 CREEP = 0.04  # in one tempo, the time that the recordings take to change pose
+SKID = 0.5  # of the body's mean speed: feet that are never slower than this are never planted
+HURRY = 0.5  # of a swing's length
 PINNED = 300.0  # a planted point's weight, over any other point's
 
 
@@ -43,14 +45,20 @@ class Feet(Stored):
     height: float
 
     @classmethod
-    def found_in(cls, poses: Array) -> Feet:
-        """The feet in upright poses (N, P, 3). There are none if the body never rests on one."""
+    def found_in(cls, poses: Array, moves: Array) -> Feet:
+        """The feet in upright poses (N, P, 3), given each one's `moves` in the next instant.
+
+        There are none if the lowest point keeps to no level, or slides as on a treadmill.
+        """
         heights = poses[..., 2]
         height = float(np.ptp(poses, axis=1).max(axis=1).mean())
         standing = np.quantile(heights, 0.2, axis=0)
         points = np.flatnonzero(standing <= standing.min() + FOOT * height)
         lowest = np.ptp(np.quantile(heights.min(axis=1), (0.05, 0.5)))
-        if len(points) > len(standing) / 2 or lowest > FOOT * height:
+        speeds = np.linalg.norm(moves, axis=-1)
+        slowest = speeds[:, points].min(axis=1) / (speeds.mean(axis=1) + 1e-300)
+        skidding = np.quantile(slowest, 0.15) > SKID
+        if len(points) > len(standing) / 2 or lowest > FOOT * height or skidding:
             points = points[:0]
         elif len(points) > MOST_POINTS:
             points = points[spread_out(tracks(poses)[points], MOST_POINTS)]
@@ -71,10 +79,14 @@ class Feet(Stored):
         speeds = lengths / (widths * tempos * CREEP * self.height)
         free = np.maximum(_ramp(above / (LIFTED * self.height)), _ramp(speeds))
         kept = free[..., None] * moves[..., :2]
-        shares = free * lengths + 1e-3 * self.height * widths
-        shares /= shares.sum(axis=0)
-        kept += shares[..., None] * (moves[..., :2] - kept).sum(axis=0)
+        owed = (moves[..., :2] - kept).sum(axis=0)
+        # A swing can only be hurried so much; the rest stays spread as it was.
+        swings, size = free * lengths, np.linalg.norm(owed, axis=-1)
+        hurried = np.minimum(size, HURRY * swings.sum(axis=0))
+        shares = hurried * _shares(swings) + (size - hurried) * _shares(lengths)
+        kept += _shares(shares)[..., None] * owed
         feet[1:, :, :2] = feet[0, :, :2] + kept.cumsum(axis=0)
+        feet[..., 2] += self._clearance(feet, fractions, tempos)
         held = motion.copy()
         held[1:-1, self.points] = feet[1:-1]
         return held, self.pins(held)
@@ -83,6 +95,21 @@ class Feet(Stored):
         """How firmly to keep the feet where an upright motion (T, P, 3) has them."""
         above = motion[:, self.points, 2] - self.standing
         return Pins(self.points, PINNED ** (1 - _ramp(above / (2 * LIFTED * self.height))))
+
+    def _clearance(self, feet: Array, fractions: Array, tempos: float) -> Array:
+        """How far (T, F) to lift feet that would drag: ones that travel while they are low."""
+        rates = np.gradient(feet[..., :2], fractions, axis=0)
+        moving = _ramp(np.linalg.norm(rates, axis=-1) / (2 * tempos * CREEP * self.height))
+        going = _ramp(
+            np.linalg.norm(feet[-1, :, :2] - feet[0, :, :2], axis=-1) / (FOOT * self.height)
+        )
+        low = np.clip(1 - (feet[..., 2] - self.standing) / (LIFTED * self.height), 0, 1)
+        away_from_ends = _ramp(0.5 + 6 * np.minimum(fractions, 1 - fractions))[:, None]
+        return CLEARANCE * self.height * moving * going * low**2 * away_from_ends
+
+
+def _shares(amounts: Array) -> Array:
+    return amounts / (amounts.sum(axis=0) + 1e-300)
 
 
 def _ramp(values: Array) -> Array:

@@ -8,11 +8,16 @@ from brachis.arrays import Array
 from brachis.bodies import euler
 from brachis.bodies.kinematics import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.bodies.skeleton import Skeleton
+from brachis.learning.anatomy import distances
 from brachis.learning.feet import Pins
-from brachis.learning.reaching import FREEDOM, follow
+from brachis.learning.reaching import FREEDOM, diffuse, follow
 
-LEVER = 0.015  # of the body's height: a joint that moves its points less keeps to SLERP
-HELD = 1e4  # the stiffness of a joint that has met the end of its range, over a free one's
+LEVER = 0.2  # of the body's height, added to what each joint moves, so that fingers have a prior
+# Stiffnesses, as shares of a joint's inertia: towards SLERP, then towards the smoothed motion.
+LOOSE, FIRM = 0.003, 0.05
+HELD = 1e4  # how much stiffer a joint is that has met the end of its range
+DOUBT = 2.0  # a bone that has lost half its length is half the prior's
+SMOOTHING = 0.15  # tempos
 SAME_ANGLE = 1e-6
 
 
@@ -56,7 +61,10 @@ class Puppet:
                 above[index] |= above[parent]
         self.moves = np.ascontiguousarray(above[self.carried][:, self.freedoms["link"]])
         sliding = links["kind"][self.freedoms["link"]] == PRISMATIC
-        self.stiffness = np.where(sliding, 1e-6, (LEVER * height) ** 2)
+        origins = skeleton.tree.positions(np.zeros(size), np.arange(len(links)))
+        reach = distances(origins[self.carried], origins[self.freedoms["link"]])
+        inertia = np.where(sliding, 0, (self.moves * reach**2).sum(axis=0) + (LEVER * height) ** 2)
+        self.inertia = inertia + 1e-6 * sliding
         self.ancestors = above[self.carried][:, self.carried].astype(float)
         self.bones = np.linalg.inv(self.ancestors)
         self.has_bone = self.ancestors.sum(axis=1) > 1
@@ -65,10 +73,12 @@ class Puppet:
         """The poses (T, D) on the shortest way between `ends` (2, D)."""
         return self.skeleton.interpolate(ends[:1], ends[1:], progress)
 
-    def posed(self, motion: Array, ends: Array, progress: Array, pins: Pins) -> Array:
+    def posed(
+        self, motion: Array, ends: Array, progress: Array, tempos: float, pins: Pins
+    ) -> Array:
         """The poses (T, D) that follow points (T, P, 3), from and to `ends` (2, D)."""
         prior = self.slerp(ends, progress)
-        targets = self._at_full_length(motion, progress)
+        targets = self._at_full_length(motion, prior)
         targets[:, pins.points] = motion[:, pins.points]
         weights = np.ones(motion.shape[:2])
         weights[:, pins.points] = pins.weights
@@ -80,28 +90,41 @@ class Puppet:
         fixed = self.links, freedoms, self.carried, self.moves, targets, weights
         priors = self._packed(prior)
         found = priors.copy()
-        follow(*fixed, priors, self.stiffness, found, True)
-        poses = self._unpacked(found, prior, ends)
-        inside = self._within_ranges(poses, ends)
-        strayed = (inside != poses)[:, self.skeleton.rotation_columns].any(axis=(0, 2))
-        if strayed.any():
-            stiffness = self.stiffness.copy()
-            stiffness[self.hinges.stop :][np.repeat(strayed, 3)] *= HELD
-            priors = self._packed(inside)
-            found = priors.copy()
-            follow(*fixed, priors, stiffness, found, False)
-            inside = self._within_ranges(self._unpacked(found, prior, ends), ends)
-        return inside
+        follow(*fixed, priors, LOOSE * self.inertia, found, True)
+        # Following alone snaps a limb round as it straightens. So smooth it, and follow again.
+        found += progress[:, None] ** 4 * (self._facing(priors[-1], found[-1]) - found[-1])
+        for _ in range(2):
+            diffuse(found, progress * tempos / SMOOTHING)
+        smooth = self._unpacked(found, prior, ends)
+        inside = self._within_ranges(smooth)
+        strayed = (inside != smooth)[:, self.skeleton.rotation_columns].any(axis=(0, 2))
+        stiffness = FIRM * self.inertia
+        stiffness[self.hinges.stop :][np.repeat(strayed, 3)] *= HELD
+        priors = self._packed(inside)
+        found = priors.copy()
+        follow(*fixed, priors, stiffness, found, False)
+        return self._within_ranges(self._unpacked(found, prior, ends))
 
-    def _at_full_length(self, motion: Array, progress: Array) -> Array:
-        """Averaging shortens bones, and a skeleton would bend its elbows to match."""
-        bones = self.bones @ motion
-        lengths = np.linalg.norm(bones, axis=-1)
-        wanted = lengths[0] + progress[:, None] * (lengths[-1] - lengths[0])
-        gains = np.divide(
-            wanted, lengths, out=np.ones_like(wanted), where=self.has_bone & (lengths > 0)
+    def _facing(self, packed: Array, other: Array) -> Array:
+        """A packed pose, with its quaternions' signs those of another."""
+        size = len(self.skeleton.names)
+        ours, theirs = packed[size:].reshape(-1, 7), other[size:].reshape(-1, 7)
+        return np.append(packed[:size], np.where((ours * theirs).sum(1)[:, None] < 0, -ours, ours))
+
+    def _at_full_length(self, motion: Array, prior: Array) -> Array:
+        """Averaging shortens bones, and a skeleton would bend its elbows to match.
+
+        The shorter a bone has become the less its direction means, so the more it is the prior's.
+        """
+        bones, sound = (
+            self.bones @ motion,
+            self.bones @ self.skeleton.tree.positions(prior, self.carried),
         )
-        points = self.ancestors @ (bones * gains[..., None])
+        lengths = np.linalg.norm(sound, axis=-1, keepdims=True) + 1e-300
+        lost = 1 - np.linalg.norm(bones, axis=-1, keepdims=True).clip(max=lengths) / lengths
+        aimed = bones + DOUBT * lost**2 * sound
+        aimed *= lengths / (np.linalg.norm(aimed, axis=-1, keepdims=True) + 1e-300)
+        points = self.ancestors @ np.where(self.has_bone[:, None], aimed, bones)
         return points + (motion - points).mean(axis=1, keepdims=True)
 
     def _packed(self, poses: Array) -> Array:
@@ -127,7 +150,7 @@ class Puppet:
         poses[-1] = np.where(abs(poses[-1] - ends[1]) < SAME_ANGLE, ends[1], poses[-1])
         return poses
 
-    def _within_ranges(self, poses: Array, ends: Array) -> Array:
+    def _within_ranges(self, poses: Array) -> Array:
         """Ball joints clipped to their recorded ranges, unless an end is already beyond them."""
         columns = self.skeleton.rotation_columns[self.ranged]
         low, high = self.ranges[columns, 0], self.ranges[columns, 1]

@@ -86,6 +86,28 @@ def follow(
                 break
 
 
+@kernel
+def diffuse(values: Array, times: Array) -> None:
+    """Smooth rows (T, E) over about a unit of `times` (T,), in place, by x − ẍ = values.
+
+    The first and last rows stay.
+    """
+    carry = np.zeros(len(times))
+    for t in range(1, len(times) - 1):
+        width = 0.5 * (times[t + 1] - times[t - 1])
+        before, after = (
+            1 / (width * (times[t] - times[t - 1])),
+            1 / (width * (times[t + 1] - times[t])),
+        )
+        pivot = 1 + before + after - before * carry[t - 1]
+        carry[t] = after / pivot
+        for k in range(values.shape[1]):
+            values[t, k] = (values[t, k] + before * values[t - 1, k]) / pivot
+    for t in range(len(times) - 2, 0, -1):
+        for k in range(values.shape[1]):
+            values[t, k] += carry[t] * values[t + 1, k]
+
+
 @inner
 def _start_from_prior(
     links: Array,

@@ -64,13 +64,16 @@ def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
     return [take[first:stop] for first, stop in edges if stop - first >= SHORTEST_RUN]
 
 
-def sampled(runs: Sequence[Trajectory], count: int) -> list[Array]:
-    """About `count` evenly spread poses in all, as one array (N, D) for each run that has any."""
+def sampled(runs: Sequence[Trajectory], count: int, later: int = 0) -> list[Array]:
+    """About `count` evenly spread poses in all, as one array (N, D) for each run that has any.
+
+    `later` gives the poses that many frames after those.
+    """
     stops = np.cumsum([len(run) for run in runs])
     picks = np.unique(np.linspace(0, stops[-1] - 1, count).astype(int))
     shares = np.split(picks, np.searchsorted(picks, stops[:-1]))
     return [
-        run.positions[share - stop + len(run)]
+        run.positions[np.minimum(share - stop + later, -1)]
         for run, share, stop in zip(runs, shares, stops, strict=True)
         if len(share)
     ]

@@ -13,6 +13,7 @@ from brachis.learning.stance import centred
 
 # How far a distance may wobble, as shares of the body's radius.
 TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-4, 0.01, 0.02
+LONGEST_LOOSE = 0.9  # a longer distance that wobbles is no bone, but a pose that was held
 STRETCH = 0.04  # of a distance
 FEWEST_FOR_PIVOT = 4
 
@@ -41,7 +42,9 @@ def rigid_groups(poses: Array) -> tuple[list[Array], list[Pivot], Array]:
     trees = np.arange(len(apart))
     groups = _cliques(wobble, tight, trees)
     pivots = _pivots(poses, groups, AT_JOINT * radius, trees)
-    groups += _cliques(wobble, AT_JOINT * radius, trees)
+    groups += _cliques(
+        np.where(apart < LONGEST_LOOSE * radius, wobble, np.inf), AT_JOINT * radius, trees
+    )
     first_home: dict[int, int] = {}
     for index, group in enumerate(groups):
         for marker in group.tolist():

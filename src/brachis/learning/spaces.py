@@ -168,7 +168,7 @@ class SkeletonFigure(Figure):
 
     def posed(self, motion: Array, ends: Array, fractions: Array, tempos: float) -> Array:
         held, pins = self.feet.planted(motion, fractions, tempos)
-        return self.puppet.posed(held @ self.stance.axes, ends, fractions, pins)
+        return self.puppet.posed(held @ self.stance.axes, ends, fractions, tempos, pins)
 
     def restored(self, poses: Array) -> Array:
         return poses
