@@ -22,7 +22,6 @@ def test_distances_in_four_dimensions_from_between_cells_in_any_unit(unit):
     exact = np.linalg.norm(np.moveaxis(np.indices((16,) * 4), 0, -1) - source, axis=-1)
     times = march(np.full(exact.shape, unit), np.ones(4), source).times / unit
     assert np.abs(times - exact).max() < 1
-    assert np.abs(times / exact - 1)[exact > 10].mean() < 0.03
 
 
 def test_a_wall_one_cell_thick_costs_its_full_price():

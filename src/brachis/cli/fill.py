@@ -59,7 +59,7 @@ def fill(
 
 def _spans(take: bx.Trajectory, flags: Array) -> list[dict[str, Any]]:
     """Each run of `flags` (T, D): its marker or coordinate, and its first and last frames."""
-    from brachis.learning.gaps import runs
+    from brachis.learning.gap_channels import runs
 
     names = take.point_names if isinstance(take.body, bx.Markers) else take.names
     flagged = flags.reshape(len(take), len(names), -1).max(axis=2)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MOST_COMPONENTS = 64
 MOST_GRID_COMPONENTS = 3
+GAUSS = 0.5 + np.array([-1, 1]) / np.sqrt(12)
+MOST_PIECES = 32
 
 Derivatives: TypeAlias = tuple[Array, Array, Array]
 
@@ -72,13 +74,16 @@ class CostField(ABC):
     def steps(self, poses: ArrayLike) -> Array:
         """That integral over each step (..., T − 1), by the two-point Gauss rule.
 
+        A single polyline's steps are first cut into pieces as fine as the field's detail.
         Where a polyline strays out of a known cost's bounds, C is taken from the nearest bound.
         """
         poses = numbers(poses, "poses")
         points, moves = self._projected(poses), np.diff(poses, axis=-2)
-        middles = 0.5 * (points[..., 1:, :] + points[..., :-1, :])
-        offsets = np.diff(points, axis=-2) / np.sqrt(12)
-        probes = np.stack([middles - offsets, middles + offsets])
+        shifts, pieces = np.diff(points, axis=-2), 1
+        if shifts.size and shifts.size == shifts.shape[-1] * shifts.shape[-2]:
+            pieces = int(min((np.abs(shifts) / self.spacing).max() + 1, MOST_PIECES))
+        along = (np.arange(pieces)[:, None] + GAUSS).ravel() / pieces
+        probes = points[..., :-1, :] + np.multiply.outer(along, shifts)
         field = self.covering(points[..., [0, -1], :].reshape(-1, len(self.components)))
         costs = field.reduced(probes.reshape(-1, len(self.components)))
         costs = costs.reshape(probes.shape[:-1]).mean(axis=0)

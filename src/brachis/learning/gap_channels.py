@@ -27,6 +27,12 @@ NEIGHBOURS, MOST_OTHERS = 10, 48
 FRAME_MARKERS = 6  # the closest neighbours, from which triples are drawn
 
 
+def runs(flags: Array) -> Iterator[Array]:
+    """The frames of each unbroken run of true `flags` (T,)."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return (np.arange(first, stop) for first, stop in edges.reshape(-1, 2))
+
+
 def beside(measured: Array, gap: Array) -> Array:
     """Some of the `measured` frames on either side of the gap's, thinning out with distance."""
     after = np.searchsorted(measured, gap[0])

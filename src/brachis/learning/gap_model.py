@@ -15,6 +15,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.errors import InputError
+from brachis.learning.gap_channels import runs
 from brachis.learning.model import Model
 from brachis.learning.training import learn
 from brachis.trajectory import Trajectory
@@ -85,7 +86,8 @@ class Adviser:
             return
         allowance = HIDDEN * (~self.blank).sum()
         for _ in range(min(max(FRAMES_FOR_ROUNDS // len(self.take), 1), MOST_ROUNDS)):
-            hidden, trials = np.zeros(len(self.take), bool), []
+            hidden = np.zeros(len(self.take), bool)
+            trials: list[Array] = []
             while waiting and (not trials or hidden.sum() + len(waiting[0]) <= allowance):
                 trials.append(waiting.pop(0))
                 hidden[trials[-1]] = True
@@ -94,17 +96,17 @@ class Adviser:
 
     def _learned(self, hidden: Array) -> Model | None:
         """A model of the take without its `hidden` frames and its seldom seen markers."""
-        take = self.take
-        poses = np.where(hidden[:, None], np.nan, take.positions)
-        rest = Trajectory(poses, times=take.times, names=take.names, body=take.body)
+        rest = self.take
+        if rest.body is None or isinstance(rest.body, Markers):
+            values = rest.points() if rest.body else rest.positions
+            seen = np.isfinite(values[~self.blank]).mean(axis=(0, *range(2, values.ndim)))
+            kept = np.flatnonzero(seen >= 0.9 * seen.max())
+            names = [(rest.point_names or rest.names)[channel] for channel in kept]
+            rest = Trajectory(values[:, kept], times=rest.times, names=names)
+        whole = np.isfinite(rest.positions).all(axis=1) & ~hidden
         try:
-            if isinstance(take.body, Markers):
-                seen = np.isfinite(take.points()[~self.blank, :, 0]).mean(axis=0)
-                kept = np.flatnonzero(seen >= 0.9 * seen.max())
-                names = [take.point_names[marker] for marker in kept]
-                rest = Trajectory(rest.points()[:, kept], times=take.times, names=names)
-            return learn(rest)
-        except InputError:  # too little is left to learn from
+            return learn([rest[run[0] : run[-1] + 1] for run in runs(whole) if len(run) > 2])
+        except InputError:  # nothing is left, or nothing that moves
             return None
 
     def _advice(self, model: Model, gap: Array, own: Array) -> Array | None:

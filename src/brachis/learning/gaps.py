@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +12,7 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.errors import InputError
 from brachis.learning.gap_angles import rewound, unwound
-from brachis.learning.gap_channels import beside, from_others, from_time
+from brachis.learning.gap_channels import beside, from_others, from_time, runs
 from brachis.learning.gap_process import Guess, blend
 from brachis.trajectory import Trajectory
 
@@ -60,12 +60,6 @@ def fill_gaps(
         guessed = adviser.improved(long_gaps, model)
     filled = ~np.isfinite(take.positions) & np.isfinite(guessed)
     return take.with_positions(np.where(filled, guessed, take.positions), filled=filled)
-
-
-def runs(flags: Array) -> Iterator[Array]:
-    """The frames of each unbroken run of true `flags` (T,)."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return (np.arange(first, stop) for first, stop in edges.reshape(-1, 2))
 
 
 class _Filler:
