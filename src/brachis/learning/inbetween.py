@@ -12,6 +12,7 @@ from brachis.learning.segment import Knowledge, Segment
 FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they must be close
 SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
 HOLD = 1.0  # seconds, when nothing moves and the model has no tempo
+SAME_TIME = 2.0**-30  # of the duration
 NUDGE = 1e-6  # seconds
 
 Velocities = tuple[Array | None, Array | None]
@@ -23,12 +24,14 @@ class Inbetween:
 
     Attributes:
         positions: (steps, D), evenly timed.
+        keys: (K, D) as the motion passes through them: bit for bit, or their equivalents.
         duration: Seconds, as given or inferred.
         novelty: How far the request lies from the recordings; up to 1 is like them. A model of
             a given cost has no recordings, and gives 0.
     """
 
     positions: Array
+    keys: Array
     duration: float
     novelty: float
 
@@ -70,25 +73,24 @@ def inbetween(
         if len(parts) > 1 or not natural:
             parts = segments(duration)
     slopes = _shared_slopes(parts, held, wanted) if known.settings.correction else {}
-    fractions, positions, start = (
-        np.linspace(0, 1, steps),
-        np.empty((steps, keys.shape[1])),
-        keys[0],
-    )
+    fractions, passed = np.linspace(0, 1, steps), keys.copy()
+    positions = np.empty((steps, keys.shape[1]))
+    owners = np.searchsorted(at[1:-1], fractions - SAME_TIME)
     for k, part in enumerate(parts):
-        rows = np.flatnonzero((fractions > at[k]) & (fractions <= at[k + 1]))
-        asked = ((fractions[rows] - at[k]) / shares[k]).clip(max=1)
-        local = np.union1d(
-            asked, np.linspace(0, 1, 2 if len(rows) >= FEWEST_FRAMES else FEWEST_FRAMES)
-        )
-        local = (
-            local[np.diff(local, append=2) > 1e-9] if local[1] > 1e-9 else np.append(0, local[2:])
-        )
-        poses = _poses(part, np.array([start, keys[k + 1]]), local, held[k], slopes.get(k))
-        positions[rows], start = poses[np.searchsorted(local, asked - 2e-9)], poses[-1]
-    positions[0] = keys[0]
+        asked = ((fractions[owners == k] - at[k]) / shares[k]).clip(0, 1)
+        local, rows = _frames(asked)
+        poses = _poses(part, passed[k : k + 2], local, held[k], slopes.get(k))
+        positions[owners == k], passed[k + 1] = poses[rows], poses[-1]
     novelty = max(part.distance for part in parts) / known.settings.familiar
-    return Inbetween(positions, duration, novelty)
+    return Inbetween(positions, passed, duration, novelty)
+
+
+def _frames(asked: Array) -> tuple[Array, Array]:
+    """Enough distinct fractions from 0 to 1, and where among them those `asked` for are."""
+    extra = np.linspace(0, 1, 2 if len(asked) >= FEWEST_FRAMES else FEWEST_FRAMES)
+    wanted = np.concatenate([extra[[0, -1]], asked, extra])
+    _, firsts, rows = np.unique(np.rint(wanted / SAME_TIME), return_index=True, return_inverse=True)
+    return wanted[firsts], rows[2 : 2 + len(asked)]
 
 
 def _point_velocity(

@@ -20,8 +20,9 @@ WINDOWS = (1.5, 3.0, 6.0)  # tempos
 FACTORS = {"width": 2.0, "noise": 3.0, "haste": 2.0, "backward": 4.0, "mirrored": 5.0}
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
 MOST_STEPS = 3
-# The geodesic stands alone if its error is below these shares of the line's or the correction's.
-OF_LINE, OF_CORRECTION = 0.1, 0.5
+# The geodesic stands alone if its error is below this share of the correction's, or below this
+# share of the line's while the correction is not that much better.
+OF_CORRECTION, OF_LINE = 0.5, 0.15
 
 
 class Trial(NamedTuple):
@@ -125,8 +126,8 @@ def _with_geodesic(
         columns.append(library.landmarks(np.array(bends) + library.origin).reshape(3, -1))
     missed = sum(_size(geodesic - real) for geodesic, _, real in columns)
     line = sum(_size(real) for _, _, real in columns)
-    corrected = _error(trials, settings) if all(trial.neighbours for trial in trials) else 0.0
-    if not library.free and missed < max(OF_LINE * line, OF_CORRECTION * corrected):
+    corrected = _error(trials, settings) if all(trial.neighbours for trial in trials) else OF_LINE * line
+    if not library.free and missed < max(min(OF_LINE * line, corrected / OF_CORRECTION), OF_CORRECTION * corrected):
         return replace(settings, correction=0.0)
     # Each stretch counts the same, however far it bends.
     *bends, real = np.hstack([each / (_size(each) or 1.0) for each in columns])
