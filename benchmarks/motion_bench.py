@@ -45,8 +45,10 @@ def robot(name):
     return bx.Robot.from_urdf(urdf, srdf=srdf, joints=joints)
 
 
-def _shape(obstacle):
-    kind = {"box": bx.Box, "cylinder": bx.Cylinder, "sphere": bx.Sphere}[obstacle["type"]]
+def shape(obstacle):
+    """The shape that an obstacle's dictionary describes."""
+    kinds = (bx.Box, bx.Cylinder, bx.Sphere, bx.Capsule, bx.Plane)
+    kind = {kind.__name__.lower(): kind for kind in kinds}[obstacle["type"]]
     return kind(**{key: value for key, value in obstacle.items() if key != "type"})
 
 
@@ -58,7 +60,7 @@ def problems(name, every=1):
             entry["id"],
             np.array(entry["start"]),
             np.array(entry["goals"][0]),
-            [_shape(obstacle) for obstacle in entry["obstacles"]],
+            [shape(obstacle) for obstacle in entry["obstacles"]],
             entry["obstacles"],
             entry.get("upright"),
         )

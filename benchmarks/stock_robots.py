@@ -1,4 +1,4 @@
-"""Stock URDFs from example-robot-data: how well spheres fit their meshes, and how fast they load."""
+"""Stock URDFs from example-robot-data: how well spheres fit them, and how fast they load."""
 
 import os
 import sysconfig

@@ -6,6 +6,7 @@ from scipy.interpolate import CubicSpline
 
 import brachis as bx
 from brachis.curve import Curve
+from tests.bodies.robots import link, write
 
 
 def spline(poses, velocity, acceleration, duration=10.0, ends="clamped"):
@@ -79,7 +80,10 @@ def test_it_is_never_slower_than_a_timing_within_limits():
     assert bx.retime(spline([[1], [1]], 1.0, 1.0)).duration == 10
 
 
-def test_recordings_and_other_bodies_are_refused():
+def test_recordings_and_other_bodies_are_refused(tmp_path):
+    drone = bx.Robot.from_urdf(write(tmp_path / "drone.urdf", link("body")), floating=True)
+    with pytest.raises(bx.InputError, match="floating"):
+        bx.retime(bx.Trajectory(np.eye(7), body=drone))
     with pytest.raises(bx.InputError, match="Robot"):
         bx.retime(bx.Trajectory(np.eye(3)))
     with pytest.raises(bx.InputError, match="recording"):

@@ -97,6 +97,7 @@ class Assembly:
             "inertias": [link.inertia for link in links],
             "states": states,
             "visuals": tuple(part for link in links for part in link.visuals or link.collisions),
+            "solids": tuple(part for parts in solids for part in parts),
         }
 
     def _tree(self) -> KinematicTree:

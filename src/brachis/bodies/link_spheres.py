@@ -58,7 +58,7 @@ def collision_model(
         if parts
     }
     others = {link: [part for part in solids[link] if part.kind != "sphere"] for link in given}
-    keys = {link: digest(map(_fingerprint, parts)) for link, parts in others.items() if parts}
+    keys = {link: digest(map(fingerprint, parts)) for link, parts in others.items() if parts}
     pairs = movable_pairs(tree, list(given), disabled)
     poses = np.r_[usual, trial_poses(tree, *limits, POSES_FOR_CONTACT)]
     if not keys:
@@ -98,7 +98,7 @@ def _surface(corners: Array) -> Surface:
     return Surface(corners)
 
 
-def _fingerprint(part: Geometry) -> bytes:
+def fingerprint(part: Geometry) -> bytes:
     """Everything that decides a solid's shape, found without parsing its mesh."""
     form = repr([part.kind, part.size, part.position, part.quaternion_xyzw]).encode()
     try:

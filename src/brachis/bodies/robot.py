@@ -42,6 +42,7 @@ class Robot(Body):
             about those centres in the links' axes.
         states: Named poses (D,).
         visuals: What a viewer draws.
+        solids: The collision geometry in the URDF, which the spheres cover.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Robot(Body):
     inertias: Array
     states: Mapping[str, Array] = field(default_factory=dict)
     visuals: tuple[Geometry, ...] = ()
+    solids: tuple[Geometry, ...] = ()
 
     def __post_init__(self) -> None:
         size, links, spheres = self.tree.size, len(self.tree.links), len(self.sphere_radii)
@@ -222,6 +224,7 @@ class Robot(Body):
             "names": list(self.names),
             "states": {name: pose.tolist() for name, pose in self.states.items()},
             "visuals": [asdict(part) for part in self.visuals],
+            "solids": [asdict(part) for part in self.solids],
         }
 
     @classmethod
@@ -229,5 +232,6 @@ class Robot(Body):
         parts: dict[str, Any] = {
             "tree": KinematicTree.from_description(description["tree"]),
             "visuals": tuple(Geometry(**part) for part in description["visuals"]),
+            "solids": tuple(Geometry(**part) for part in description["solids"]),
         }
         return cls(**description | parts)

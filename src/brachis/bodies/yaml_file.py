@@ -26,14 +26,16 @@ def read_yaml(path: PathLike) -> Any:
     reader = YAML(typ="safe")
     reader.Constructor = _WithAngles
     try:
-        documents = [each for each in reader.load_all(Path(path).read_bytes()) if each is not None]
+        written = Path(path).read_bytes()
+        documents = [each for each in reader.load_all(written) if each is not None]
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         cause = getattr(error, "problem", None) or error
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
-        raise FileError(f"{path}{place} is not valid YAML: {cause}.") from None
+        hint = " It has no-break spaces; retype them." if "\xa0".encode() in written else ""
+        raise FileError(f"{path}{place} is not valid YAML: {cause}.{hint}") from None
     if len(documents) != 1:
         raise FileError(f"{path} holds {len(documents)} YAML documents, where one is needed.")
     return documents[0]

@@ -39,6 +39,8 @@ def retime(trajectory: Trajectory | Plan) -> Trajectory:
     robot, curve = getattr(trajectory, "body", None), getattr(trajectory, "curve", None)
     if not isinstance(robot, Robot):
         raise InputError("retime needs limits, so it takes the trajectory of a Robot.")
+    if robot.tree.quaternions:
+        raise InputError("A floating robot cannot be retimed: its balance depends on its timing.")
     if curve is None:
         raise InputError(
             "retime takes a plan. A recording turns a corner at every pose, where a robot would "
