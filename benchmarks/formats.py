@@ -44,7 +44,7 @@ def write_joint_states(path, count):
 def make_files(folder, scale):
     """Real recordings, repeated to the length of a long session."""
     markers, skeleton = bx.read(DATA / "cmu/135_02.c3d"), bx.read(DATA / "cmu/01_01.bvh")
-    repeated(skeleton, 27_000 * scale).write(folder / "long.bvh")
+    repeated(skeleton, 32_000 * scale).write(folder / "long.bvh")
     repeated(markers, 40_000 * scale).write(folder / "long.c3d")
     repeated(bx.read(DATA / "cmu/13_29.amc"), 25_000 * scale).write(folder / "long.amc")
     short = repeated(markers, 15_000 * scale)

@@ -87,6 +87,7 @@ def test_frame_numbers_past_16_bits(tmp_path, frames, start):
     take = bx.Trajectory(take.points(), times=take.times + start)
     take.write(tmp_path / "long.c3d")
     back = bx.read(tmp_path / "long.c3d")
+    assert len(theirs(tmp_path / "long.c3d")[1]) == frames
     assert_allclose(back.times, take.times)
     assert_allclose(back.positions, take.positions, atol=1e-6)
 

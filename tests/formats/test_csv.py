@@ -55,6 +55,7 @@ def test_saved_forms_give_the_clean_result(read_text, text, form):
         LOG.replace("625,", "625,nan").replace(",", "  "),
         LOG.replace(",", "\t").replace(".", ","),
         with_times("Time [ms]", 0, 11, 20),
+        with_times("time_from_start,header.frame_id", "0,", "0.011,", "0.02,"),
         with_times("%time", *(1_700_000_000 * 10**9 + ms * 10**6 for ms in (0, 11, 20))),
         with_times("sec,nanosec", "5,995000000", "6,6000000", "6,15000000"),
         with_times("stamp", *(f"2024-05-01T10:00:00.{ms:03}Z" for ms in (0, 11, 20))),

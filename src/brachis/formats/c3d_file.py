@@ -139,7 +139,9 @@ def save(c3d: C3d, path: Path) -> None:
         file.write(header + parameters.encoded())
         for section in table, c3d.rotations.astype("<f4"):
             section.tofile(file)
-            file.write(bytes(-section.nbytes % BLOCK))
+            # When the header's count is full, readers go by the size and would count the padding.
+            if span[1] < MOST_IN_WORD or c3d.rotations.size:
+                file.write(bytes(-section.nbytes % BLOCK))
 
 
 def _analog_shape(words: int, samples: int, parameters: Parameters) -> tuple[int, int]:

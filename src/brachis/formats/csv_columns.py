@@ -13,7 +13,7 @@ from brachis.bodies.markers import Markers
 from brachis.formats.source import METRES, length_unit
 from brachis.trajectory import Trajectory
 
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}
 TIME_UNITS = {
     "s": "s|secs?|seconds?",
     "ms": "ms|msecs?|millis|milliseconds?",
@@ -21,7 +21,7 @@ TIME_UNITS = {
     "ns": "ns|nsecs?|nanos|nanosecs?|nanoseconds?",
     "min": "min|minutes?",
 }
-TIME = "t|times?|time stamps?|timestamps?|stamp|datetime|date time|elapsed|zeit|temps|tiempo"
+TIME = "t|times?|time ?stamps?|stamp|time from start|date ?time|elapsed|zeit|temps|tiempo"
 CLOCK = "elapsed|relative|rel|ros|sim|unix|epoch|wall|header|field header|log|robot|system|sample"
 COUNTER = re.compile(
     "|frames?|frame (no|number|index|id)|index|idx|samples?|step|(.* )?seq|unnamed 0"
@@ -34,7 +34,7 @@ def words(label: str) -> str:
 
 
 def time_unit(label: str) -> str | None:
-    """For the name of a time column, its key in `SECONDS`, or "" if it gives none; else None."""
+    """For the name of a time column, its key in `PER_SECOND`, or "" if it gives none; else None."""
     name = words(label)
     if re.fullmatch(f"(({CLOCK}) ?)?({TIME})", name):
         return ""

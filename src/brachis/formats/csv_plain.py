@@ -13,7 +13,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.formats import csv_columns, csv_header
-from brachis.formats.csv_columns import COUNTER, SECONDS, time_unit, words
+from brachis.formats.csv_columns import COUNTER, PER_SECOND, time_unit, words
 from brachis.formats.grid import NUMBER, Grid, parsed
 from brachis.formats.source import Options, distinct, sourced
 from brachis.formats.table import Table
@@ -91,12 +91,18 @@ def _numeric_columns(
         for column in columns
         if column not in doubtful
         or any(map(NEARLY_A_NUMBER.fullmatch, seen[column]))
-        or (labels[column] and all(parsed(cell) is not None for cell in seen[column]))
+        or _never_seen(labels[column], seen[column])
     ]
 
 
+def _never_seen(label: str, cells: set[str]) -> bool:
+    """Whether a column of gaps is a coordinate, and not padding or ROS's blank `frame_id`."""
+    named = label and not words(label).endswith("frame id")
+    return bool(named) and all(parsed(cell) is not None for cell in cells)
+
+
 def _counts(label: str, values: Array) -> bool:
-    rising = (np.diff(values) > 0).all() and (values == np.round(values)).all()
+    rising = (np.diff(values) > 0).all() and (values == np.round(values) % 2**32).all()
     return bool(rising and COUNTER.fullmatch(words(label)))
 
 
@@ -117,7 +123,7 @@ def _times(grid: Grid, rows: list[int], labels: list[str], clocks: list[int]) ->
         fractions = grid.numbers(rows, clocks[1:2])[:, 0]
         if (fractions < 1e9).all():
             return stamps + fractions / 1e9
-    return stamps / (1 / SECONDS[time_unit(labels[column]) or csv_columns.epoch_unit(stamps)])
+    return stamps / PER_SECOND[time_unit(labels[column]) or csv_columns.epoch_unit(stamps)]
 
 
 def _moment(cell: str, line: int) -> float:

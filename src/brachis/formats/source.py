@@ -91,7 +91,7 @@ def blank_dropouts(points: Array) -> None:
     """
     for marker in np.flatnonzero((points[..., 0] == 0).any(axis=0)):
         path = points[:, marker]
-        zero: Array = ~path.any(axis=1)
+        zero: Any = ~path.any(axis=1)
         steps = np.linalg.norm(np.diff(path, axis=0), axis=1)
         known = np.isfinite(steps)
         jumps, usual = steps[known & (zero[1:] != zero[:-1])], steps[known & ~zero[1:] & ~zero[:-1]]
