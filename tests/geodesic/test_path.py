@@ -27,6 +27,7 @@ def test_known_least_costs(problem):
     tolerance = (1e-3, 4e-3, 2e-2)[len(bounds) - 1]
     assert path.cost == pytest.approx(exact, rel=tolerance)
     assert field.along(path.at(np.linspace(0, 1, 4000))) == pytest.approx(exact, rel=2 * tolerance)
+    assert field.along(path.poses) == pytest.approx(exact, rel=0.005 + 2 * tolerance)
     assert np.array_equal(path.poses[[0, -1]], [start, goal])
 
 

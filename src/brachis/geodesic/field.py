@@ -18,6 +18,7 @@ MOST_COMPONENTS = 64
 MOST_GRID_COMPONENTS = 3
 GAUSS = 0.5 + np.array([-1, 1]) / np.sqrt(12)
 MOST_PIECES = 32
+FINE_SEGMENTS = 192  # for a finely tabulated field, in which the cost may jump
 
 Derivatives: TypeAlias = tuple[Array, Array, Array]
 

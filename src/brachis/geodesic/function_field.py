@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, numbers
 from brachis.errors import InputError
-from brachis.geodesic.field import MOST_GRID_COMPONENTS, CostField, Derivatives, orthonormal
+from brachis.geodesic.field import (
+    FINE_SEGMENTS,
+    MOST_GRID_COMPONENTS,
+    CostField,
+    Derivatives,
+    orthonormal,
+)
 from brachis.geodesic.grid_field import GridField
 
 TABLE_NODES = (4097, 769, 97)  # along each axis, for one, two and three components
@@ -40,7 +46,7 @@ class FunctionField(CostField):
         if widths.min() <= 0:
             raise InputError(f"Each row of bounds must be (low, high), not {self.bounds.tolist()}.")
         self.spacing = widths / (TABLE_NODES[min(size, MOST_GRID_COMPONENTS) - 1] - 1)
-        self.segments = 192 if size <= MOST_GRID_COMPONENTS else 64
+        self.segments = FINE_SEGMENTS if size <= MOST_GRID_COMPONENTS else 64
 
     def reduced(self, points: Array) -> Array:
         inside = self.confined(points)

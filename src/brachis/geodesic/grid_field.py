@@ -8,7 +8,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
-from brachis.geodesic.field import CostField, Derivatives
+from brachis.geodesic.field import FINE_SEGMENTS, CostField, Derivatives
 
 SEARCH_CELLS = 80_000
 FINE_SEARCH_CELLS = (30_000, 120_000, 160_000)  # for one, two and three components
@@ -35,7 +35,7 @@ class GridField(CostField):
         detail = _detail(self.table)
         self.spacing = detail * self.pitch
         fine = max(table.shape) > FINE_TABLE
-        self.segments = 192 if fine else 32
+        self.segments = FINE_SEGMENTS if fine else 32
         self.search_cells = FINE_SEARCH_CELLS[table.ndim - 1] if fine else SEARCH_CELLS
         cube = self.table.reshape(table.shape + (1,) * (3 - table.ndim))
         self._spline = (cube, bounds[:, 0].copy(), self.pitch)

@@ -35,7 +35,7 @@ class KernelField(CostField):
         self.components, self.centres, self.masses = components, centres, masses
         self.bandwidth, self.far, self.leading = bandwidth, far, leading
         self.spacing = np.full(len(components), bandwidth)
-        self.segments = leading.segments
+        self.segments = 32
         self._middle = centres.mean(axis=0)
         self._scaled = (centres - self._middle) / bandwidth
 

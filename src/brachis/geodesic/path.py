@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite
 from brachis.curve import Curve
-from brachis.geodesic.field import CostField
+from brachis.geodesic.corners import cleared
+from brachis.geodesic.field import FINE_SEGMENTS, CostField
 from brachis.geodesic.polish import Route, measured, polish
 from brachis.geodesic.search import search
 from brachis.geodesic.segments import remeshed
@@ -30,6 +31,7 @@ class Geodesic:
         steps: How many `poses` it has.
         curve: From a fraction of the duration to d + 1 coordinates, measured from the start.
         basis: (d + 1, D) the components, then the direction of the cyclic motion.
+        walled: The field, if it is a table fine enough to hold walls.
     """
 
     start: Array
@@ -38,6 +40,7 @@ class Geodesic:
     steps: int
     curve: Curve
     basis: Array
+    walled: CostField | None = None
 
     @property
     def duration(self) -> float:
@@ -50,8 +53,16 @@ class Geodesic:
         return self.at(np.linspace(0, 1, self.steps))
 
     def at(self, fractions: Array) -> Array:
-        """The poses (M, D) at `fractions` (M,) of the duration."""
-        poses = self.curve.at(fractions) @ self.basis
+        """The poses (M, D) at `fractions` (M,) of the duration.
+
+        If they rise from 0 to 1, poses beside a wall stand off enough for their steps to clear it.
+        """
+        offsets = self.curve.at(fractions)
+        whole = len(fractions) > 2 and fractions[0] == 0 and fractions[-1] == 1
+        if self.walled and whole and np.diff(fractions).min() > 0:
+            origin = np.append(self.basis[:-1] @ self.start, 0)
+            offsets = cleared(self.walled, origin + offsets, self.cost) - origin
+        poses = offsets @ self.basis
         poses += self.start
         poses[fractions >= 1] = self.goal
         return poses
@@ -80,7 +91,8 @@ def least_cost_path(field: CostField, start: ArrayLike, goal: ArrayLike, steps: 
         return Geodesic(first, last, cost, steps, line, basis)
     route = _best_route(field, ends)
     curve = _smooth(route.times / route.cost, route.nodes - ends[0])
-    return Geodesic(first, last, route.cost, steps, curve, basis)
+    walled = field.segments == FINE_SEGMENTS
+    return Geodesic(first, last, route.cost, steps, curve, basis, field if walled else None)
 
 
 def _best_route(field: CostField, ends: Array) -> Route:

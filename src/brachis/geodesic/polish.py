@@ -38,7 +38,7 @@ def measured(field: CostField, nodes: Array, density: float = 2.0) -> Route:
 def polish(field: CostField, route: Route, segments: int, tolerance: float) -> Route:
     """The cheapest route in the valley of the given one, to a relative `tolerance`."""
     for mesh in range(MOST_MESHES):
-        nodes, gain = _descend(field, remeshed(*route, segments), tolerance)
+        nodes, gain = descend(field, remeshed(*route, segments), tolerance)
         last, route = route, measured(field, nodes)
         if mesh and route.cost > last.cost:
             return last
@@ -47,7 +47,7 @@ def polish(field: CostField, route: Route, segments: int, tolerance: float) -> R
     return route
 
 
-def _descend(field: CostField, nodes: Array, tolerance: float) -> tuple[Array, float]:
+def descend(field: CostField, nodes: Array, tolerance: float) -> tuple[Array, float]:
     """Damped Newton steps on one mesh: the new nodes, and the share of the cost saved."""
     counts = probe_counts(nodes, field.spacing, 2.0)
     system = expansion(nodes, counts, *field.derivatives(probes(nodes, counts)))
