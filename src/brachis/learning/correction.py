@@ -24,11 +24,14 @@ WHOLE_FAVOUR = 0.3  # scales a whole clip's squared distance while neighbours ar
 OWN_LIMB = 0.6  # a limb's share in the distance that its own weights go by
 OWN_SHAPE = 0.4  # how far a limb is compared by its shape, rather than by where it is
 # Noise variances beside `Settings.noise`.
-REMOTE = 0.1  # for each unit of a window's squared distance, which keeps kriging from extrapolating
+REMOTE = (
+    0.07  # for each unit of a window's squared distance, which keeps kriging from extrapolating
+)
 SHARED = 0.018  # between windows that overlap, and so have the same accidents
 WHOLE_NOISE = 0.55
 REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
-LOOKAHEAD = 0.15  # of the duration: a velocity counts as the move that it makes in this long
+LOOKAHEAD = 0.25  # of the duration: a velocity counts as the move that it makes in this long
+FARTHEST_LOOK = 1.0  # tempos
 RETIMED = 1.0  # the distance that playing a window at quite another speed counts as
 FITTING = 0.4  # a distance well within the scatter between repeats of a motion
 
@@ -94,10 +97,12 @@ class Neighbours:
         if library.free:
             ends = ends - ends.mean(axis=(0, 1))
         features = [np.concatenate([ends[None], motions[:, [0, -1]]])]
-        for slope, (early, late) in zip(slopes, ((0, 1), (-2, -1)), strict=True):
+        ahead = min(LOOKAHEAD, FARTHEST_LOOK * library.tempo / duration)
+        for slope, (at, near, far) in zip(slopes, ((0, 1, 2), (-1, -2, -3)), strict=True):
             if slope is not None:
-                theirs = (motions[:, late] - motions[:, early]) / (knots[late] - knots[early])
-                features.append(LOOKAHEAD * np.concatenate([slope[None], theirs])[:, None])
+                theirs = 4 * motions[:, near] - 3 * motions[:, at] - motions[:, far]
+                theirs /= knots[far] - knots[at]
+                features.append(ahead * np.concatenate([slope[None], theirs])[:, None])
         self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
         self.bends = off_line(motions, knots)
         shifts = abs(windows.firsts[:, None] - windows.firsts)

@@ -14,7 +14,7 @@ from brachis.learning.reaching import FREEDOM, diffuse, follow
 
 LEVER = 0.2  # of the body's height, added to what each joint moves, so that fingers have a prior
 # Stiffnesses, as shares of a joint's inertia: towards SLERP, then towards the smoothed motion.
-LOOSE, FIRM = 0.003, 0.05
+LOOSE, FIRM = 0.0015, 0.04
 HELD = 1e4  # how much stiffer a joint is that has met the end of its range
 DOUBT = 2.0  # a bone that has lost half its length is half the prior's
 SMOOTHING = 0.15  # tempos

@@ -20,7 +20,7 @@ COVERED = 0.9  # weights that sum to this leave nothing to the geodesic
 WINDING = 1.3  # a motion's length over the distance between its ends
 VARIETY = 0.8  # of the scatter among the windows
 WARP = 0.05  # of the duration, where no window tells how motions vary
-NUDGE = 0.02  # of the duration, for a slope
+NUDGE = 1e-3  # of the duration, for a slope
 
 
 class Knowledge(NamedTuple):

@@ -126,8 +126,12 @@ def _with_geodesic(
         columns.append(library.landmarks(np.array(bends) + library.origin).reshape(3, -1))
     missed = sum(_size(geodesic - real) for geodesic, _, real in columns)
     line = sum(_size(real) for _, _, real in columns)
-    corrected = _error(trials, settings) if all(trial.neighbours for trial in trials) else OF_LINE * line
-    if not library.free and missed < max(min(OF_LINE * line, corrected / OF_CORRECTION), OF_CORRECTION * corrected):
+    corrected = (
+        _error(trials, settings) if all(trial.neighbours for trial in trials) else OF_LINE * line
+    )
+    if not library.free and missed < max(
+        min(OF_LINE * line, corrected / OF_CORRECTION), OF_CORRECTION * corrected
+    ):
         return replace(settings, correction=0.0)
     # Each stretch counts the same, however far it bends.
     *bends, real = np.hstack([each / (_size(each) or 1.0) for each in columns])

@@ -1,0 +1,96 @@
+"""The clips that `learn` and `evaluate` are given: files, frame ranges, or a list in a CSV file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from brachis.cli.takes import cut, read_takes, split
+from brachis.errors import InputError
+
+if TYPE_CHECKING:
+    from brachis.trajectory import Trajectory
+
+REQUIRED = ("take", "first", "last")
+
+
+class Clip(NamedTuple):
+    """A recording, what to call it, and its row of the list by column name."""
+
+    label: str
+    take: Trajectory
+    row: dict[str, str]
+
+
+def sources(files: Sequence[str], *others: Path | None) -> list[Path]:
+    """The files that a command reads."""
+    return [split(file)[0] for file in files] + [other for other in others if other]
+
+
+def read_clips(
+    files: Sequence[str], listing: Path | None, rate: float | None, skeleton: Path | None
+) -> list[Clip]:
+    """The takes in `files`, or the clips of them that `listing` names, with matching columns."""
+    from brachis.trajectory import matched
+
+    if not files:
+        raise InputError("Name at least one recording.")
+    takes = [
+        Clip(label, take, {"take": split(file)[0].stem})
+        for file in files
+        for label, take in read_takes(file, rate=rate, skeleton=skeleton).items()
+    ]
+    clips = takes if listing is None else _listed(listing, takes)
+    same = matched([clip.take for clip in clips], [clip.label for clip in clips])
+    return [clip._replace(take=take) for clip, take in zip(clips, same, strict=True)]
+
+
+def _listed(listing: Path, takes: list[Clip]) -> list[Clip]:
+    from brachis.archive import reading
+
+    by_name = {take.row["take"].lower(): take.take for take in takes}
+    if len(by_name) < len(takes):
+        raise InputError("--clips tells takes apart by their files' names, so these must differ.")
+    with reading(listing):
+        rows, clips = _rows(listing), []
+        for line, row in rows.items():
+            name = Path(row["take"].lower())
+            take = by_name.get(name.name) or by_name.get(name.stem)
+            if take is not None:
+                first, last = (_frame(row[column], column, line) for column in REQUIRED[1:])
+                label = f"{row['take']}:{first}-{last}"
+                clips.append(Clip(label, cut(take, first, last, f"Line {line}"), row))
+        named = {Path(row["take"].lower()) for row in rows.values()}
+        for unused in by_name.keys() - {part for name in named for part in (name.name, name.stem)}:
+            listed = ", ".join(sorted(map(str, named))[:20]) or "none"
+            raise InputError(f"It lists no clip of {unused}. Its takes are: {listed}.")
+    return clips
+
+
+def _rows(listing: Path) -> dict[int, dict[str, str]]:
+    """The rows under the header, by line number."""
+    from brachis.formats.grid import Grid
+    from brachis.formats.text import read_text
+
+    grid = Grid(read_text(listing))
+    for header in grid.used():
+        columns = [cell.lower() for cell in grid.cells(header)]
+        if set(REQUIRED) <= set(columns):
+            return {
+                row + 1: dict.fromkeys(columns, "")
+                | dict(zip(columns, grid.cells(row), strict=False))
+                for row in grid.used(header + 1)
+            }
+    raise InputError(f"It needs a header with the columns {', '.join(REQUIRED)}.")
+
+
+def _frame(cell: str, column: str, line: int) -> int:
+    from brachis.formats.grid import parsed
+
+    value = parsed(cell)
+    if value is None or not value.is_integer():
+        raise InputError(
+            f"Line {line} has {cell!r} under {column}, which must be a frame's number."
+        )
+    return int(value)
