@@ -26,6 +26,13 @@ def test_a_held_out_ray_is_planned_in_shape_and_time():
     assert np.linalg.norm(path.poses - ray.positions, axis=1).max() < 0.01
 
 
+def test_smoothing_noise_does_not_cut_off_the_recordings_ends():
+    rays, hidden = light_rays(200, noise=0.002)
+    field = fit_cost_field(rays, hidden)
+    ends = np.array([ray.positions[[0, -1]] for ray in rays])
+    assert field.at(ends) == pytest.approx(refractive_index(ends @ hidden), rel=0.4)  # a lone end
+
+
 def test_long_noisy_rests_change_little():
     rays, hidden = light_rays(4)
     random = np.random.default_rng(0)

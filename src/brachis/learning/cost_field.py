@@ -19,6 +19,7 @@ from brachis.geodesic.field import MOST_GRID_COMPONENTS, CostField, orthonormal
 from brachis.geodesic.grid_field import GridField
 from brachis.geodesic.kernel_field import KernelField, squared_distances
 from brachis.learning.velocities import Recordings, checked, samples
+from brachis.trajectory import Trajectory
 
 SLOWEST = 0.1  # of the typical speed; anything slower is a rest
 FAR = 5.0  # the cost far from the data, over the typical cost
@@ -86,12 +87,9 @@ def _passes(recordings: Recordings, components: Array) -> Passes:
             f"The components have {components.shape[1]} coordinates, "
             f"but the recordings have {len(takes[0].names)}."
         )
-    chunks = [
-        (poses @ components.T, np.sqrt(squares), seconds, np.full(len(poses), index))
-        for index, take in enumerate(takes)
-        for poses, _, squares, seconds in samples(take)
-    ]
-    points, speeds, seconds, owners = map(np.concatenate, zip(*chunks, strict=True))
+    tracks = [_track(take, components) for take in takes]
+    points, speeds, seconds = map(np.concatenate, zip(*tracks, strict=True))
+    owners = np.repeat(np.arange(len(takes)), [len(track[0]) for track in tracks])
     if not speeds.any():
         raise InputError("The recordings move no more than their noise; nothing can be learned.")
     # Weighting by energy finds the speed of the motion, however long the rests between are.
@@ -104,6 +102,26 @@ def _passes(recordings: Recordings, components: Array) -> Passes:
     moving = distances > 0
     return Passes(
         points[moving], 1 / speeds[moving].clip(min=slowest), distances[moving], folds[moving]
+    )
+
+
+def _track(take: Trajectory, components: Array) -> tuple[Array, Array, Array]:
+    """One recording's points (N, d), its speed at each, and the seconds that each stands for."""
+    chunks = [
+        (times, poses @ components.T, np.sqrt(squares), seconds)
+        for times, poses, _, squares, seconds in samples(take)
+    ]
+    times, points, speeds, seconds = map(np.concatenate, zip(*chunks, strict=True))
+    # Smoothing loses a window at each end, where plans often begin. Those keep the nearest speed.
+    head = np.flatnonzero(take.times < times[0] - 0.501 * seconds[0])
+    tail = np.flatnonzero(take.times > times[-1] + 0.501 * seconds[-1])
+    step = take.duration / (len(take) - 1)
+    before, after = take.positions[head] @ components.T, take.positions[tail] @ components.T
+    lost = (len(head), len(tail))
+    return (
+        np.concatenate([before, points, after]),
+        np.pad(speeds, lost, mode="edge"),
+        np.pad(seconds, lost, constant_values=step),
     )
 
 

@@ -108,7 +108,7 @@ def fermat_components(recordings: Recordings, components: int | None = None) -> 
 def _momentum(take: Trajectory) -> tuple[Array, float]:
     """The least-squares μ = ∫‖ż‖²ż dt / ∫‖ż‖⁴ dt, and that denominator."""
     moment, weight = np.zeros(len(take.names)), 0.0
-    for _, velocities, squares, seconds in samples(take):
+    for _, _, velocities, squares, seconds in samples(take):
         moment += (seconds * squares) @ velocities
         weight += float(seconds @ squares**2)
     return moment / (weight or 1.0), weight
@@ -116,7 +116,7 @@ def _momentum(take: Trajectory) -> tuple[Array, float]:
 
 def _residuals(take: Trajectory, momentum: Array) -> Iterator[Array]:
     """The rows of Q, weighted by time so that a higher rate counts for no more."""
-    for _, velocities, squares, seconds in samples(take):
+    for _, _, velocities, squares, seconds in samples(take):
         velocities -= squares[:, None] * momentum
         velocities *= np.sqrt(seconds)[:, None]
         yield velocities

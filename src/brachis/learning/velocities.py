@@ -22,11 +22,13 @@ class Samples(NamedTuple):
     """A stretch of one recording.
 
     Attributes:
+        times: (N,).
         poses, velocities: (N, D).
         squared_speeds: (N,), less what the remaining noise adds.
         seconds: (N,) the time that each sample stands for.
     """
 
+    times: Array
     poses: Array
     velocities: Array
     squared_speeds: Array
@@ -86,7 +88,9 @@ def samples(take: Trajectory) -> Iterator[Samples]:
         velocities /= apart[:, None]
         squares = np.einsum("ij,ij->i", velocities, velocities)
         from_noise = np.minimum(2 * noise / window / apart**2, squares)
-        yield Samples(middles, velocities, squares - from_noise, apart / lag)
+        yield Samples(
+            times[:-lag] + apart / 2, middles, velocities, squares - from_noise, apart / lag
+        )
 
 
 def _window_means(values: Array, block: int, lag: int) -> Array:
