@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import tokenize
 import zipfile
@@ -18,7 +19,7 @@ from brachis.arrays import Array
 from brachis.errors import FileError, InputError
 from brachis.files import PathLike, atomic
 
-MOST_BYTES = 2**31
+MOST_BYTES, MOST_HEADER_BYTES = 2**31, 2**14
 DAMAGE = (
     ValueError,
     EOFError,
@@ -106,11 +107,12 @@ def write_archive(path: PathLike, kind: str, version: int, arrays: Mapping[str, 
 def read_array(stream: IO[bytes], size: int, what: str) -> Array:
     """The array in an .npy stream of `size` bytes, which its header must agree with."""
     with _damage(what):
-        old = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+        head = io.BytesIO(stream.read(MOST_HEADER_BYTES))  # a header states its own length too
+        old = npy.read_magic(head) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(head)
         if dtype.hasobject:
             raise InputError(f"{what} holds pickled objects, which could run code. Save numbers.")
-        if math.prod(shape) * max(dtype.itemsize, 1) > size - stream.tell():
+        if math.prod(shape) * max(dtype.itemsize, 1) > size - head.tell():
             raise InputError(f"{what} claims the shape {shape}, but has only {size:,} bytes.")
         stream.seek(0)
         return npy.read_array(stream, allow_pickle=False)

@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -47,6 +48,16 @@ def test_other_peoples_arrays(tmp_path):
     _, second = read_all(tmp_path / "stack.npy", rate=10).values()
     assert second.positions[0, 0] == 35
     assert_allclose(second.duration, 0.4)
+
+
+def test_a_header_that_claims_gigabytes_allocates_nothing(tmp_path):
+    (tmp_path / "a.npy").write_bytes(b"\x93NUMPY\x02\x00\xff\xff\xff\x7f{}")
+    tracemalloc.start()
+    with pytest.raises(bx.FileError, match="damaged"):
+        bx.read(tmp_path / "a.npy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**7
 
 
 def test_pickles_lies_and_later_versions_are_refused(tmp_path):
