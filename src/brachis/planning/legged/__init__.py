@@ -1,0 +1,1 @@
+"""Whole-body motions of a robot that stands on its own feet."""

@@ -1,0 +1,162 @@
+"""Balance: wrenches that soles can supply, efforts that motors can, and neither in flight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.dynamics import GRAVITY, mass_table
+from brachis.bodies.robot import Robot
+from brachis.constraints.legged import Balance
+from brachis.errors import Reason
+from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
+from brachis.planning.legged.forces import LEVER, Carried, loads
+from brachis.planning.legged.motion import Basis, Motion
+from brachis.planning.legged.stances import SAME_TIME, Limb, airborne, switches
+
+# By how much a wrench may miss, in units of the weight and the weight times LEVER. A cubic cannot
+# follow a flight exactly, nor bring a force exactly to nothing.
+TOLERANCE = 5e-3
+GIVE, FLIGHT_GIVE, EFFORT_GIVE = 4e-3, 2e-3, 4e-3
+EFFORT_SHARE, FRICTION_SHARE, LEAST_SOLE = 0.96, 0.9, 0.5  # of what there is, to aim for
+LEAST_PUSH = 0.02
+CENTRING = 0.7  # how loosely centres of pressure keep to the middle of the soles
+
+FAILURES = (
+    ["would have to pull on the ground"]
+    + ["would slide"] * 4
+    + ["would tip: its centre of pressure leaves its sole"] * 4
+    + ["would spin on the ground"] * 8
+)
+
+
+def wrench_cone(half: Array, friction: float) -> Array:
+    """(17, 6): a rectangle of these half sides can supply the wrench w if cone · w ≥ 0.
+
+    The closed form is Caron, Pham and Nakamura's (2015), for a friction pyramid at each corner.
+    Ours is the pyramid inside Coulomb's cone.
+    """
+    (x, y), mu, signs = half / LEVER, friction / np.sqrt(2), (1, -1)
+    rows = [(0, 0, 1, 0, 0, 0)]
+    rows += [row for s in signs for row in ((s, 0, mu, 0, 0, 0), (0, s, mu, 0, 0, 0))]
+    rows += [row for s in signs for row in ((0, 0, y, s, 0, 0), (0, 0, x, 0, s, 0))]
+    rows += [
+        (a * y, b * x, mu * (x + y), -a * s * mu, -b * s * mu, s)
+        for a, b, s in product(signs, repeat=3)
+    ]
+    return np.array(rows, float)
+
+
+class Balancing(Demand):
+    """The forces on a robot whose `limbs` are planted in turn."""
+
+    def __init__(self, robot: Robot, limbs: Sequence[Limb], balance: Balance, basis: Basis) -> None:
+        self.robot, self.limbs, self.balance = robot, limbs, balance
+        self._switches = switches(limbs, basis.knots[-1])
+        middles = basis.times(2)[1::2]
+        self.times = np.sort(np.r_[basis.knots, middles[airborne(limbs, middles)]])
+        self._limited = np.flatnonzero(np.isfinite(robot.effort_limits))
+
+    def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
+        times, softness = self.times, softness / self.firmness
+        carried = self._carried(times)
+        values, gradients = loads(carried, motion.states(times), 3)
+        for index, limb in enumerate(self.limbs):
+            cones, at = self._cones(limb, times, aim=True), slice(6 * index, 6 * index + 6)
+            shares = carried.shares[:, index, None]
+            on = cones.any(axis=(1, 2)) & (shares[:, 0] > 0)
+            wrenches, slopes = values[on, at], gradients[on, at]
+            faces = np.einsum("tfk,tkox->tfox", cones[on], slopes, optimize=True)
+            least = LEAST_PUSH * shares[on] * np.eye(len(FAILURES))[0]
+            yield Rows(
+                times[on], np.matvec(cones[on], wrenches), faces, least, np.inf, GIVE * softness
+            )
+            yield Rows(times[on], wrenches[:, 3:5], slopes[:, 3:5], 0, 0, CENTRING)
+        flying, at = (
+            ~carried.shares.any(axis=1),
+            slice(6 * len(self.limbs), 6 * len(self.limbs) + 6),
+        )
+        yield Rows(
+            times[flying], values[flying, at], gradients[flying, at], 0, 0, FLIGHT_GIVE * softness
+        )
+        limits, columns = self.robot.effort_limits[self._limited], at.stop + self._limited
+        most, give = EFFORT_SHARE * limits, EFFORT_GIVE * softness * limits
+        yield Rows(times, values[:, columns], gradients[:, columns], -most, most, give)
+
+    def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
+        values = loads(self._carried(probes), motion.states(probes), 0)[0]
+        count, label = len(self.limbs), self.balance.label
+        wrenches = values[:, : 6 * count + 6].reshape(len(probes), -1, 6)
+        faces = [
+            np.matvec(self._cones(limb, probes, aim=False), wrenches[:, index])
+            for index, limb in enumerate(self.limbs)
+        ]
+        efforts = np.abs(values[:, 6 * count + 6 + self._limited])
+        limits = self.robot.effort_limits[self._limited]
+        # Only a contact that bears next to nothing may miss its cone at all.
+        slack = np.repeat(
+            (TOLERANCE - wrenches[:, :-1, 2] / 20).clip(0, TOLERANCE), len(FAILURES), 1
+        )
+        slack = np.maximum(slack, TOLERANCE * self._narrow(probes))
+        excess = [
+            -np.hstack(faces) - slack,
+            np.abs(wrenches[:, -1]) - TOLERANCE,
+            efforts / limits - 1,
+        ]
+        if not (found := worst_excess(np.hstack(excess), probes)):
+            return None
+        times, probe, column = found
+        index, face = divmod(column, len(FAILURES))
+        culprit, column = {"constraint": label}, column - count * len(FAILURES) - 6
+        if index < count:
+            culprit["link"] = self.limbs[index].link
+            message = f"{culprit['link']} {FAILURES[face]}"
+        elif column < 0:
+            message = "nothing is planted, yet the robot is not in free fall"
+        else:
+            culprit["joint"] = self.robot.names[self._limited[column]]
+            message = (
+                f"{culprit['joint']} needs an effort of {efforts[probe, column]:.3g}, "
+                f"and has {limits[column]:g}"
+            )
+        return Flaw(times, message, Reason.UNBALANCED, culprit)
+
+    def _narrow(self, times: Array) -> Array:
+        """(T, C · 17): where a limb stands on an edge or a point, whose cone has no inside."""
+        narrow = np.zeros((len(times), len(self.limbs)))
+        for index, limb in enumerate(self.limbs):
+            for stance in limb.stances:
+                narrow[stance.holds(times), index] = stance.half.min() < self.balance.margin
+        return np.repeat(narrow, len(FAILURES), axis=1)
+
+    def _cones(self, limb: Limb, times: Array, aim: bool) -> Array:
+        """(T, 17, 6), zero where the limb is free or grips. Those to `aim` for are narrower."""
+        cones = np.zeros((len(times), len(FAILURES), 6))
+        for stance in limb.stances:
+            half, friction = stance.half, self.balance.friction
+            if aim:
+                half = np.maximum(half - self.balance.margin, LEAST_SOLE * half)
+                friction *= FRICTION_SHARE
+            if not stance.contact.grip:
+                cones[stance.holds(times)] = wrench_cone(half, friction)
+        return cones
+
+    def _carried(self, times: Array) -> Carried:
+        """A limb takes its share over the phase after it lands, and sheds it over its last."""
+        robot, phases = self.robot, self._switches
+        soles = np.zeros((len(times), len(self.limbs), 4, 4))
+        shares = np.zeros((len(times), len(self.limbs)))
+        for index, limb in enumerate(self.limbs):
+            for stance in limb.stances:
+                inside = phases[stance.holds(phases)]
+                rising = (times - inside[0]) / (inside[1] - inside[0]) if inside[0] > 0 else 1
+                falling = (inside[-1] - times) / (inside[-1] - inside[-2])
+                share = np.minimum(rising, falling if inside[-1] < phases[-1] else 1).clip(0, 1)
+                shares[:, index] += np.where(share > SAME_TIME, share, 0)
+                soles[stance.holds(times), index] = stance.sole
+        carriers = np.array([robot.tree.index(limb.link) for limb in self.limbs])
+        weight = GRAVITY * float(robot.masses.sum())
+        return Carried(robot.tree.links, mass_table(robot), weight, carriers, soles, shares)

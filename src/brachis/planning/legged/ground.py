@@ -1,0 +1,121 @@
+"""What limbs stand on.
+
+Spheres that cover a foot would pierce the floor. So a limb has a ground plane, that of its stance,
+from the middle of the swing before to the middle of the swing after. It must stay in front of that
+plane, and then cannot touch an obstacle that lies wholly behind it: only those are excused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.geometry import triangles
+from brachis.bodies.markers import Markers
+from brachis.bodies.shapes import Plane, PointCloud, Shape
+from brachis.errors import ConstraintError, Reason
+from brachis.planning.legged.stances import Limb, Stance
+from brachis.world.scene import Scene
+from brachis.world.surroundings import Surroundings
+from brachis.world.sweeps import mark_colliding
+
+SINK, HOVER = 1e-3, 3e-3  # metres by which a planted sole may be inside its support, or above it
+PLANE_REACH = 2.0  # metres round a sole within which a plane must stay behind it
+POINT = Markers(["point"])
+
+
+class Ground:
+    """The scene under `limbs`. If they start on nothing in it, it gains a floor at their soles.
+
+    Attributes:
+        excused: For each stance, the names of the obstacles that lie behind its plane.
+    """
+
+    def __init__(self, scene: Scene, limbs: Sequence[Limb]) -> None:
+        stances = [s for limb in limbs for s in limb.stances if not s.contact.grip]
+        level = [stance for stance in stances if stance.sole[2, 2] > 1 - 1e-6]
+        floored = any(isinstance(s, Plane) and _normal(s)[2] > 0.5 for s in scene.shapes)
+        if level and not floored and not _rests_on(scene.shapes, min(level, key=lambda s: s.first)):
+            floor = Plane(position=(0, 0, min(s.sole[2, 3] for s in level)), name="the floor")
+            scene = Scene([*scene.shapes, floor], scene.margin, scene.allowed)
+        self.scene, self.limbs = scene, limbs
+        self.excused: dict[Stance, set[str]] = {}
+        outlines = [_outline(shape) for shape in scene.shapes]
+        for stance in stances:
+            heights = list(map(_height, scene.shapes, outlines, [stance.sole] * len(outlines)))
+            # Obstacles that share a name are excused together, or not at all.
+            ahead = {name for name, high in zip(scene.names, heights, strict=True) if high > SINK}
+            self.excused[stance] = set(scene.names) - ahead
+
+    def check_support(self) -> None:
+        """Raise unless every sole lies, with all its corners, on something."""
+        for stance in self.excused:
+            if not _rests_on(self.scene.shapes, stance):
+                contact, place = stance.contact, stance.sole[:3, 3].round(4).tolist()
+                raise ConstraintError(
+                    f"{contact.label} has nothing to stand on: its sole, centred at {place}, is "
+                    f"not wholly within {HOVER * 1000:g} mm of an obstacle.",
+                    Reason.CONSTRAINTS_CONFLICT,
+                    link=contact.link,
+                    constraint=contact.label,
+                    time=contact.span[0],
+                )
+
+    def allowed(self, time: float, duration: float) -> frozenset[tuple[str, str]]:
+        """The pairs of link and obstacle that are not checked by their spheres at this time."""
+        pairs = set(map(tuple, self.scene.allowed))
+        for limb in self.limbs:
+            if stance := grounding(limb, time, duration):
+                pairs.update(product(limb.members, self.excused[stance]))
+        return frozenset(pairs)  # type: ignore[arg-type]
+
+    def in_the_way(self, stance: Stance, margin: float) -> Surroundings:
+        """A point among the obstacles that are not excused for a stance, grown by `margin`."""
+        scene, excused = self.scene, self.excused.get(stance, set())
+        kept = [s for s, name in zip(scene.shapes, scene.names, strict=True) if name not in excused]
+        return Surroundings(POINT, Scene(kept, scene.margin + margin), stance.sole[None, :3, 3])
+
+
+def grounding(limb: Limb, time: float, duration: float) -> Stance | None:
+    """The stance whose plane the limb keeps in front of at this time."""
+    gaps = [max(stance.first - time, time - stance.last) for stance in limb.stances]
+    nearest = limb.stances[int(np.argmin(gaps))]
+    loose = time < limb.stances[0].first / 2 or time > (limb.stances[-1].last + duration) / 2
+    return None if loose or nearest.contact.grip else nearest
+
+
+def touching(surroundings: Surroundings, points: Array) -> Array:
+    """Which of `points` (..., 3) touch an obstacle; for a mesh, its surface."""
+    flags = np.empty(points.size // 3, bool)
+    mark_colliding(surroundings.world, np.ascontiguousarray(points.reshape(-1, 3)), flags)
+    return flags.reshape(points.shape[:-1])
+
+
+def _rests_on(shapes: Sequence[Shape], stance: Stance) -> bool:
+    signs = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1), (0, 0)])
+    points = stance.sole[:3, 3] + (signs * stance.half) @ stance.sole[:3, :2].T
+    return bool(Surroundings(POINT, Scene(shapes, HOVER), points).colliding(points).all())
+
+
+def _normal(plane: Plane) -> Array:
+    return plane.frame[:3, :3] @ np.asarray(plane.normal)
+
+
+def _outline(shape: Shape) -> Array:
+    """Points (N, 3) whose hull holds a bounded shape, a point cloud's radius apart."""
+    if isinstance(shape, PointCloud):
+        return np.asarray(shape.points) @ shape.frame[:3, :3].T + shape.position
+    return np.empty((0, 3)) if isinstance(shape, Plane) else triangles(shape).reshape(-1, 3)
+
+
+def _height(shape: Shape, outline: Array, sole: Array) -> float:
+    """How far a shape reaches in front of a sole's plane."""
+    up, centre = sole[:3, 2], sole[:3, 3]
+    if isinstance(shape, Plane):
+        normal = _normal(shape)
+        return float((shape.position - centre) @ normal + PLANE_REACH * np.linalg.norm(normal - up))
+    radius = shape.radius if isinstance(shape, PointCloud) else 0.0
+    return float(((outline - centre) @ up).max(initial=-np.inf) + radius)

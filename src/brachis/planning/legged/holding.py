@@ -1,0 +1,137 @@
+"""What a legged motion must meet pose by pose: contacts, other constraints, and joint limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.assembly import SECONDS_TO_FULL_SPEED
+from brachis.bodies.robot import Robot
+from brachis.constraints.linear import Prescribed
+from brachis.constraints.manifold import ConstraintSet
+from brachis.constraints.projection import rows_at, worst_violation
+from brachis.errors import Reason
+from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
+from brachis.planning.legged.motion import BASE, Basis, Motion
+
+# Metres or radians from a target, so a planted foot moves at most twice this in a stance.
+TOLERANCE = 3e-4
+GIVE, EXACT_GIVE, LIMIT_GIVE = 3e-4, 1e-5, 2e-3
+INSIDE_TOLERANCE = 0.9
+LIMIT_MARGIN, RATE_SHARE = 0.01, 0.98
+
+
+class Holding(Demand):
+    """Planted limbs, link constraints and functions."""
+
+    def __init__(self, constraints: ConstraintSet, basis: Basis) -> None:
+        self.constraints, self._duration = constraints, basis.knots[-1]
+        self._named = np.array(constraints.instants + constraints.borders) * self._duration
+        self.times = np.unique(np.r_[basis.times(2), self._named].round(12)).clip(0, self._duration)
+
+    def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
+        manifold = self.constraints.manifold
+        found = [
+            rows_at(manifold, pose, time / self._duration)
+            for pose, time in zip(motion.poses(self.times), self.times, strict=True)
+        ]
+        rows, gradients = (np.concatenate(part)[:, None] for part in zip(*found, strict=True))
+        times = np.repeat(self.times, [len(own) for own, _ in found])
+        upper = INSIDE_TOLERANCE * rows["tolerance"]
+        give = GIVE * np.sqrt(softness) / self.firmness
+        yield Rows(
+            times, rows["error"], gradients[:, :, None], np.where(upper, -np.inf, 0), upper, give
+        )
+
+    def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
+        probes, manifold = np.sort(np.r_[probes, self._named]), self.constraints.manifold
+        pairs = np.repeat(motion.poses(probes)[:, None], 2, axis=1)
+        still, moments = np.zeros(pairs.shape[1:]), probes[:, None] / self._duration
+        amounts, blocks, _ = np.transpose(
+            [
+                worst_violation(manifold, pair, still, at)
+                for pair, at in zip(pairs, moments, strict=True)
+            ]
+        )
+        if not (found := worst_excess(amounts[:, None] - TOLERANCE, probes)):
+            return None
+        times, probe, _ = found
+        label = self.constraints.labels[int(blocks[probe])]
+        message = f"{label} is missed by {amounts[probe]:.3g}"
+        return Flaw(times, message, Reason.CONSTRAINTS_CONFLICT, {"constraint": label})
+
+
+class Prescribing(Demand):
+    """One `Via`, `Velocity` or `Acceleration`."""
+
+    def __init__(self, constraint: Prescribed, names: Sequence[str], basis: Basis) -> None:
+        self.constraint = constraint
+        self._coordinates, self._values = constraint.select(names)
+        self._span = np.array(constraint.span) * basis.knots[-1]
+        self.times = self._within(basis.times(2))
+
+    def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
+        order, give = self.constraint.derivative, EXACT_GIVE * softness / self.firmness
+        values = motion.states(self.times)[:, order, self._coordinates]
+        picks = np.eye(motion.size)[None, self._coordinates, None]
+        yield Rows(self.times, values, picks, self._values, self._values, give, order)
+
+    def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
+        probes, label = self._within(probes), self.constraint.label
+        values = motion.states(probes)[:, self.constraint.derivative, self._coordinates]
+        misses = np.abs(values - self._values)
+        if not (found := worst_excess(misses - EXACT_GIVE, probes)):
+            return None
+        message = f"{label} is missed by {misses.max():.3g}"
+        return Flaw(found[0], message, Reason.CONSTRAINTS_CONFLICT, {"constraint": label})
+
+    def _within(self, times: Array) -> Array:
+        return np.unique(times.clip(*self._span))
+
+
+class Limiting(Demand):
+    """The joints' ranges and speeds, and the acceleration limits that the robot's files state.
+
+    Between two probes, a cubic and its derivatives stay within the range of their Bézier points.
+    Those are what is checked, which covers the whole curve.
+    """
+
+    def __init__(self, robot: Robot, limits: tuple[Array, Array], basis: Basis) -> None:
+        self.names, self.times = robot.names, basis.times(2)
+        stated = robot.acceleration_limits != robot.velocity_limits / SECONDS_TO_FULL_SPEED
+        rates = np.array(
+            [robot.velocity_limits, np.where(stated, robot.acceleration_limits, np.inf)]
+        )
+        rates[:, :BASE] = np.inf
+        self._lower, self._upper = np.vstack([limits[0], -rates]), np.vstack([limits[1], rates])
+        self._scales = np.vstack([np.ones(len(self.names)), np.where(rates < np.inf, rates, 1)])
+
+    def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
+        states = motion.states(self.times)
+        # An end may lie on a limit, so the margin grows from nothing there.
+        nearness = np.minimum(self.times, self.times[-1] - self.times)[:, None]
+        room = LIMIT_MARGIN * (nearness / 0.5).clip(0, 1) ** 3
+        for order, (lower, upper) in enumerate(zip(self._lower, self._upper, strict=True)):
+            chosen = np.flatnonzero(upper - lower < np.inf)
+            lower, upper = lower[chosen], upper[chosen]
+            inset = (1 - RATE_SHARE) * upper if order else np.minimum(room, (upper - lower) / 2)
+            give = LIMIT_GIVE * self._scales[order, chosen] * softness / self.firmness
+            picks = np.eye(motion.size)[None, chosen, None]
+            values = states[:, order, chosen]
+            yield Rows(self.times, values, picks, lower + inset, upper - inset, give, order)
+
+    def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
+        states, steps = motion.states(probes)[..., : motion.size], np.diff(probes)[:, None, None]
+        onward = np.roll(states, -1, axis=1) * np.array([[1 / 3], [1 / 2], [0]])
+        hull = [states[:-1], states[:-1] + steps * onward[:-1], states[1:] - steps * onward[1:]]
+        beyond = np.maximum(self._lower - np.min(hull, axis=0), np.max(hull, axis=0) - self._upper)
+        excess = (beyond / self._scales).reshape(len(steps), -1) - 1e-9
+        if not (found := worst_excess(excess, probes[:-1])):
+            return None
+        order, joint = divmod(found[2], motion.size)
+        kind = ("range", "velocity limit", "acceleration limit")[order]
+        reason = Reason.DURATION_TOO_SHORT if order else Reason.UNREACHABLE
+        name = self.names[joint]
+        return Flaw(found[0], f"{name} passes its {kind}", reason, {"joint": name})
