@@ -1,0 +1,164 @@
+"""The files of `brachis view`, told apart by what they hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import brachis as bx
+from brachis.archive import open_archive
+from brachis.cli.takes import read_frame, read_takes, split
+from brachis.errors import FileError, InputError, PlanningError
+
+if TYPE_CHECKING:
+    from brachis.view.motions import Shown
+
+KINDS = {".urdf": "robot", ".xacro": "robot", ".srdf": "SRDF"}
+LARGEST_PROBLEM = 2**18  # bytes; a larger JSON file is a motion
+ATTEMPT_SAMPLES = 500
+
+
+class Inputs:
+    """Motions, and what gives them their setting.
+
+    Attributes:
+        motions: By label.
+        problem: The arguments of `plan`, or empty.
+        files: All that were read.
+    """
+
+    def __init__(
+        self, names: Sequence[str], keys: Sequence[str], rate: float | None, skeleton: Path | None
+    ) -> None:
+        self.files = [split(name)[0] for name in (*names, *keys)] + ([skeleton] if skeleton else [])
+        self.motions: dict[str, Shown] = {}
+        found: dict[str, Path] = {}
+        for name in names:
+            if (kind := _kind(Path(name))) == "motion":
+                self.motions |= read_takes(name, rate=rate, skeleton=skeleton)
+            elif found.setdefault(kind, Path(name)) != Path(name):
+                raise InputError(f"Give one {kind}, not both {found[kind]} and {name}.")
+        frames = [read_frame(key, rate=rate, skeleton=skeleton) for key in keys]
+        self._keys = [take.positions[index] for take, index in frames]
+        self._label = str(found.get("problem"))
+        self.problem = self._problem(found) if "problem" in found else {}
+        self.model, self._body, self._scene = map(self.problem.get, ("model", "body", "scene"))
+        if "model" in found:
+            self.model = bx.Model.load(found["model"])
+        if "robot" in found and not self.problem:
+            self._body = self._robot(found["robot"], found.get("SRDF"))
+        if "scene" in found and not self.problem:
+            self._scene = bx.read_scene(found["scene"], self._body)
+        for label, take in self.motions.items():
+            if label.endswith(".failed.npz") and isinstance(take, bx.Trajectory):
+                self.motions[label] = self._failure(take)
+
+    def solve(self) -> None:
+        """Plan the problem, and put the plan or the failure first among the motions."""
+        outcome: Shown
+        try:
+            outcome = bx.plan(**self.problem)
+        except PlanningError as error:
+            outcome, start = error, self.problem["start"]
+            if error.attempt is None:
+                error.attempt, error.time = bx.Trajectory([start], body=self._body), None
+        self.motions = {self._label: outcome} | self.motions
+        vias = [one for one in self.problem["constraints"] if isinstance(one, bx.Via)]
+        if isinstance(outcome, bx.Plan) and vias:
+            moments = np.array([0, *(via.span[0] for via in vias), 1])
+            self._keys += list(outcome.trajectory.at(moments * outcome.trajectory.duration))
+
+    def shown(self) -> dict[str, Shown]:
+        """The motions, of which there must be one."""
+        if not self.motions:
+            raise InputError(
+                "None of these files holds a motion. A model alone has figures, such as "
+                "--figure spectrum -o spectrum.png."
+            )
+        return self.motions
+
+    def planned(self) -> dict[str, Shown]:
+        """The motions that are plans, as opposed to recordings."""
+        motions = self.motions.items()
+        return {label: one for label, one in motions if getattr(one, "curve", True) is not None}
+
+    def options(self) -> dict[str, Any]:
+        """What the files say about the stage."""
+        return {"body": self._body, "scene": self._scene, "keys": self._keys or None}
+
+    def _problem(self, found: dict[str, Path]) -> dict[str, Any]:
+        """A model, robot or scene among the files replaces the problem's own."""
+        from brachis.formats.problem_file import ProblemReader
+
+        given = {kind: str(path.absolute()) for kind, path in found.items()}
+        changes: dict[str, Any] = {
+            kind: given[kind] for kind in ("model", "scene") if kind in given
+        }
+        if robot := {
+            key: given[kind] for key, kind in [("urdf", "robot"), ("srdf", "SRDF")] if kind in given
+        }:
+            changes["robot"] = robot
+        reader = ProblemReader()
+        problem = reader.read(found["problem"], changes)
+        self.files += reader.files
+        return problem
+
+    def _robot(self, urdf: Path, srdf: Path | None) -> bx.Robot:
+        """With the joints that the first motion names. Without a motion it is shown standing."""
+        from brachis.bodies.assembly import neutral_pose
+
+        robot = bx.Robot.from_urdf(urdf, srdf)
+        if not self.motions:
+            pose = neutral_pose(robot.tree, robot.lower, robot.upper)
+            self.motions[str(urdf)] = bx.Trajectory([pose], body=robot)
+        names = getattr(next(iter(self.motions.values())), "names", ())
+        if names != robot.names and set(names) <= set(robot.names):
+            return bx.Robot.from_urdf(urdf, srdf, joints=names)
+        return robot
+
+    def _failure(self, attempt: bx.Trajectory) -> PlanningError:
+        """A saved attempt does not say what was wrong with it, so look for its deepest contact."""
+        from brachis.world.surroundings import Surroundings
+
+        message, body = "This attempt failed, and is not safe to run.", attempt.body
+        if isinstance(body, bx.Robot) or (body and self._scene):
+            around = Surroundings(body, self._scene or bx.Scene(), attempt.positions[[0, -1]])
+            fractions = np.linspace(0, 1, ATTEMPT_SAMPLES if len(attempt) > 2 else 2)
+            poses = attempt.at(attempt.times[0] + fractions * attempt.duration)
+            hits = [
+                (around.contact(poses[at]), at) for at in np.flatnonzero(around.colliding(poses))
+            ]
+            if contacts := [(contact.clearance, at, contact) for contact, at in hits if contact]:
+                _, at, (link, obstacle, _) = min(contacts)
+                time = float(fractions[at])
+                message += f" It has {link} touching {obstacle} at {time:.2f} of its duration."
+                return PlanningError(
+                    message, link=link, obstacle=obstacle, time=time, attempt=attempt
+                )
+        return PlanningError(message, attempt=attempt)
+
+
+def _kind(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix == ".npz" and path.is_file():
+        with open_archive(path) as archive:
+            return "model" if str(archive.get("format")) == "brachis model" else "motion"
+    if suffix in (".yaml", ".yml"):
+        return "problem" if _is_problem(path) else "scene"
+    if suffix == ".json" and path.is_file() and path.stat().st_size < LARGEST_PROBLEM:
+        with suppress(FileError):  # the motion's reader will say what is wrong
+            return "problem" if _is_problem(path) else "motion"
+    return KINDS.get(suffix, "motion")
+
+
+def _is_problem(path: Path) -> bool:
+    from brachis.bodies.yaml_file import read_yaml
+
+    contents = read_yaml(path)
+    return isinstance(contents, dict) and any(
+        str(key).lower() in ("start", "goal") for key in contents
+    )

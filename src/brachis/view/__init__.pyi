@@ -1,0 +1,12 @@
+from .comparison import error_over_time as error_over_time
+from .field_figure import field as field
+from .model_figures import components as components
+from .model_figures import spectrum as spectrum
+from .pictures import gif as gif
+from .pictures import still as still
+from .pictures import strip as strip
+from .plan_figures import joints as joints
+from .plan_figures import stomp as stomp
+from .sheet import Sheet as Sheet
+from .webpage import Page as Page
+from .webpage import page as page

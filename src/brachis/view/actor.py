@@ -1,0 +1,176 @@
+"""One motion on the stage: its body, key poses, traces, and the place where it fails."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.markers import Markers
+from brachis.bodies.robot import Robot
+from brachis.errors import InputError, unknown_name
+from brachis.learning.stance import upright_axes
+from brachis.view.looks import look_of
+from brachis.view.motions import Motion
+from brachis.view.palette import BLACK, CULPRIT, FILLED, NEUTRAL, Colour, mixed
+from brachis.view.solids import Solid, balls, lines
+
+SAMPLES = 240
+MOST_TRACES = 4
+TANGLED = 5.0  # a trace this many times as long as the space it fills would hide the body
+GHOST = 0.28  # the opacity of a key pose
+
+
+class Actor:
+    """A motion with a look. All that it returns is in the stage's frame, where z is up.
+
+    Args:
+        projection: For plain vectors, the origin (D,) and axes (3, D) that make them a point.
+
+    Attributes:
+        turn, scale, shift: From the motion's own frame to the stage's.
+    """
+
+    def __init__(self, motion: Motion, colour: Colour, projection: tuple[Array, Array] | None):
+        self.motion, self.colour, self.projection = motion, colour, projection
+        self.body = motion.take.body or Markers(["position"])
+        take = motion.take
+        # Frames that were recorded, since a moment between two is lost to a gap in either.
+        picks = np.unique(np.linspace(0, len(take) - 1, SAMPLES).round().astype(int))
+        poses = take.positions[picks]
+        if take.curve or (len(take) < SAMPLES and np.isfinite(poses).all()):
+            poses = motion.poses(np.linspace(0, 1, SAMPLES))
+        self._poses = self._drawn(poses)
+        if not np.isfinite(self.body.points(self._poses)).all(axis=-1).any():
+            raise InputError(f"{motion.label} is all gaps (NaN), so it cannot be drawn.")
+        self.look = look_of(self.body, self._poses)
+        self._points = self.look.points(self._poses)
+        self.turn, self.scale, self.shift = self._upright(), 1.0, np.zeros(3)
+
+    @property
+    def size(self) -> float:
+        return self.look.size * self.scale
+
+    @property
+    def travels(self) -> bool:
+        """Whether the whole body moves about, unlike an arm on its base or a lone point."""
+        spans = np.fmax.reduce(self._points) - np.fmin.reduce(self._points)
+        return len(spans) > 3 and bool(np.nanmin(spans.max(axis=1)) > 0.05 * self.look.size)
+
+    def points(self, poses: Array | None = None) -> Array:
+        """(T, P, 3) in `poses` (T, D), or all through the motion."""
+        own = self._points if poses is None else self.look.points(self._drawn(poses))
+        return own @ (self.scale * self.turn.T) + self.shift
+
+    def outline(self) -> Array:
+        """Points (N, 3) that tell how far the body reaches, all through the motion."""
+        return self._outline @ (self.scale * self.turn.T) + self.shift
+
+    @cached_property
+    def _outline(self) -> Array:
+        solids = self.look.solids(self._poses[:: 1 + len(self._poses) // 12], self.colour)
+        points = np.concatenate([self._points.reshape(-1, 3), *(one.corners() for one in solids)])
+        return points[np.isfinite(points).all(axis=1)]
+
+    def placed(self, solid: Solid) -> Solid:
+        """A solid of the motion's own world, on the stage."""
+        return solid.moved(self.turn, self.scale, self.shift)
+
+    def posed(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
+        """The body in `poses` (T, D)."""
+        return list(map(self.placed, self.look.solids(self._drawn(poses), colour, culprits)))
+
+    def moving(self, fractions: Array) -> list[Solid]:
+        """The body at `fractions` (T,) of the motion."""
+        take, poses = self.motion.take, self.motion.poses(fractions)
+        solids = self.posed(poses, self.colour)
+        if isinstance(take.body, Markers) and take.filled is not None and take.filled.any():
+            moments = take.times[0] + fractions * take.duration
+            frames = np.interp(moments, take.times, np.arange(len(take))).round().astype(int)
+            made_up = take.filled[frames].reshape(len(frames), -1, 3).any(axis=-1, keepdims=True)
+            centres = np.where(made_up, self.points(poses), np.nan)
+            solids.append(balls("filled", centres, 1.3 * solids[0].scales.max(), FILLED))
+        return solids
+
+    def ghosts(self, poses: Array, colour: Colour | None = None) -> list[Solid]:
+        """The body, faintly, in each of `poses` (K, D)."""
+        return [
+            replace(solid, name=f"key pose {index + 1}/{solid.name}", opacity=GHOST)
+            for index, pose in enumerate(poses)
+            for solid in self.posed(pose[None], colour or self.colour)
+        ]
+
+    def failure(self) -> list[Solid]:
+        """The pose in which the plan fails, with the links at fault in red."""
+        failure, moment = self.motion.failure, self.motion.failed_at
+        if failure is None or moment is None:
+            return []
+        culprits = [failure.link, failure.obstacle]
+        if failure.joint in self.body.names and isinstance(self.body, Robot):
+            driven = self.body.tree.links["coordinate"] == self.body.names.index(failure.joint)
+            culprits += [self.body.point_names[link] for link in np.flatnonzero(driven)]
+        named = tuple(name for name in culprits if name in self.look.names)
+        colour = NEUTRAL if named else CULPRIT
+        solids = self.posed(self.motion.poses(np.array([moment])), colour, named)
+        return [
+            replace(
+                solid,
+                name=f"where it fails/{solid.name}",
+                opacity=1.0 if np.equal(solid.colours, CULPRIT).all(axis=-1).any() else 0.45,
+                scales=solid.scales * 1.002,  # so that the moving body does not flicker through it
+            )
+            for solid in solids
+        ]
+
+    def traces(self, names: Sequence[str] | None) -> list[Solid]:
+        """The paths of the named points, or by default of the few that travel furthest."""
+        chosen = self.far_travellers() if names is None else self.indices(names)
+        colour, paths = mixed(self.colour, BLACK, 0.2), self.points().swapaxes(0, 1)
+        return [
+            lines(f"traces/{self.look.names[at]}", paths[[at]], 0.0032 * self.size, colour)
+            for at in chosen
+            if len(self._points) > 1
+        ]
+
+    def indices(self, names: Sequence[str]) -> list[int]:
+        """Where the named points stand in `points`."""
+        for name in names:
+            if name not in self.look.names:
+                raise unknown_name("point", name, self.look.names)
+        return [self.look.names.index(name) for name in names]
+
+    def far_travellers(self, tangled: float = TANGLED) -> list[int]:
+        """The points with the longest paths, leaving out those that follow another closely."""
+        points = self._points
+        travel = np.nansum(np.linalg.norm(np.diff(points, axis=0), axis=-1), axis=0)
+        if isinstance(self.body, Robot):  # only the ends of its limbs
+            travel[[parent for parent, _ in self.body.edges]] = -1
+        filled = np.linalg.norm(np.fmax.reduce(points) - np.fmin.reduce(points), axis=-1)
+        furthest = int(travel.argmax())
+        if len(travel) > 1 and travel[furthest] > tangled * filled[furthest]:
+            return []
+        chosen = [furthest]
+        for at in np.argsort(-travel)[1:] if len(travel) > 1 else ():
+            if len(chosen) == MOST_TRACES or travel[at] <= 0.7 * travel[furthest]:
+                break
+            gaps = np.linalg.norm(points[:, chosen] - points[:, [at]], axis=-1)
+            if (np.fmax.reduce(gaps) > 0.4 * self.look.size).all():
+                chosen.append(int(at))
+        return chosen
+
+    def _drawn(self, poses: Array) -> Array:
+        if self.projection is None:
+            return poses
+        origin, axes = self.projection
+        return (poses - origin) @ axes.T
+
+    def _upright(self) -> Array:
+        """Robots and lone points have z up. For a performer, the recording itself tells."""
+        points = self._points[np.isfinite(self._points).all(axis=-1).any(axis=-1)]
+        if isinstance(self.body, Robot) or points.shape[1] < 4:
+            return np.eye(3)
+        middles = np.nanmean(points, axis=1, keepdims=True)
+        return upright_axes([np.where(np.isnan(points), middles, points)])

@@ -1,0 +1,224 @@
+"""Motions and obstacles, laid out for the page and for pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array, numbers
+from brachis.bodies.body import Body
+from brachis.bodies.robot import Robot
+from brachis.bodies.shapes import PointCloud
+from brachis.bodies.skeleton import Skeleton
+from brachis.errors import InputError, unknown_name
+from brachis.view.actor import Actor
+from brachis.view.motions import Motions, as_points, labelled
+from brachis.view.palette import CULPRIT, OBSTACLE, nth
+from brachis.view.solids import Solid, obstacle
+
+if TYPE_CHECKING:
+    from brachis.world.scene import Scene
+
+MOST_MOTIONS = 64
+IN_A_ROW = 5
+ELEVATION, OBLIQUE = np.radians(20), np.radians(25)
+OBSTACLE_OPACITY = 0.55
+
+
+class Options(TypedDict, total=False):
+    """What every view of motions in space takes.
+
+    Attributes:
+        scene: Obstacles.
+        body: What the poses mean, for motions that do not say, such as a CSV of joint angles.
+        keys: Poses (K, D) to show faintly. By default, a plan's start and goal.
+        traces: Names of the points whose paths are drawn. By default, those that travel furthest.
+        overlay: Whether the motions share one place, or stand side by side. By default only plain
+            vectors share one.
+        up: "x", "y" or "z". By default z for robots, and for capture it is found from the take.
+    """
+
+    scene: Scene | None
+    body: Body | None
+    keys: ArrayLike | None
+    traces: Sequence[str] | None
+    overlay: bool | None
+    up: str | None
+
+
+class Stage:
+    """Actors on a floor, with z up.
+
+    Attributes:
+        azimuth, elevation: The direction from which they are best seen, in radians.
+        flat: Whether everything lies in a level plane, and so is seen from above.
+        notes: What the viewer should know.
+    """
+
+    def __init__(self, motions: Motions, options: Options) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise unknown_name("option", name, Options.__annotations__)
+        listed = labelled(motions, options.get("body"))
+        if len(listed) > MOST_MOTIONS:
+            raise InputError(f"At most {MOST_MOTIONS} motions can be shown, not {len(listed)}.")
+        plain = [motion.take.positions for motion in listed if motion.take.body is None]
+        views = {
+            size: as_points([poses for poses in plain if poses.shape[1] == size])
+            for size in {poses.shape[1] for poses in plain}
+        }
+        self.actors = [
+            Actor(motion, nth(at), None if motion.take.body else views[len(motion.take.names)])
+            for at, motion in enumerate(listed)
+        ]
+        self.scene, overlay = options.get("scene"), options.get("overlay")
+        if self.scene is not None and not hasattr(self.scene, "shapes"):
+            raise InputError(f"scene must be a bx.Scene, not a {type(self.scene).__name__}.")
+        self.overlaid = len(plain) == len(listed) if overlay is None else overlay
+        self.duration = max(motion.seconds for motion in listed)
+        self._keys, traces = options.get("keys"), options.get("traces")
+        self._traces = [traces] if isinstance(traces, str) else traces
+        self._obstacles: dict[Actor, list[Solid]] = {}
+        self._stand_up(options.get("up"))
+        self._aim()
+        self._spread()
+        self.notes = [
+            f"{size} coordinates, seen along their three principal axes."
+            for size in views
+            if size > 3
+        ]
+        self.notes += dict.fromkeys(note for actor in self.actors for note in actor.look.notes)
+
+    def moving(self, actor: Actor, seconds: Array) -> list[Solid]:
+        """The actor at `seconds` (T,) from the start. One that has finished holds its last pose."""
+        return actor.moving((seconds / (actor.motion.seconds or 1)).clip(0, 1))
+
+    def keys(self, actor: Actor) -> list[Solid]:
+        """The actor's key poses."""
+        take = actor.motion.take
+        if self._keys is None:
+            planned = take.curve is not None or actor.motion.failure is not None
+            return actor.ghosts(take.positions[[0, -1]]) if planned and len(take) > 2 else []
+        poses = numbers(self._keys, "keys")
+        sizes = [len(other.motion.take.names) for other in self.actors]
+        if poses.size and (poses.ndim > 2 or poses.shape[-1:] not in [(size,) for size in sizes]):
+            raise InputError(f"keys must have shape (K, {sizes[0]}), not {poses.shape}.")
+        return actor.ghosts(np.atleast_2d(poses)) if poses.shape[-1] == len(take.names) else []
+
+    def traces(self, actor: Actor) -> list[Solid]:
+        """The actor's traces. A name need belong to only one of the bodies."""
+        if self._traces is None:
+            return actor.traces(None)
+        known = {name for other in self.actors for name in other.look.names}
+        own = [name for name in self._traces if name in actor.look.names or name not in known]
+        return actor.traces(own)
+
+    def obstacles(self, actor: Actor) -> list[Solid]:
+        """The scene round an actor, with what it runs into in red."""
+        if actor not in self._obstacles:
+            self._obstacles[actor] = self._scenery(actor)
+        return list(map(actor.placed, self._obstacles[actor]))
+
+    def _scenery(self, actor: Actor) -> list[Solid]:
+        if self.scene is None:
+            return []
+        sharing = self.actors if self.overlaid else [actor]
+        culprits = {one.motion.failure.obstacle for one in sharing if one.motion.failure}
+        low, high = box_round((actor.points() - actor.shift) @ actor.turn / actor.scale)
+        reach = float(np.linalg.norm(high - low)) or 1.0
+        solids = []
+        for name, shape in zip(self.scene.names, self.scene.shapes, strict=True):
+            colour = CULPRIT if name in culprits else OBSTACLE
+            solid = obstacle(f"obstacles/{name}", shape, colour, (low + high) / 2, reach)
+            # Only an obstacle that could hide the body is see-through.
+            small = np.ptp(solid.surface.vertices, axis=0).max() < 0.3 * actor.look.size
+            opacity = 1.0 if small or isinstance(shape, PointCloud) else OBSTACLE_OPACITY
+            solids.append(replace(solid, opacity=opacity))
+        return solids
+
+    def setting(self, actor: Actor) -> list[Solid]:
+        """All that belongs to an actor and stands still. Those that share a place share a scene."""
+        shared = self.overlaid and actor is not self.actors[0]
+        scene = [] if shared else self.obstacles(actor)
+        return [*self.traces(actor), *self.keys(actor), *actor.failure(), *scene]
+
+    def outline(self, actors: Sequence[Actor]) -> Array:
+        """Points (N, 3) that a view of these actors should hold: them, and the obstacles near."""
+        parts = []
+        for actor in actors:
+            parts.append(actor.outline())
+            low, high = box_round(parts[-1])
+            near = 0.3 * np.linalg.norm(high - low)
+            parts += [one.corners().clip(low - near, high + near) for one in self.obstacles(actor)]
+        return np.concatenate(parts)
+
+    def floor(self, actors: Sequence[Actor]) -> float:
+        """The height of the ground: zero if the actors stand about there, else just below them."""
+        lowest, size = self.outline(actors)[:, 2].min(), max(actor.size for actor in actors)
+        return float(0.0 if -0.03 * size < lowest < 0.3 * size else lowest)
+
+    def _stand_up(self, up: str | None) -> None:
+        if up is not None and up.lower() not in ("x", "y", "z"):
+            raise InputError(f"up must be x, y or z, not {up!r}.")
+        first = self.actors[0]
+        for actor in self.actors:
+            if up is not None:
+                actor.turn = np.roll(np.eye(3), 2 - "xyz".index(up.lower()), axis=0)
+            elif actor.body.names == first.body.names:
+                actor.turn = first.turn
+            if actor.projection is not None:
+                actor.look = max(
+                    (one.look for one in self.actors if one.projection), key=lambda look: look.size
+                )
+        # A BVH has no unit, so beside a body that is measured in metres it is drawn as large.
+        unitless = [a for a in self.actors if isinstance(a.body, Skeleton) and a.body.asf is None]
+        measured = [a for a in self.actors if a not in unitless and a.projection is None]
+        for actor in unitless if measured else ():
+            if not 0.5 < actor.size / measured[0].size < 2:
+                actor.scale = measured[0].size / actor.size
+
+    def _aim(self) -> None:
+        """Look across the widest spread of the first motion, with the obstacles behind it."""
+        first = self.actors[0]
+        points = first.points().reshape(-1, 3)
+        points = points[np.isfinite(points).all(axis=1)]
+        self.flat = all(np.ptp(box_round(a.points())[:, 2]) < 1e-9 * a.size for a in self.actors)
+        if self.flat:
+            self.azimuth, self.elevation = -np.pi / 2, np.pi / 2 - 1e-3
+            return
+        level = points[:, 0] + 1j * points[:, 1]
+        across = np.angle(np.square(level - level.mean()).sum()) / 2 + np.pi / 2
+        choices = across + np.array([0, 0, np.pi, np.pi]) + OBLIQUE * np.array([-1, 1, -1, 1])
+        clutter = self.outline([first]).mean(axis=0) - first.outline().mean(axis=0)
+        behind = -(np.exp(-1j * choices) * complex(*clutter[:2])).real
+        self.azimuth = float(choices[behind.argmax() if self.scene else 0])
+        self.elevation = ELEVATION * (1.25 if isinstance(first.body, Robot) else 0.7)
+
+    def _spread(self) -> None:
+        """Stand the actors in rows across the view, unless they share a place."""
+        if self.overlaid or len(self.actors) == 1:
+            return
+        back = -np.array([np.cos(self.azimuth), np.sin(self.azimuth), 0])
+        axes = np.array([np.cross(back, (0, 0, 1)), back])
+        boxes = np.array([box_round(self.outline([actor]) @ axes.T) for actor in self.actors])
+        gap = 0.2 * max(actor.size for actor in self.actors)
+        widths, depth = np.ptp(boxes[..., 0], axis=1) + gap, np.ptp(boxes[..., 1], axis=1).max()
+        for at, actor in enumerate(self.actors):
+            row, column = divmod(at, IN_A_ROW)
+            place = widths[at - column : at].sum() + widths[at] / 2, row * (depth + 6 * gap)
+            actor.shift = (place - boxes[at].mean(axis=0)) @ axes
+
+
+def box_round(points: Array) -> Array:
+    """(2, A) the lowest and highest corner of points (..., A), ignoring gaps."""
+    flat = points.reshape(-1, points.shape[-1])
+    return np.array([np.fmin.reduce(flat), np.fmax.reduce(flat)])
+
+
+def grid_step(length: float) -> float:
+    """A round length, of which about four make up `length`."""
+    steps = 10 ** np.floor(np.log10(length / 4)) * np.array([1, 2, 5, 10])
+    return float(steps[abs(np.log(steps * 4 / length)).argmin()])
