@@ -76,12 +76,12 @@ def test_forks_share_the_work_and_may_die_or_be_stopped():
 
     def task(index):
         time.sleep(0.01)
-        if index > 20 and os.getpid() != parent:
+        if index > 30 and os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
         return os.getpid()
 
-    results = sorted(forked.on_all_cores(task, 30))
-    assert [index for index, _ in results] == list(range(30))
+    results = sorted(forked.on_all_cores(task, 40))
+    assert [index for index, _ in results] == list(range(40))
     assert len({process for _, process in results}) > 1
     running = forked.on_all_cores(lambda _: time.sleep(0.01) or os.getpid(), 10_000)
     child = next(process for _, process in running if process != parent)

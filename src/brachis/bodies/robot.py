@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -223,8 +223,8 @@ class Robot(Body):
             "tree": self.tree.describe(),
             "names": list(self.names),
             "states": {name: pose.tolist() for name, pose in self.states.items()},
-            "visuals": [asdict(part) for part in self.visuals],
-            "solids": [asdict(part) for part in self.solids],
+            "visuals": [vars(part).copy() for part in self.visuals],
+            "solids": [vars(part).copy() for part in self.solids],
         }
 
     @classmethod

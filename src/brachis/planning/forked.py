@@ -24,6 +24,8 @@ from threadpoolctl import threadpool_limits
 Result = TypeVar("Result")
 
 WORD = 8
+# Results travel together, because pickling many at once costs far less for each.
+SECONDS_A_MESSAGE = 0.02
 CAN_FORK = sys.platform == "linux"
 
 
@@ -57,7 +59,7 @@ def _in_forks(task: Callable[[int], Any], count: int, workers: int) -> Iterator[
     """
     missing = set(range(count))
 
-    def fresh(results: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    def fresh(results: list[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         for index, result in results:
             if index in missing:
                 missing.remove(index)
@@ -75,7 +77,7 @@ def _in_forks(task: Callable[[int], Any], count: int, workers: int) -> Iterator[
                 forks.append(_Fork(task, queue, stack.enter_context(TemporaryFile()).fileno()))
                 stack.callback(forks[-1].stop)
         for turn, index in enumerate(_taken(queue)):
-            yield from fresh(iter([(index, task(index))]))
+            yield from fresh([(index, task(index))])
             if forks:
                 yield from fresh(forks[turn % len(forks)].results())
         for fork in forks:
@@ -105,29 +107,36 @@ class _Fork(Generic[Result]):
         if self._pid:
             return
         try:
+            done, due = [], 0.0
             for index in _taken(queue):
-                result = task(index)
-                with suppress(pickle.PicklingError, TypeError, AttributeError):
-                    message = pickle.dumps((index, result), pickle.HIGHEST_PROTOCOL)
-                    os.write(outbox, len(message).to_bytes(WORD) + message)
-                _flush_output()
-                if os.getppid() != parent:
-                    break
+                done.append((index, task(index)))
+                if time.monotonic() > due:
+                    self._send(done)
+                    done, due = [], time.monotonic() + SECONDS_A_MESSAGE
+                    if os.getppid() != parent:
+                        break
+            self._send(done)
         finally:
             os._exit(0)
 
-    def results(self) -> Iterator[tuple[int, Result]]:
+    def _send(self, results: list[tuple[int, Result]]) -> None:
+        """Results that cannot be pickled are left for the parent to work out again."""
+        _flush_output()
+        with suppress(pickle.PicklingError, TypeError, AttributeError):
+            message = pickle.dumps(results, pickle.HIGHEST_PROTOCOL)
+            os.write(self._outbox, len(message).to_bytes(WORD) + message)
+
+    def results(self) -> list[tuple[int, Result]]:
         """Those that have arrived whole since the last call."""
+        found = []
         while len(header := os.pread(self._outbox, WORD, self._read)) == WORD:
             message = os.pread(self._outbox, int.from_bytes(header), self._read + WORD)
             if len(message) < int.from_bytes(header):
-                return
+                break
             self._read += WORD + len(message)
-            try:
-                result = pickle.loads(message)
-            except Exception:  # such as a caller's error class with its own arguments
-                continue
-            yield result
+            with suppress(Exception):  # such as from a caller's error class with its own arguments
+                found += pickle.loads(message)
+        return found
 
     def running(self) -> bool:
         try:
