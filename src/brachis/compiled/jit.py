@@ -1,4 +1,8 @@
-"""The decorators that every compiled function uses."""
+"""The decorators that every compiled function uses.
+
+A kernel that Python calls may return an array or a tuple of numbers, but no tuple that holds
+arrays: Numba turns a Ctrl-C that arrives while it builds one into a SystemError.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -41,7 +41,7 @@ class ConstraintSet:
         counts = {c: len(c.values(start)) for c in constraints if isinstance(c, Function)}
         given = np.empty((max(counts.values(), default=0), size + 1))
         self._callbacks: list[Callable[[], None]] = []  # kernels hold only their addresses
-        self.labels: list[str] = []
+        self._owners: list[Constraint] = []
         blocks: list[Block] = []
         for constraint in constraints:
             if isinstance(constraint, LinkConstraint):
@@ -62,7 +62,8 @@ class ConstraintSet:
                     )
                     for index, value in zip(*constraint.select(names), strict=True)
                 ]
-            self.labels += [constraint.label] * (len(blocks) - len(self.labels))
+            self._owners += [constraint] * (len(blocks) - len(self._owners))
+        self.labels = [constraint.label for constraint in self._owners]
 
         links = np.zeros(0, LINK) if body is None else body.tree.links
         rows = sum(block.count for block in blocks)
@@ -96,7 +97,7 @@ class ConstraintSet:
     def labels_at(self, moment: float) -> list[str]:
         blocks = self.manifold.blocks
         active = np.flatnonzero((blocks["first"] <= moment) & (moment <= blocks["last"]))
-        return list(dict.fromkeys(self.labels[block] for block in active))
+        return [owner.label for owner in dict.fromkeys(self._owners[block] for block in active)]
 
 
 def _evaluate(function: Function, pose: Array, given: Array) -> None:

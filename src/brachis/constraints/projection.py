@@ -141,8 +141,7 @@ def worst_violation(
     return worst
 
 
-@kernel
 def rows_at(manifold: Manifold, pose: Array, moment: float) -> tuple[Array, Array]:
     """Copies of the rows and gradients at one pose."""
-    count = linearise(manifold, pose, moment)
+    count = linearise(manifold, pose, float(moment))
     return manifold.rows[:count].copy(), manifold.gradients[:count].copy()

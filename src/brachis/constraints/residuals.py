@@ -7,7 +7,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.kinematics import add_jacobian, place
 from brachis.compiled.callback import call_python
-from brachis.compiled.jit import inline, inner
+from brachis.compiled.jit import inline, lean
 from brachis.compiled.vectors import (
     Frame,
     Vector,
@@ -137,7 +137,7 @@ def _merge_into_norm(manifold: Manifold, row: int, count: int) -> None:
     rows[row]["error"] = norm
 
 
-@inner
+@lean
 def linearise(manifold: Manifold, pose: Array, moment: float) -> int:
     """Fill the rows that apply at a moment, and count them. A block with a tolerance gives one."""
     rows, gradients = manifold.rows, manifold.gradients

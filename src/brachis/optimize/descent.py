@@ -34,7 +34,11 @@ def escape(
         changes, tried = stomp.propose(path, costs)
         best = tried.sum(axis=1).argmin()
         if tried[best].sum() < history[-1]:
-            path, costs = path + changes[best], tried[best]
+            moved = path + changes[best]
+            if stomp.conditioner.nonlinear is None:
+                path, costs = moved, tried[best]
+            elif stomp.conditioner.meet(moved):
+                path, costs = moved, stomp.objective(moved[None])[0]
         history.append(float(costs.sum()))
     return path, history
 

@@ -29,7 +29,7 @@ def linear_equations(
         if isinstance(constraint, Prescribed):
             coordinates, values = constraint.select(names)
             per_second = (last / duration) ** constraint.derivative
-            for place in _places(constraint.span, last):
+            for place in places(constraint.span, last):
                 weights = spline_weights(steps, place, constraint.derivative, at_rest) * per_second
                 separable.append(
                     Separable(constraint.label, place / last, weights, coordinates, values)
@@ -47,7 +47,7 @@ def linear_equations(
     return separable, coupled
 
 
-def _places(span: tuple[float, float], last: int) -> list[float]:
+def places(span: tuple[float, float], last: int) -> list[float]:
     """A moment's own place, in steps; or the steps inside an interval."""
     first, final = (round(moment * last, 9) for moment in span)
     inside = range(math.ceil(first), math.floor(final) + 1)

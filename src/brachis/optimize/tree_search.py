@@ -21,7 +21,7 @@ MOST_CONNECTING_STEPS = 96
 HANDICAP = 0.03  # added to a node's squared distance for each failure, so that dead ends give way
 SMALLER_TREE = 0.97  # it is the one that is stuck, so it gets this share of the effort
 SPARSE = 0.6  # the share of steps that move only some joints, which helps most in tight places
-START_TREE, GOAL_TREE = 0, 1
+START_TREE, GOAL_TREE, ROUNDS = range(3)
 
 
 class Forest(NamedTuple):
@@ -34,7 +34,7 @@ class Forest(NamedTuple):
     nodes: Array  # (2, N, D)
     packed: Array  # (2, N / WIDTH · (D + 1), WIDTH)
     parents: Array  # (2, N), -1 at a root
-    counts: Array  # (2,)
+    counts: Array  # the nodes in each tree, then the rounds that have been run
 
 
 def search(
@@ -44,18 +44,23 @@ def search(
     ends: Array,
     state: Array,
     deadline: Deadline,
-    most_rounds: float,
+    most_rounds: int,
 ) -> Array | None:
     """A polyline (N, D) from `ends[0]` to any other of `ends`, or None if time or rounds run out."""
-    forest = _plant(ends, edges.weights, FIRST_CAPACITY + len(ends) // WIDTH * WIDTH)
-    rounds = 2048 if manifold is None and ends.shape[1] < 32 else 4
-    while (left := deadline.left()) > 0 and most_rounds > 0:
+    size, capacity = ends.shape[1], FIRST_CAPACITY + len(ends) // WIDTH * WIDTH
+    forest = Forest(
+        np.empty((2, capacity, size)),
+        np.empty((2, capacity // WIDTH * (size + 1), WIDTH), np.float32),
+        np.empty((2, capacity), np.int64),
+        np.zeros(3, np.int64),
+    )
+    rounds = 2048 if manifold is None and len(world.rig.spheres) * size < 5000 else 4
+    while (left := deadline.left()) > 0 and forest.counts[ROUNDS] < most_rounds:
         # Slices only pause the search, so their length does not change its result.
-        path, done = _grow(world, manifold, edges, forest, state, int(min(rounds, most_rounds)))
-        if len(path):
+        until = int(min(forest.counts[ROUNDS] + rounds, most_rounds))
+        if len(path := _grow(world, manifold, edges, ends, forest, state, until)):
             return path
-        most_rounds -= done
-        if done < rounds:
+        if forest.counts[ROUNDS] < until:
             forest = _enlarged(forest)
         else:
             rounds = max(1, int(rounds * min(4, SLICE_SECONDS / (left - deadline.left() + 1e-9))))
@@ -65,21 +70,6 @@ def search(
 def _enlarged(forest: Forest) -> Forest:
     nodes, packed, parents = (np.concatenate([part, part], axis=1) for part in forest[:3])
     return Forest(nodes, packed, parents, forest.counts)
-
-
-@kernel
-def _plant(ends: Array, weights: Array, capacity: int) -> Forest:
-    size = ends.shape[1]
-    forest = Forest(
-        np.empty((2, capacity, size)),
-        np.empty((2, capacity // WIDTH * (size + 1), WIDTH), np.float32),
-        np.empty((2, capacity), np.int64),
-        np.empty(2, np.int64),
-    )
-    forest.counts[0] = forest.counts[1] = 0
-    for index in range(len(ends)):
-        _add(forest, weights, min(index, GOAL_TREE), ends[index], -1)
-    return forest
 
 
 @inline
@@ -137,15 +127,23 @@ def _joined(forest: Forest, start_side: int, goal_side: int) -> Array:
 
 @kernel
 def _grow(
-    world: World, manifold: Manifold | None, edges: Edges, forest: Forest, state: Array, rounds: int
-) -> tuple[Array, int]:
-    """Run some rounds, or until the forest is full. Returns the path, if any, and the rounds run."""
+    world: World,
+    manifold: Manifold | None,
+    edges: Edges,
+    ends: Array,
+    forest: Forest,
+    state: Array,
+    until: int,
+) -> Array:
+    """Run rounds up to the count `until`, or until the forest is full. Returns the path, or no rows."""
     size = forest.nodes.shape[2]
     sample, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
     work, weights = workspace(manifold), edges.weights
-    for done in range(rounds):
-        if max(forest.counts[0], forest.counts[1]) + MOST_CONNECTING_STEPS >= len(forest.nodes[0]):
-            return np.empty((0, size)), done
+    for index in range(len(ends) if forest.counts[START_TREE] == 0 else 0):
+        _add(forest, weights, min(index, GOAL_TREE), ends[index], -1)
+    room = forest.nodes.shape[1] - MOST_CONNECTING_STEPS
+    while forest.counts[ROUNDS] < until and max(forest.counts[0], forest.counts[1]) < room:
+        forest.counts[ROUNDS] += 1
         smaller = np.int64(forest.counts[GOAL_TREE] <= forest.counts[START_TREE])
         tree = smaller if uniform(state) < SMALLER_TREE else 1 - smaller
         for d in range(size):
@@ -170,5 +168,5 @@ def _grow(
             node = _add(forest, weights, other, reached, node)
             if distance(reached, target) == 0:
                 sides = (tip, node) if tree == START_TREE else (node, tip)
-                return _joined(forest, sides[0], sides[1]), done
-    return np.empty((0, size)), rounds
+                return _joined(forest, sides[0], sides[1])
+    return np.empty((0, size))

@@ -8,24 +8,23 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.costs.objective import penetration_cost
-from brachis.errors import PlanningError
 from brachis.optimize.band import band
 from brachis.optimize.descent import escape
 from brachis.optimize.stomp import Stomp
 from brachis.optimize.tightening import Tightener
+from brachis.planning.failure import out_of_time
 from brachis.planning.intent import Intent
 from brachis.planning.request import DEFAULT_STEPS, Request
 from brachis.planning.seeds import key_poses, tree_guess
 from brachis.planning.verification import Flaw, Verified, verify
 from brachis.spline import resample
-from brachis.trajectory import Trajectory
 
 FEWEST_KNOTS, MOST_KNOTS = 34, 200
 REPAIRS = 4
 COARSE_STEPS = 18  # one batch of lanes between the ends
 # With few joints and no shape to keep, a tree search is done before STOMP's first iterations are.
 FEW_JOINTS = 16
-SPREAD, SAMPLES = 0.3, 9  # radians for each joint of an arm with seven
+SPREAD, SAMPLES = 0.4, 9  # radians for each joint of an arm with seven
 BRIEF, THOROUGH = 3, 25  # iterations without progress after which STOMP has stalled
 
 
@@ -42,7 +41,7 @@ class Search:
         self.request, self.ends, self.intent = request, ends, Intent(request, ends[1])
         self.history: list[float] = []
         self.origin: str | None = None
-        self._attempt: tuple[Array, Flaw] | None = None
+        self._attempt: tuple[Array, Flaw | None] | None = None
 
     def run(self, guess: Array | None, with_tree: bool) -> Verified:
         request = self.request
@@ -81,37 +80,44 @@ class Search:
                     return found
             if request.deadline.passed():
                 break
-        raise self._out_of_time()
+        raise out_of_time(self.intent, *self._attempt or (near, None))
 
     def _by_stomp(self, path: Array, attempt: int, patience: int) -> Verified | None:
         """Get `path` onto the constraints, then out of collision by STOMP, then tighten it."""
         request = self.request
         if request.nonlinear:
-            if attempt:
-                self._shake(path, attempt)
-            tightener = self._tightener(len(path), 1.0, with_obstacles=False)
-            if not tightener.tighten(path, request.deadline, settled=np.inf):
-                self._finish(path)  # to have an attempt to show
-                return None
+            tightener, intended = self._tightener(len(path), 1.0, with_obstacles=False), path.copy()
+            if attempt or not tightener.tighten(path, request.deadline, settled=np.inf):
+                path = self._shaken(intended, attempt)
+                if not tightener.tighten(path, request.deadline, settled=np.inf):
+                    self._attempt = self._attempt or (path, None)
+                    return None
         if request.surroundings:
             coarse = resample(
                 path, len(path) if request.constraints or attempt else COARSE_STEPS, True
             )
-            spread = np.full(path.shape[1], SPREAD * min(1, np.sqrt(7 / path.shape[1])))
             objective = penetration_cost(request.surroundings, 0.0)
             stomp = Stomp(
-                objective, self.intent.conditioner(len(coarse)), spread, SAMPLES, request.state
+                objective,
+                self.intent.conditioner(len(coarse)),
+                self._spread(),
+                SAMPLES,
+                request.state,
             )
             freed, self.history = escape(stomp, coarse, request.deadline, patience)
             path = path + resample(freed - coarse, len(path), True)
         return self._polish(path, 1.0 + attempt / 2)
 
-    def _shake(self, path: Array, attempt: int) -> None:
-        """Bend `path` at random, off any singular pose at which it was stuck."""
+    def _shaken(self, path: Array, attempt: int) -> Array:
+        """`path` bent at random, off any singular pose at which it was stuck."""
         generator = np.random.default_rng([attempt, int(self.request.state[0])])
-        bend = np.sin(np.linspace(0, np.pi, len(path)))[1:-1, None] ** 2
-        path[1:-1] += bend * generator.normal(0, min(1, 0.1 * attempt), path.shape[1])
-        self.intent.conditioned(path)
+        bend = np.sin(np.linspace(0, np.pi, len(path)))[:, None] ** 2
+        amounts = generator.normal(size=path.shape[1]) * self._spread() * min(3, 1 + attempt / 4)
+        return self.intent.conditioned(path + bend * amounts)
+
+    def _spread(self) -> Array:
+        size = len(self.request.start)
+        return np.full(size, SPREAD * min(1, np.sqrt(7 / size)))
 
     def _tightener(self, steps: int, caution: float, with_obstacles: bool = True) -> Tightener:
         request = self.request
@@ -132,7 +138,7 @@ class Search:
             self.intent.conditioned(path)
         for _ in range(REPAIRS):
             if not tightener.tighten(path, self.request.deadline):
-                self._attempt = self._attempt or (path, Flaw(0.5))
+                self._attempt = self._attempt or (path, None)
                 break
             found = self._finish(path)
             if isinstance(found, Verified):
@@ -160,31 +166,3 @@ class Search:
             ):
                 return found
             steps = min(2 * steps - 1, len(path)) if steps < len(path) else 2 * steps - 1
-
-    def _out_of_time(self) -> PlanningError:
-        request = self.request
-        poses, flaw = self._attempt or (self.intent.mean(request.steps), Flaw(0.5))
-        if request.surroundings and not (flaw.constraint or flaw.joint):
-            depths = penetration_cost(request.surroundings, 0.0)(poses[None])[0]
-            flaw = Flaw(depths.argmax() / (len(poses) - 1)) if depths.any() else flaw
-        attempt = Trajectory(
-            poses, (len(poses) - 1) / (self.intent.duration or 1), body=request.body
-        )
-        pose = attempt.at(flaw.moment * attempt.duration)
-        contact = request.surroundings.contact(pose) if request.surroundings else None
-        if flaw.constraint or flaw.joint:
-            trouble, contact = f"breaks {flaw.constraint or f'the limits of {flaw.joint}'}", None
-        else:
-            trouble = (
-                f"has {contact.link} touching {contact.obstacle}" if contact else "is not proven"
-            )
-        return PlanningError(
-            f"No plan was found in {request.deadline.seconds:g} s. The best attempt {trouble} "
-            f"at {flaw.moment:.2f} of its duration.",
-            link=contact.link if contact else None,
-            obstacle=contact.obstacle if contact else None,
-            joint=flaw.joint,
-            constraint=flaw.constraint,
-            time=flaw.moment,
-            attempt=attempt,
-        )

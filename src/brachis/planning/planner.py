@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.constraints.constraint import Constraint
+from brachis.constraints.legged import Legged
 from brachis.costs.objective import Cost
 from brachis.curve import Curve
 from brachis.errors import InputError, PlanningError, Reason
@@ -18,10 +19,11 @@ from brachis.optimize.edges import lengths_along
 from brachis.planning.ends import checked_ends
 from brachis.planning.feasible import Search
 from brachis.planning.intent import Intent
+from brachis.planning.limits import shortest_step
 from brachis.planning.refinement import refine
 from brachis.planning.request import Request
 from brachis.planning.result import Plan
-from brachis.planning.verification import Verified, shortest_step
+from brachis.planning.verification import Verified
 from brachis.trajectory import Trajectory
 from brachis.world.scene import Scene
 
@@ -73,6 +75,10 @@ def plan(
     request = Request(
         start, model, body, constraints, steps, duration, seed, time_limit, link, variation
     )
+    if any(isinstance(constraint, Legged) for constraint in request.constraints):
+        from brachis.planning.legged.planner import plan_legged
+
+        return plan_legged(request, goal, scene, guess, listed)
     ends = checked_ends(request, goal, scene)
     given = None if guess is None else _checked_guess(guess, ends.shape[1])
 

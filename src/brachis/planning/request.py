@@ -16,6 +16,7 @@ from brachis.bodies.robot import Robot
 from brachis.compiled.clock import Deadline
 from brachis.compiled.random import random_state
 from brachis.constraints.constraint import Constraint
+from brachis.constraints.legged import Legged
 from brachis.constraints.linear import Linear, Prescribed, Velocity, Via
 from brachis.constraints.manifold import ConstraintSet
 from brachis.errors import InputError, unknown_name
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 DEFAULT_STEPS = 50
 MOST_STEPS = 100_000
 MOST_NUMBERS = 20_000_000
+AT_LIMIT = 1e-3
 EMPTY_SCENE = Scene()
 
 
@@ -91,6 +93,10 @@ class Request:
             self.steps = self._default_steps()
         else:
             self.steps = whole(steps, "steps", 2, min(MOST_STEPS, MOST_NUMBERS // size))
+            if moments := {
+                (type(c), c.span) for c in self.constraints + self.linear if c.span != (0, 1)
+            }:
+                self.steps = max(self.steps, 2 + 2 * self.at_rest + len(moments))  # a pose for each
 
     def pose(self, value: Any, name: str) -> Array:
         """One checked pose (D,), from numbers, points (P, 3) or the name of a robot's state."""
@@ -170,6 +176,8 @@ class Request:
                 raise InputError(
                     f"{constraint!r} is not a constraint, such as bx.Via or bx.Upright."
                 )
+            if isinstance(constraint, Legged):
+                continue
             if isinstance(constraint, Prescribed | Linear):
                 self.linear.append(constraint)
             first, last = constraint.span
@@ -182,6 +190,7 @@ class Request:
             self.nonlinear = self.constraint_set(others)
         if self.robot:
             self._allow_moving_ends()
+            self._turn_at_limits()
 
     def _allow_moving_ends(self) -> None:
         """A robot rests at its ends, apart from the velocities that are asked for there."""
@@ -199,6 +208,16 @@ class Request:
                 still = np.flatnonzero(resting[end]).tolist()
                 self.linear.append(
                     Velocity(np.zeros(len(still)), at=end, coordinates=still, name="rest")
+                )
+
+    def _turn_at_limits(self) -> None:
+        """A joint that reaches its limit in a via pose has to stop there."""
+        for moment, pose in self.keys.items():
+            room = np.minimum(pose - self.limits[0], self.limits[1] - pose)
+            if stopping := np.flatnonzero(room < AT_LIMIT).tolist():
+                name = f"stopping at a joint limit at {moment:g}"
+                self.linear.append(
+                    Velocity(np.zeros(len(stopping)), at=moment, coordinates=stopping, name=name)
                 )
 
     def _default_steps(self) -> int:

@@ -76,7 +76,7 @@ def tree_guess(
             targets,
             request.state,
             request.deadline,
-            ROUNDS * caution**3,
+            int(ROUNDS * caution**3),
         )
         if corners is None:
             return None

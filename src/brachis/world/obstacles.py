@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.shapes import Box, Capsule, Cylinder, Mesh, Plane, PointCloud, Shape, Sphere
 from brachis.compiled.jit import inline
 from brachis.compiled.lanes import (
     WIDTH,
@@ -22,7 +23,6 @@ from brachis.compiled.vectors import Vector, dot, scale
 from brachis.errors import InputError
 from brachis.world.frames import frame_along
 from brachis.world.hierarchy import NODE, build_hierarchy, from_nearest
-from brachis.bodies.shapes import Box, Capsule, Cylinder, Mesh, Plane, PointCloud, Shape, Sphere
 
 # Spheres and capsules are boxes of no width, rounded by their radius.
 BOX, CYLINDER, HALF_SPACE, POINTS, TRIANGLES = range(5)

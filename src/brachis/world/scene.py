@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from brachis.arrays import positive
+from brachis.bodies.shapes import Mesh, Shape
 from brachis.errors import InputError
 from brachis.world.obstacles import pack
-from brachis.bodies.shapes import Mesh, Shape
 
 
 class Scene:
