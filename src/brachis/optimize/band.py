@@ -28,12 +28,14 @@ class Band(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def band(steps: int, held: tuple[float, ...] = ()) -> Band:
+def band(steps: int, held: tuple[float, ...] = (), faithful: bool = False) -> Band:
+    """A `faithful` prior also pays for distance from the mean, so that a detour stays local."""
     impulses = np.eye(steps)[:, 1:-1]
     mirrored = np.vstack([impulses[1], impulses, impulses[-2]])  # which means rest at the ends
     speeds, bends = np.diff(impulses, axis=0), np.diff(mirrored, 2, axis=0) * RAMP * steps
     bends[[0, -1]] *= np.sqrt(0.5)
     precision = speeds.T @ speeds + bends.T @ bends
+    precision += faithful * np.eye(steps - 2) / (RAMP * steps) ** 2
     damping = DAMPING * np.linalg.eigvalsh(precision)[0]
     covariance = np.pad(np.linalg.inv(precision + damping * np.eye(steps - 2)), 1)
     if held:

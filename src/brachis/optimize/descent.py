@@ -9,6 +9,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
+from brachis.compiled.jit import kernel
 from brachis.optimize.stomp import SPREADS, Stomp
 
 PATIENCE = 15
@@ -56,9 +57,9 @@ def descend(
     cost never rises, and a detour is no wider than it needs to be. `accept` puts a path exactly on
     its constraints and verifies it, or returns None.
     """
-    path = found[0]
+    path, still = found[0], np.zeros((1, *mean.shape))
     costs = stomp.objective(path[None])[0]
-    history, strays, boldness = [float(costs.sum())], [_stray(path - mean)], 1.0
+    history, strays, boldness = [float(costs.sum())], [_strays(path - mean, still)[0]], 1.0
     for iteration in range(MOST_ITERATIONS):
         if deadline.passed() or _has_stalled(history, strays):
             break
@@ -76,14 +77,14 @@ def descend(
         returns = RELAXATIONS * (mean - path)
         returns = np.concatenate([returns, returns + best_change])
         stomp.conditioner.flatten(path, returns)
-        changes = np.concatenate([changes, returns])
         totals = np.concatenate([tried, stomp.objective(path + returns)]).sum(axis=1)
-        strayed = _stray(changes + (path - mean))
+        strayed = np.concatenate([_strays(path - mean, each) for each in (changes, returns)])
+        options = [*changes, *returns]
         gains = _merit(
             history[-1] - totals, strays[-1] - strayed, history[0] - totals.min(), strayed.max()
         )
         for index in np.argsort(-gains)[:3]:
-            candidate = accept(path + changes[index]) if gains[index] > 0 else None
+            candidate = accept(path + options[index]) if gains[index] > 0 else None
             if (
                 candidate is not None
                 and (new := stomp.objective(candidate[0][None])[0]).sum() <= history[-1]
@@ -91,7 +92,7 @@ def descend(
                 found, path, costs = candidate, candidate[0], new
                 break
         history.append(float(costs.sum()))
-        strays.append(_stray(path - mean))
+        strays.append(_strays(path - mean, still)[0])
     return found, history
 
 
@@ -100,12 +101,21 @@ def _merit(saved: Array, nearer: Array, gained: float, furthest: float) -> Array
     return np.where(saved < 0, -1.0, saved / (gained + 1e-300) + 0.1 * nearer / (furthest + 1e-300))
 
 
-def _stray(offsets: Array) -> Array:
-    """The prior's energy of (..., T, D)."""
-    return np.square(np.diff(offsets, 2, axis=-2)).sum(axis=(-2, -1))
+@kernel
+def _strays(offset: Array, changes: Array) -> Array:
+    """(K,): the prior's energy of `offset` (T, D) plus each of `changes` (K, T, D)."""
+    energies = np.empty(len(changes))
+    for k in range(len(changes)):
+        energy, change = 0.0, changes[k]
+        for t in range(1, len(offset) - 1):
+            for d in range(offset.shape[1]):
+                bend = offset[t - 1, d] - 2 * offset[t, d] + offset[t + 1, d]
+                energy += (bend + change[t - 1, d] - 2 * change[t, d] + change[t + 1, d]) ** 2
+        energies[k] = energy
+    return energies
 
 
-def _has_stalled(history: list[float], strays: list[Array]) -> bool:
+def _has_stalled(history: list[float], strays: list[float]) -> bool:
     if len(history) <= PATIENCE:
         return False
     gained, lately = history[0] - history[-1], history[-1 - PATIENCE] - history[-1]

@@ -87,7 +87,8 @@ def _draw(modes: Array, spread: Array, boldness: float, count: int, state: Array
                 SPREADS[sample % 3] * boldness * (1 + flatness) ** 0.75 / ((m + 1) ** 2 + flatness)
             )
             for d in range(0, size, 2):
-                weights[m, d], weights[m, d + 1] = normal_pair(state)
+                idle = spread[d] == 0 == spread[min(d + 1, size - 1)]
+                weights[m, d], weights[m, d + 1] = (0.0, 0.0) if idle else normal_pair(state)
             for d in range(size):
                 weights[m, d] *= deviation * spread[d]
         _add_modes(modes, weights, changes[sample])

@@ -11,7 +11,7 @@ from brachis.costs.objective import penetration_cost
 from brachis.optimize.band import band
 from brachis.optimize.descent import escape
 from brachis.optimize.stomp import Stomp
-from brachis.optimize.tightening import Tightener
+from brachis.optimize.tightening import SETTLED, Tightener
 from brachis.planning.failure import out_of_time
 from brachis.planning.intent import Intent
 from brachis.planning.request import DEFAULT_STEPS, Request
@@ -123,7 +123,7 @@ class Search:
         request = self.request
         return Tightener(
             self.intent.mean(steps),
-            band(steps, tuple(request.keys)),
+            band(steps, tuple(request.keys), faithful=request.model is not None),
             request.limits,
             request.surroundings if with_obstacles else None,
             request.nonlinear,
@@ -137,7 +137,9 @@ class Search:
         if self.request.linear:
             self.intent.conditioned(path)
         for _ in range(REPAIRS):
-            if not tightener.tighten(path, self.request.deadline):
+            if not tightener.tighten(
+                path, self.request.deadline, SETTLED / 10 if self.request.model else SETTLED
+            ):
                 self._attempt = self._attempt or (path, None)
                 break
             found = self._finish(path)
