@@ -131,12 +131,14 @@ def ablated(training):
         "Geodesic alone, local components": lambda clip: bare(
             altered(model, local(clip), **ALONE), clip
         ),
-        "No correction": without(**ALONE),
+        "Geodesic, rigid bones and planted feet": without(**ALONE),
         "No rigid bones or planted feet": partial(bare, model),
         "No mirrored windows": without(mirrored=NEVER),
         "No backward windows": without(backward=NEVER),
-        "No geodesic": without(geodesic=0.0),
-        "Local components": lambda clip: planned(altered(model, local(clip)), STEPS, clip),
+        "Falling back on the geodesic": without(geodesic=1.0),
+        "The same, local components": lambda clip: planned(
+            altered(model, local(clip), geodesic=1.0), STEPS, clip
+        ),
         OURS: without(),
     }
 

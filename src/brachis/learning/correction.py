@@ -2,7 +2,7 @@
 
 Each window leaves the straight line between its ends by a bend. The request's bend is their
 Gaussian-process posterior mean, under a Matérn kernel on the end poses and the duration. The
-weights sum to nearly 1 among the data, and to 0 far from it, which leaves the geodesic.
+weights sum to nearly 1 among the data, and to 0 far from it, which leaves the fallback.
 """
 
 from __future__ import annotations
@@ -45,7 +45,8 @@ class Settings(Stored):
         haste: The distance that a factor of e in duration counts as.
         backward, mirrored: The distances that reversing and mirroring a window count as.
         correction: 1 to use the correction; 0 where the geodesic is right without it.
-        geodesic, easing: How much of the geodesic's bend, and of a slow start and end, is real.
+        geodesic: 1 to fall back on the geodesic; 0 for the shortest rigid motion.
+        easing: From 0 to 1, how slowly that shortest motion starts and ends.
         familiar: The distance from the data within which held-out motions lie.
     """
 

@@ -9,13 +9,14 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.scanning import BLOCK, WINDOW, gather, scan
+from brachis.learning.scanning import BLOCK, LEAST_BLOCK, WINDOW, gather, scan
 from brachis.learning.stance import centred, turning
 from brachis.learning.stored import Stored, require
 
-LONGEST = 24.0  # tempos: the longest window that is tried unasked
+SHORTEST, LONGEST = 0.5, 24.0  # tempos: the windows that are tried when no duration is given
 LONGEST_CLIP = 48.0  # tempos: a longer recording is a take of many motions
 LADDER = 1.1  # between the lengths tried
+MOST_WINDOWS = 6000
 RUNGS = 5  # either side of a given duration
 
 
@@ -123,9 +124,16 @@ class Library(Stored):
             heights = _products(ends[..., 0], frames)
         apart = (norms + np.square(ends).sum(axis=(1, 2))[:, None]) / 2 - heights
         lengths = np.tile(self._lengths(duration), (len(runs) // len(self.runs), 1))
-        blocks = (np.diff(runs) - lengths) // np.maximum((BLOCK * lengths).astype(int), 1) + 1
+        blocks = (np.diff(runs) - lengths) // np.maximum(
+            (BLOCK * lengths).astype(int), LEAST_BLOCK
+        ) + 1
         found = np.empty(2 * blocks[lengths > 0].sum() + 1, WINDOW)
         found = found[: scan(apart, cross, weight * centres, travel, runs, lengths, found)]
+        if len(found) > MOST_WINDOWS:
+            near = found["square"] <= np.partition(found["square"], MOST_WINDOWS)[MOST_WINDOWS]
+            is_end = np.zeros(len(frames), bool)
+            is_end[runs] = True
+            found = found[near | (is_end[found["first"]] & is_end[found["last"]])]
         firsts, lasts = found["first"].copy(), found["last"].copy()
         mirrored, run = np.divmod(np.searchsorted(runs[:, 1], firsts), len(self.runs))
         spans = abs(lasts - firsts)
@@ -144,8 +152,7 @@ class Library(Stored):
     def _lengths(self, duration: float | None) -> Array:
         """(R, S) the numbers of frames to try in each run, with zeros for none."""
         if duration is None:
-            rungs = np.log(LONGEST * self.tempo / self.intervals.min()) / np.log(LADDER)
-            seconds = LONGEST * self.tempo / LADDER ** np.arange(max(rungs, 1))
+            seconds = self.tempo * np.exp(np.arange(*np.log([SHORTEST, LONGEST, LADDER])))
         else:
             seconds = duration * LADDER ** np.arange(-RUNGS, RUNGS + 1)
         spans = np.diff(self.runs)

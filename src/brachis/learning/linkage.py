@@ -30,23 +30,32 @@ class Linkage(Stored):
     Attributes:
         chain: (P, M), from the members of turned groups to the markers about their tree's centre.
         members, owners: (M,) each member's marker, and its group.
+        hinges: (H, 4) two groups, and two markers on an axis that they share.
         trees: (P,) which set of joined groups each marker is in.
     """
 
-    SHAPES: ClassVar = {"chain": "P M", "members": "M < P", "owners": "M < M", "trees": "P < P"}
+    SHAPES: ClassVar = {
+        "chain": "P M",
+        "members": "M < P",
+        "owners": "M < M",
+        "hinges": "H 4 < P",
+        "trees": "P < P",
+    }
     chain: Array
     members: Array
     owners: Array
+    hinges: Array
     trees: Array
 
     def __post_init__(self) -> None:
         sound = len(self.owners) and np.bincount(self.owners).all()
+        sound = sound and self.hinges[:, :2].max(initial=0) <= self.owners.max()
         require(sound and np.bincount(self.trees).all(), "list of rigid groups")
 
     @classmethod
     def found_in(cls, poses: Array) -> Linkage | None:
         """The linkage that poses (N, P, 3) show, or None if no distance is steady."""
-        groups, pivots, trees = rigid_groups(poses)
+        groups, pivots, hinges, trees = rigid_groups(poses)
         if not groups:
             return None
         members = np.concatenate(groups)
@@ -58,7 +67,7 @@ class Linkage(Stored):
         placed = np.eye(len(members)) + (np.linalg.pinv(joined) @ gaps)[owners]
         chain = np.zeros((len(trees), len(members)))
         chain[members] = placed
-        return cls(chain - (averaging(trees) @ chain)[trees], members, owners, trees)
+        return cls(chain - (averaging(trees) @ chain)[trees], members, owners, hinges, trees)
 
     def swung(self, ends: Array, progress: Array) -> Array:
         """The motion between `ends` (2, P, 3) in which each group turns the shortest way."""
@@ -71,6 +80,12 @@ class Linkage(Stored):
         """The motion with each group turned as it is there, but rigid and joined up."""
         shapes = self._shapes(motion[[0, -1]], progress)[0]
         turns = rotations.fitted(shapes, motion[:, self.members], self.owners)
+        for leader, follower, near, far in self.hinges:
+            axis = np.tile(motion[0, far] - motion[0, near], (len(turns), 2, 1))
+            ours, theirs = rotations.turned(turns, axis, np.array([follower, leader])).swapaxes(
+                0, 1
+            )
+            turns[:, follower] = rotations.swung_onto(turns[:, follower], ours, theirs)
         shapes = rotations.turned(turns, shapes, self.owners)
         points = self._assembled(shapes, motion, progress)
         if pins is not None and len(pins.points):
@@ -101,7 +116,8 @@ class Linkage(Stored):
         reach = (self.chain[pins.points, None] * in_group).reshape(-1, len(self.members))
         levers = _mixed(reach, shapes).reshape(frames, count, -1, 3)
         inertia = (in_group * ((self._coupling @ shapes[0]) * shapes[0]).sum(axis=1)).sum(axis=1)
-        ease = np.repeat(1 / (inertia + 1e-3 * inertia.mean()), 3)
+        in_legs = in_group @ np.ptp(self.chain[pins.points], axis=0) > 1e-9
+        ease = np.repeat(in_legs / (inertia + 1e-3 * inertia.mean()), 3)
         jacobian = np.cross(levers[:, :, None], np.eye(3)[:, None]).reshape(frames, 3 * count, -1)
         sliding = self._tree_means[self.trees][:, pins.points]
         system = (jacobian * ease) @ jacobian.mT + np.kron(sliding[pins.points], np.eye(3))

@@ -12,7 +12,7 @@ from brachis.learning.anatomy import averaging, spacing
 from brachis.learning.stance import centred
 
 # How far a distance may wobble, as shares of the body's radius.
-TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-4, 0.01, 0.02
+TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-5, 0.01, 0.02
 LONGEST_LOOSE = 0.9  # a longer distance that wobbles is no bone, but a pose that was held
 STRETCH = 0.04  # of a distance
 FEWEST_FOR_PIVOT = 4
@@ -27,8 +27,20 @@ class Pivot(NamedTuple):
     in_second: Array
 
 
-def rigid_groups(poses: Array) -> tuple[list[Array], list[Pivot], Array]:
-    """The groups' markers, the pivots, and each marker's tree (P,), from poses (N, P, 3).
+class Structure(NamedTuple):
+    """Each group's markers, the joints between groups, and each marker's tree (P,).
+
+    `hinges` (H, 4) are two groups, and two markers on an axis that both turn about.
+    """
+
+    groups: list[Array]
+    pivots: list[Pivot]
+    hinges: Array
+    trees: Array
+
+
+def rigid_groups(poses: Array) -> Structure:
+    """The structure that poses (N, P, 3) show.
 
     Groups grow from the steadiest distances. They then join through a shared marker or a point
     that is fixed in both, never in a loop, so that their rotations alone fix a tree's shape.
@@ -45,14 +57,29 @@ def rigid_groups(poses: Array) -> tuple[list[Array], list[Pivot], Array]:
     groups += _cliques(
         np.where(apart < LONGEST_LOOSE * radius, wobble, np.inf), AT_JOINT * radius, trees
     )
-    first_home: dict[int, int] = {}
+    homes: dict[int, list[int]] = {}
+    hinges = []
     for index, group in enumerate(groups):
         for marker in group.tolist():
-            if (home := first_home.setdefault(marker, index)) != index:
+            earlier = homes.setdefault(marker, [])
+            for home in earlier[:1]:
                 pivots.append(
                     Pivot(home, index, 1.0 * (groups[home] == marker), 1.0 * (group == marker))
                 )
-    return groups, pivots, np.unique(trees, return_inverse=True)[1]
+            for home in earlier:
+                if len(on_axis := _on_axis(groups[home], group, wobble <= tight)):
+                    hinges.append([home, index, marker, on_axis[apart[marker, on_axis].argmax()]])
+            earlier.append(index)
+    labels = np.unique(trees, return_inverse=True)[1]
+    return Structure(groups, pivots, np.array(hinges, np.int64).reshape(-1, 4), labels)
+
+
+def _on_axis(first: Array, second: Array, steady: Array) -> Array:
+    """The markers of each group that keep their distance from all of the other's."""
+    if min(len(first), len(second)) < FEWEST_FOR_PIVOT:
+        return first[:0]
+    both = steady[first][:, second]
+    return np.concatenate([first[both.all(axis=1)], second[both.all(axis=0)]])
 
 
 def _cliques(wobble: Array, tolerance: float, trees: Array) -> list[Array]:

@@ -27,6 +27,16 @@ def turned(quaternions: Array, vectors: Array, owners: Array) -> Array:
     return result
 
 
+def swung_onto(quaternions: Array, ours: Array, theirs: Array) -> Array:
+    """Quaternions (T, 4), followed by the least turns from `ours` onto `theirs` (T, 3)."""
+    axes = np.cross(ours, theirs)
+    cosines = (ours * (theirs + ours)).sum(axis=1, keepdims=True) + 1e-100
+    vectors, scalars = quaternions[:, :3], quaternions[:, 3:]
+    vector = cosines * vectors + scalars * axes + np.cross(axes, vectors)
+    product = np.hstack([vector, cosines * scalars - (axes * vectors).sum(axis=1, keepdims=True)])
+    return product / np.linalg.norm(product, axis=1, keepdims=True)
+
+
 @lean
 def _turn(quaternions: Array, vectors: Array, owners: Array, result: Array) -> None:
     for t in range(len(vectors)):

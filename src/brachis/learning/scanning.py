@@ -7,7 +7,7 @@ from brachis.compiled.jit import kernel, lean
 
 WINDOW = np.dtype([("first", "i8"), ("last", "i8"), ("square", "f8"), ("turn", "c16")], align=True)
 BLOCK = 0.2  # of a window's length: starts this close compete for one place
-STARTS_A_BLOCK = 5
+LEAST_BLOCK, STARTS_A_BLOCK = 3, 4
 CROWDED = 0.3  # of a window's length: how far its ends must together be from a better one's
 
 
@@ -38,7 +38,7 @@ def scan(
         for length in lengths[run]:
             if length < 1:
                 continue
-            block = max(int(BLOCK * length), 1)
+            block = max(int(BLOCK * length), LEAST_BLOCK)
             stride, stop = max(block // STARTS_A_BLOCK, 1), runs[run, 1] - length + 1
             for begin in range(runs[run, 0], stop, block):
                 for backward in range(2):

@@ -17,6 +17,7 @@ from brachis.learning.spaces import Space
 
 KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
 COVERED = 0.9  # weights that sum to this leave nothing to the geodesic
+STRANGE = 1.1  # a distance from the data at which the correction is half trusted
 WINDING = 1.3  # a motion's length over the distance between its ends
 VARIETY = 0.8  # of the scatter among the windows
 WARP = 0.05  # of the duration, where no window tells how motions vary
@@ -33,7 +34,9 @@ class Knowledge(NamedTuple):
 
 
 class Segment:
-    """A line, bent by the learned correction and, where that fades, as the geodesic is.
+    """A line, bent by the learned correction and, where that fades, as the fallback is.
+
+    The fallback is the geodesic if the recordings bear that out, or else the shortest rigid motion.
 
     Args:
         ends, points: The two poses (2, D), and their points (2, P, A).
@@ -83,11 +86,11 @@ class Segment:
             motion += self.known.library.moves(bend)
         if self.fade.any():
             settings = self.known.settings
-            bend = settings.easing * self.easing(fractions)
             if settings.geodesic:
-                bend += settings.geodesic * self.geodesic_bend(fractions)
-            if settings.correction:
-                bend += off_line(self.known.space.swung(self.ends, fractions), fractions)
+                bend = self.geodesic_bend(fractions)
+            else:
+                progress = fractions + settings.easing * lead(fractions)
+                bend = off_line(self.known.space.swung(self.ends, progress), fractions)
             motion += self.fade * bend
         return motion
 
@@ -101,11 +104,6 @@ class Segment:
         bend = off_line(self.geodesic.at(fractions)[..., None], fractions)
         turn = self.known.space.placement(self.points)[1]
         return (bend.reshape(-1, len(turn)) @ turn.T).reshape(-1, *self.points.shape[1:])
-
-    def easing(self, fractions: Array) -> Array:
-        """How a line that starts and ends at rest leaves the evenly timed one."""
-        lead = fractions * (1 - fractions) * (2 * fractions - 1)
-        return lead[:, None, None] * (self.points[1] - self.points[0])
 
     def _correct(
         self,
@@ -127,7 +125,8 @@ class Segment:
             for velocity in velocities
         )
         neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
-        weights = neighbours.weights(settings)
+        strangeness = self.distance / (STRANGE * max(settings.familiar, 1))
+        weights = neighbours.weights(settings) / (1 + strangeness**6)
         covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)
         self.fade = 1 - covered[library.expand.argmax(axis=1), None]
         if random:
@@ -136,6 +135,11 @@ class Segment:
         self.correction = Curve(knots, bend, np.gradient(bend, knots[1], axis=0, edge_order=2))
         unaided = library.tempo * max(WINDING * float(np.linalg.norm(marks[1] - marks[0])), 1)
         return float(seconds ** covered.mean() * unaided ** (1 - covered.mean()))
+
+
+def lead(fractions: Array) -> Array:
+    """How far ahead of even progress a motion is that starts and ends at rest."""
+    return fractions * (1 - fractions) * (2 * fractions - 1)
 
 
 def _contrast(weights: Array, random: np.random.Generator) -> Array:

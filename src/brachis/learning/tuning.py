@@ -11,7 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.learning.correction import Neighbours, Settings, off_line
 from brachis.learning.library import Library
-from brachis.learning.segment import Knowledge, Segment
+from brachis.learning.segment import Knowledge, Segment, lead
 from brachis.trajectory import Trajectory
 
 TRIALS, GEODESIC_TRIALS = 36, 10
@@ -20,9 +20,8 @@ WINDOWS = (1.5, 3.0, 6.0)  # tempos
 FACTORS = {"width": 2.0, "noise": 3.0, "haste": 2.0, "backward": 4.0, "mirrored": 5.0}
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
 MOST_STEPS = 3
-# The geodesic stands alone if its error is below this share of the correction's, or below this
-# share of the line's while the correction is not that much better.
-OF_CORRECTION, OF_LINE = 0.5, 0.15
+CLEARLY = 0.5  # the share of a rival's error that the geodesic must be under
+LAWFUL = 0.15  # of the straight line's error: the recordings obey Fermat's principle
 
 
 class Trial(NamedTuple):
@@ -53,9 +52,11 @@ def tuned(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Set
                 break
     nearest = [trial.neighbours.windows.squares.min() for trial in fair if trial.neighbours]
     if len(nearest) > 2:
-        settings = replace(settings, familiar=max(1.25 * np.sqrt(np.quantile(nearest, 0.9)), 0.25))
+        settings = replace(
+            settings, familiar=max(1.25 * float(np.quantile(nearest, 0.9)) ** 0.5, 0.25)
+        )
     few = trials[:: -(-len(trials) // GEODESIC_TRIALS)]
-    return _with_geodesic(known, library, few, settings)
+    return _with_fallback(known, library, few, settings)
 
 
 def _trials(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Iterator[Trial]:
@@ -108,35 +109,38 @@ def _error(trials: list[Trial], settings: Settings) -> float:
     )
 
 
-def _with_geodesic(
+def _with_fallback(
     known: Knowledge, library: Library, trials: list[Trial], settings: Settings
 ) -> Settings:
-    """Measure how much of the geodesic's bend the recordings have, and whether it is all of it."""
-    columns = []
+    """Choose what a motion is without the correction, and whether that is all that it needs.
+
+    The cost has seen these stretches, which flatters the geodesic, so it has to win clearly.
+    """
+    space, parts, reals, leads = known.space, [], [], []
     for trial in trials:
-        points = known.space.points(trial.poses)
-        part = Segment(
-            known._replace(library=None), trial.poses[[0, -1]], points[[0, -1]], trial.seconds
-        )
-        bends = (
-            part.geodesic_bend(trial.fractions),
-            part.easing(trial.fractions),
-            off_line(points, trial.fractions),
-        )
-        columns.append(library.landmarks(np.array(bends) + library.origin).reshape(3, -1))
-    missed = sum(_size(geodesic - real) for geodesic, _, real in columns)
-    line = sum(_size(real) for _, _, real in columns)
-    corrected = (
-        _error(trials, settings) if all(trial.neighbours for trial in trials) else OF_LINE * line
+        points = space.points(trial.poses)
+        ends = trial.poses[[0, -1]], points[[0, -1]]
+        parts.append(Segment(known._replace(library=None), *ends, trial.seconds))
+        reals.append(off_line(points, trial.fractions))
+        leads.append(lead(trial.fractions)[:, None, None] * (points[-1] - points[0]))
+    easing = np.clip(
+        [np.vdot(a, b) / (np.vdot(a, a) or 1.0) for a, b in zip(leads, reals, strict=True)], -1, 2
     )
-    if not library.free and missed < max(
-        min(OF_LINE * line, corrected / OF_CORRECTION), OF_CORRECTION * corrected
-    ):
-        return replace(settings, correction=0.0)
-    # Each stretch counts the same, however far it bends.
-    *bends, real = np.hstack([each / (_size(each) or 1.0) for each in columns])
-    geodesic, easing = np.linalg.lstsq(np.transpose(bends), real)[0].clip(0, 1).tolist()
-    return replace(settings, geodesic=geodesic, easing=easing)
+    settings = replace(settings, easing=float(easing.mean().clip(0, 1)), geodesic=0.0)
+    errors = np.zeros(3)
+    for trial, part, real in zip(trials, parts, reals, strict=True):
+        progress = trial.fractions + settings.easing * lead(trial.fractions)
+        swung = off_line(space.swung(part.ends, progress), trial.fractions)
+        misses = np.array([real, real - swung, real - part.geodesic_bend(trial.fractions)])
+        errors += [_size(each) for each in library.landmarks(misses + library.origin)]
+    line, eased, geodesic = errors
+    fair = all(trial.neighbours for trial in trials)
+    corrected = _error(trials, settings) if fair else LAWFUL * line
+    if geodesic < max(CLEARLY * corrected, min(LAWFUL * line, corrected / CLEARLY)):
+        return replace(settings, correction=0.0, geodesic=1.0, easing=0.0)
+    if geodesic < CLEARLY * eased:
+        return replace(settings, geodesic=1.0, easing=0.0)
+    return settings
 
 
 def _size(array: Array) -> float:
