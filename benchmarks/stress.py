@@ -38,7 +38,8 @@ def random_robot(generator, folder):
     )
     urdf = ['<link name="world"/><link name="l0"/>']
     urdf += [
-        f'<joint name="base" type="fixed"><parent link="world"/><child link="l0"/><origin xyz="{_words(base)}"/></joint>'
+        f'<joint name="base" type="fixed"><parent link="world"/><child link="l0"/>'
+        f'<origin xyz="{_words(base)}"/></joint>'
     ]
     srdf, reaches = [], {0: np.zeros(3)}
     for link in range(1, count + 1):
@@ -47,15 +48,18 @@ def random_robot(generator, folder):
         radius, sliding = generator.choice([0.003, 0.02, 0.05]), generator.random() < 0.15
         limit, axis = 0.3 if sliding else generator.uniform(1.5, 3.2), generator.normal(size=3)
         spheres = "".join(
-            f'<collision><origin xyz="{_words(reach * along)}"/><geometry><sphere radius="{radius}"/></geometry></collision>'
+            f'<collision><origin xyz="{_words(reach * along)}"/>'
+            f'<geometry><sphere radius="{radius}"/></geometry></collision>'
             for along in np.linspace(0.3, 1, generator.integers(1, 12))
         )
         urdf.append(
             f'<link name="l{link}">{spheres}</link>'
             f'<joint name="j{link}" type="{"prismatic" if sliding else "revolute"}">'
-            f'<parent link="l{parent}"/><child link="l{link}"/><axis xyz="{_words(axis / np.linalg.norm(axis))}"/>'
+            f'<parent link="l{parent}"/><child link="l{link}"/>'
+            f'<axis xyz="{_words(axis / np.linalg.norm(axis))}"/>'
             f'<origin xyz="{_words(reaches[parent])}" rpy="{_words(generator.normal(size=3))}"/>'
-            f'<limit lower="{-limit}" upper="{limit}" velocity="{generator.uniform(0.3, 3)}" effort="1"/></joint>'
+            f'<limit lower="{-limit}" upper="{limit}" velocity="{generator.uniform(0.3, 3)}"'
+            ' effort="1"/></joint>'
         )
         srdf.append(f'<disable_collisions link1="l{parent}" link2="l{link}" reason="Adjacent"/>')
     files = Path(folder) / "robot.urdf", Path(folder) / "robot.srdf"
@@ -200,9 +204,7 @@ def main(arguments=None):
     )
     overrun = max(result[3] for result in results) - options.time_limit
     print(f"\nThe longest call used {1e3 * overrun:.1f} ms of processor time beyond its limit.")
-    print(
-        f"{10 * options.problems:,} plans took {seconds:.1f} s; peak memory grew by {growth:.1f} MB."
-    )
+    print(f"{10 * options.problems:,} plans took {seconds:.1f} s; memory grew by {growth:.1f} MB.")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ INFLUENCE = 32
 
 @kernel
 def spline_slopes(poses: Array, at_rest: bool) -> Array:
-    """Slopes (T, D) a step. They are zero at the ends if `at_rest`; else the spline is not-a-knot."""
+    """Slopes (T, D) a step. The ends are clamped to zero if `at_rest`, or else not-a-knot."""
     count, size = poses.shape
     last = count - 1
     slopes, upper = np.zeros((count, size)), np.zeros(count)

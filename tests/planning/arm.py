@@ -24,12 +24,14 @@ POST = {
 def write_arm(folder, base=(0, 0, 0)):
     urdf = ['<link name="world"/><link name="base"/>']
     urdf += [
-        f'<joint name="mount" type="fixed"><parent link="world"/><child link="base"/><origin xyz="{base[0]} {base[1]} {base[2]}"/></joint>'
+        f'<joint name="mount" type="fixed"><parent link="world"/><child link="base"/>'
+        f'<origin xyz="{base[0]} {base[1]} {base[2]}"/></joint>'
     ]
     srdf = ['<group_state name="home" group="all"><joint name="joint1" value="0.5"/></group_state>']
     for index, (axis, length) in enumerate(zip(AXES, LENGTHS, strict=True)):
         spheres = "".join(
-            f'<collision><origin xyz="0 0 {height}"/><geometry><sphere radius="0.04"/></geometry></collision>'
+            f'<collision><origin xyz="0 0 {height}"/>'
+            '<geometry><sphere radius="0.04"/></geometry></collision>'
             for height in np.arange(0.025, length, 0.05)
         )
         parent, child = LINKS[index : index + 2]

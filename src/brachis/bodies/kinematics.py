@@ -4,6 +4,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, inner, kernel, lean
+from brachis.compiled.trigonometry import FLOAT64_SERIES, sin_cos
 from brachis.compiled.vectors import (
     Frame,
     Vector,
@@ -61,7 +62,8 @@ def place(links: Array, pose: Array, frames: Array) -> None:
             if link["kind"] == PRISMATIC:
                 frame = (frame[0], frame[1], frame[2], transform(frame, scale(axis, amount)))
             else:
-                x, y, z = about_axis(axis, np.cos(amount), np.sin(amount))
+                sin, cos = sin_cos(amount, FLOAT64_SERIES)
+                x, y, z = about_axis(axis, cos, sin)
                 frame = (rotate(frame, x), rotate(frame, y), rotate(frame, z), frame[3])
         write_frame(frames[index], frame)
         frames[index, 3, 3] = 1.0

@@ -24,7 +24,7 @@ class Markers(Body):
         return f"Markers({len(self.point_names)} points)"
 
     @cached_property
-    def tree(self) -> KinematicTree:
+    def tree(self) -> KinematicTree:  # type: ignore[override]
         """Each marker on three slides, so that constraints and obstacles treat it as a link."""
         from brachis.bodies.kinematics import PRISMATIC
         from brachis.bodies.tree import KinematicTree, Link

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from cyclopts import App, CycloptsError
 
@@ -25,13 +26,14 @@ Exit codes: 0 done, 1 no plan found, 2 bad input, 130 interrupted.
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names from files, on any terminal
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     app = App(
         name="brachis", help=HELP, result_action="return_value", suppress_keyboard_interrupt=False
     )
     for rank, name in enumerate(COMMANDS):
-        if find_spec(f"brachis.cli.{name}"):
-            app.command(getattr(import_module(f"brachis.cli.{name}"), name), sort_key=rank)
+        app.command(getattr(import_module(f"brachis.cli.{name}"), name), sort_key=rank)
     try:
         return app(tokens, exit_on_error=False) or 0
     except CycloptsError:
@@ -42,6 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             culprit = {key: value for key, value in vars(error).items() if key != "attempt"}
             print(json.dumps({"error": str(error), **culprit}))
         return NO_PLAN if isinstance(error, PlanningError) else BAD_INPUT
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         print("brachis: interrupted", file=sys.stderr)
         return INTERRUPTED

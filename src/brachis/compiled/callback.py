@@ -26,4 +26,4 @@ def _call_python(_: Any, address: Any) -> Any:
     return types.none(types.int64), emit
 
 
-call_python = intrinsic(_call_python)
+call_python: Any = intrinsic(_call_python)

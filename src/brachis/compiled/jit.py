@@ -8,8 +8,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a callee anew for each constant and width of integer. This gives them one type.
+integer = cast(Callable[[Any], int], np.int64)
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -21,23 +25,25 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+def _compile(function: Function, **options: Any) -> Function:
+    return cast(Function, numba.njit(**_OPTIONS | options)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def lean(function: Function) -> Function:
     """A kernel that allocates nothing, and so can skip reference counting on its arrays."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return _compile(function, _nrt=False)
 
 
 def inner(function: Function) -> Function:
     """A lean kernel that only other kernels call."""
-    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def inline(function: Function) -> Function:
     """A small inner kernel, always merged into its caller."""
-    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options | {"cache": False})(function))
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, cache=False)

@@ -133,7 +133,7 @@ def sqrt(a: Lanes) -> Lanes:
 
 
 def floor(a: Lanes) -> Lanes:
-    """Each lane rounded down."""
+    """Each lane, or one float64, rounded down."""
 
 
 def lowest(a: Lanes) -> Any:
@@ -155,6 +155,10 @@ _unary(operator.neg, _LANES, lambda builder, a: builder.fneg(a))
 _unary(abs, _LANES, lambda builder, a: _llvm(builder, "llvm.fabs.v16f32", _VECTOR, a))
 _unary(sqrt, _LANES, lambda builder, a: _llvm(builder, "llvm.sqrt.v16f32", _VECTOR, a))
 _unary(floor, _LANES, lambda builder, a: _llvm(builder, "llvm.floor.v16f32", _VECTOR, a))
+type_callable(floor)(lambda _: lambda a: a if a == types.float64 else None)
+lower_builtin(floor, types.float64)(
+    lambda _, builder, __, values: _llvm(builder, "llvm.floor.f64", ir.DoubleType(), values[0])
+)
 _unary(lowest, types.float32, lambda builder, a: _fold(builder, a, _smaller))
 _unary(highest, types.float32, lambda builder, a: _fold(builder, a, _larger))
 
@@ -203,21 +207,6 @@ def where(context: Any, builder: Any, kinds: Any, mask: Any, a: Any, b: Any) -> 
 def first_lane(context: Any, builder: Any, kinds: Any, mask: Any) -> Any:
     """first_lane(mask): the lowest bit that is set."""
     return builder.cttz(mask, ir.IntType(1)(0))
-
-
-@inline
-def sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """Taylor series about the nearest multiple of π, good to 2e-7."""
-    turns = floor(angle * (1 / np.pi) + 0.5)
-    x = angle - turns * 3.140625 - turns * (np.pi - 3.140625)  # the first product is exact
-    sign = 1.0 - 2.0 * (turns - 2.0 * floor(turns * 0.5))
-    s = x * x
-    sin = 1 / 120 + s * (-1 / 5040 + s * (1 / 362880 - s * (1 / 39916800)))
-    cos = -1 / 720 + s * (1 / 40320 + s * (-1 / 3628800 + s * (1 / 479001600)))
-    return (
-        sign * x * (1.0 + s * (-1 / 6 + s * sin)),
-        sign * (1.0 + s * (-0.5 + s * (1 / 24 + s * cos))),
-    )
 
 
 @inline

@@ -1,6 +1,6 @@
 """3-D vectors and frames as tuples, which stay in registers.
 
-Each function serves both plain numbers and `Lanes`. A frame is its x, y and z axes, then its origin.
+Each function serves plain numbers and `Lanes`. A frame is its x, y and z axes, then its origin.
 """
 
 from typing import Any, TypeAlias

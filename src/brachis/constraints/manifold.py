@@ -65,7 +65,9 @@ class ConstraintSet:
             self._owners += [constraint] * (len(blocks) - len(self._owners))
         self.labels = [constraint.label for constraint in self._owners]
 
-        links = np.zeros(0, LINK) if body is None else body.tree.links
+        # Parents come first, so the links after the last one that is named need no placing.
+        named = [max(block.link, block.base) for block in blocks if block.kind < COORDINATE]
+        links = body.tree.links[: max(named) + 1] if body and named else np.zeros(0, LINK)
         rows = sum(block.count for block in blocks)
         self.manifold = Manifold(
             links,

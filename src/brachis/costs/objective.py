@@ -28,8 +28,8 @@ def user_cost(costs: Sequence[Cost]) -> Callable[[Array], Array]:
         for index, cost in enumerate(costs):
             name = f"costs[{index}] ({getattr(cost, '__name__', type(cost).__name__)})"
             values = numbers(cost(paths.copy()), f"The result of {name}")
-            if values.shape == summed.shape[:1]:
-                values = values[:, None] / summed.shape[1]
+            if values.shape == (len(paths),):
+                values = values[:, None] / paths.shape[1]
             elif values.shape != summed.shape:
                 raise InputError(
                     f"{name} must turn paths {paths.shape} into costs {summed.shape}, "

@@ -1,8 +1,8 @@
 """Conditioning the prior on rows, of which only some turn out to bind.
 
 The likeliest change is pull + Σ λᵢ G[:, placeᵢ] gradientᵢ, for the prior's covariance G over
-steps. Entry (i, j) of the system for λ is G[placeᵢ, placeⱼ] gradientᵢ · gradientⱼ. Inequalities join
-it while they are violated and leave it when λ would turn negative, as in Lawson and Hanson's NNLS.
+steps. Entry (i, j) of the system for λ is G[placeᵢ, placeⱼ] gradientᵢ · gradientⱼ. Inequalities
+join it when violated and leave it when λ would turn negative, as in Lawson and Hanson's NNLS.
 """
 
 import numpy as np

@@ -33,7 +33,7 @@ class Conditioner:
         self.steps, self.linear, self.nonlinear, self.at_rest = steps, linear, nonlinear, at_rest
 
     def meet(self, path: Array) -> bool:
-        """Move `path` (T, D) onto the constraints, in place, keeping its ends. False if it cannot."""
+        """Move `path` (T, D) onto the constraints, in place, but not its ends. False if stuck."""
         if self.nonlinear is None:
             if self.linear:
                 self.linear.meet(path)

@@ -157,7 +157,7 @@ def _group(size: int, separable: Sequence[Separable]) -> list[_Group]:
     for members in alike.values():
         rows = np.flatnonzero(touched[members[0]])
         columns = slice(None) if len(members) == size else np.array(members)
-        weights = np.array([separable[row].weights for row in rows])
+        weights = np.array([separable[row].weights for row in rows.tolist()])
         white = _coloured(weights)
         basis, mixing = _factorise(white, _sizes(weights, white))
         gain = _coloured(mixing.T @ basis).T

@@ -53,9 +53,9 @@ def descend(
 ) -> tuple[Found, list[float]]:
     """The best path reached from `found`, and the cost before each iteration and after the last.
 
-    A change is kept if it lowers the cost, or leaves it and brings the path nearer to `mean`. So the
-    cost never rises, and a detour is no wider than it needs to be. `accept` puts a path exactly on
-    its constraints and verifies it, or returns None.
+    A change is kept if it lowers the cost, or leaves it and brings the path nearer to `mean`. So
+    the cost never rises, and a detour is no wider than it needs to be. `accept` puts a path exactly
+    on its constraints and verifies it, or returns None.
     """
     path, still = found[0], np.zeros((1, *mean.shape))
     costs = stomp.objective(path[None])[0]

@@ -67,7 +67,7 @@ def step_toward(
     reached: Array,
     work: Array,
 ) -> bool:
-    """Go at most `stride` toward `target`, into `reached`. False if that collides or gains nothing."""
+    """Go at most `stride` toward `target`, into `reached`. False if blocked, or no nearer."""
     square = 0.0
     for d in range(len(origin)):
         square += ((origin[d] - target[d]) * edges.weights[d]) ** 2

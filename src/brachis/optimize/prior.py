@@ -88,4 +88,5 @@ class TrajectoryPrior:
             only = ~matrix[:, 1:-1].any(axis=(1, 2))
             rows = matrix[only][:, [0, -1]].reshape(-1, ends.size)
             ends += np.linalg.lstsq(rows, values[only] - rows @ ends.ravel())[0].reshape(2, -1)
-        self.mean += np.linspace(*(ends - self.mean[[0, -1]]), len(self.mean))
+        first, last = ends - self.mean[[0, -1]]
+        self.mean += np.linspace(first, last, len(self.mean))

@@ -6,7 +6,7 @@ Each row asks that gradient · (the path's change at `place`) reach `bound`: at 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, kernel, lean
+from brachis.compiled.jit import inline, integer, kernel, lean
 from brachis.compiled.lanes import WIDTH, first_lane, load
 from brachis.constraints.residuals import Manifold, linearise
 from brachis.optimize.edges import distance
@@ -69,7 +69,7 @@ def add_contacts(
             wanted[lane] = min(margin, _margin_at(path, place))
             for d in range(path.shape[1]):
                 world.scratch.poses[d, lane] = spline_at(path, slopes, place, d) - world.shift[d]
-        for slot in range(nearest_contacts(world, horizon, np.int64(0), keys, contacts)):
+        for slot in range(nearest_contacts(world, horizon, integer(0), keys, contacts)):
             at, other_part = slot * CONTACT_ROWS, keys[slot, 1]
             share = 1.0 if other_part < 0 else SELF_SHARE
             near = (load(contacts, at + CLEARANCE) < horizon * share) & ((1 << used) - 1)
@@ -83,7 +83,7 @@ def add_contacts(
                     continue
                 bound = wanted[lane] * share - clearance
                 _set_row(rows, gradients, count, places[first + lane], bound, False)
-                part = np.int64(contacts[at + CARRIER, lane])
+                part = integer(contacts[at + CARRIER, lane])
                 add_gradient(world, contacts, at, lane, part, 1.0, gradients[count])
                 if other_part >= 0:
                     add_gradient(world, contacts, at, lane, other_part, -1.0, gradients[count])

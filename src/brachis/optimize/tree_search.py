@@ -8,7 +8,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
-from brachis.compiled.jit import inline, kernel
+from brachis.compiled.jit import inline, integer, kernel
 from brachis.compiled.lanes import WIDTH, first_lane, load, lowest, spread, store, where
 from brachis.compiled.random import uniform
 from brachis.constraints.residuals import Manifold
@@ -46,7 +46,7 @@ def search(
     deadline: Deadline,
     most_rounds: int,
 ) -> Array | None:
-    """A polyline (N, D) from `ends[0]` to any other of `ends`, or None if time or rounds run out."""
+    """A polyline (N, D) from `ends[0]` to any other of `ends`, unless time or rounds run out."""
     size, capacity = ends.shape[1], FIRST_CAPACITY + len(ends) // WIDTH * WIDTH
     forest = Forest(
         np.empty((2, capacity, size)),
@@ -135,7 +135,7 @@ def _grow(
     state: Array,
     until: int,
 ) -> Array:
-    """Run rounds up to the count `until`, or until the forest is full. Returns the path, or no rows."""
+    """Run up to round `until`, or until the forest is full. Returns the path, or no rows."""
     size = forest.nodes.shape[2]
     sample, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
     work, weights = workspace(manifold), edges.weights
@@ -144,7 +144,7 @@ def _grow(
     room = forest.nodes.shape[1] - MOST_CONNECTING_STEPS
     while forest.counts[ROUNDS] < until and max(forest.counts[0], forest.counts[1]) < room:
         forest.counts[ROUNDS] += 1
-        smaller = np.int64(forest.counts[GOAL_TREE] <= forest.counts[START_TREE])
+        smaller = integer(forest.counts[GOAL_TREE] <= forest.counts[START_TREE])
         tree = smaller if uniform(state) < SMALLER_TREE else 1 - smaller
         for d in range(size):
             sample[d] = edges.lower[d] + uniform(state) * (edges.upper[d] - edges.lower[d])

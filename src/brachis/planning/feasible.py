@@ -19,7 +19,7 @@ from brachis.planning.seeds import key_poses, tree_guess
 from brachis.planning.verification import Flaw, Verified, verify
 from brachis.spline import resample
 
-FEWEST_KNOTS, MOST_KNOTS = 34, 200
+USUAL_KNOTS, MOST_KNOTS = range(34, 67), 200
 REPAIRS = 4
 COARSE_STEPS = 18  # one batch of lanes between the ends
 # With few joints and no shape to keep, a tree search is done before STOMP's first iterations are.
@@ -45,42 +45,51 @@ class Search:
 
     def run(self, guess: Array | None, with_tree: bool) -> Verified:
         request = self.request
-        knots = request.steps if FEWEST_KNOTS <= request.steps <= MOST_KNOTS else DEFAULT_STEPS
+        knots = request.steps if request.steps in USUAL_KNOTS else DEFAULT_STEPS
         if not request.nonlinear:
-            path = self.intent.mean(max(request.steps, knots) if request.robot else request.steps)
-            if guess is not None:
-                path = self.intent.conditioned(self.intent.eased(guess, len(path)))
+            path = self._starting_path(
+                guess, max(request.steps, knots) if request.robot else request.steps
+            )
             if isinstance(direct := self._finish(path), Verified):
                 return direct
-        surroundings = request.surroundings if with_tree else None
-        shaped = (
-            guess is not None or request.model or request.linear or len(request.start) > FEW_JOINTS
+        with_tree = with_tree and request.surroundings is not None
+        shaped = guess is not None or request.model or request.linear
+        # Attempts at which STOMP is tried before the tree: all, every other one, or a few.
+        period, phase = (
+            (1, 0)
+            if not with_tree
+            else (2, 0)
+            if shaped or len(request.start) > FEW_JOINTS
+            else (4, 3)
         )
         for attempt in count():
-            caution = 1.0 + attempt / 2
-            steps = min(max(knots, MOST_KNOTS), 1 + (knots - 1) * (1 + attempt // 2))
-            near = self.intent.mean(steps).copy()
-            if guess is not None:
-                near = self.intent.conditioned(self.intent.eased(guess, steps))
-            if not surroundings or (shaped and attempt % 2 == 0) or attempt % 4 == 3:
-                if found := self._by_stomp(
-                    near.copy(), attempt, BRIEF if surroundings else THOROUGH
-                ):
-                    return found
-            keys = key_poses(request, near)
-            if (
-                surroundings
-                and (path := tree_guess(request, surroundings, self.ends, keys, steps, caution))
-                is not None
+            steps = min(MOST_KNOTS, 1 + (knots - 1) * (1 + attempt // 2))
+            near = self._starting_path(guess, steps)
+            if attempt % period == phase and (
+                found := self._by_stomp(near.copy(), attempt, BRIEF if with_tree else THOROUGH)
             ):
-                if len(self.ends) > 2 and (path[-1] != self.intent.goal).any():
-                    self.intent = Intent(request, path[-1].copy())
-                if found := self._polish(path, caution):
-                    self.origin, self.history = "tree", []
-                    return found
+                return found
+            keys = key_poses(request, near)
+            if with_tree and (found := self._by_tree(keys, steps, attempt)):
+                return found
             if request.deadline.passed():
                 break
         raise out_of_time(self.intent, *self._attempt or (near, None))
+
+    def _starting_path(self, guess: Array | None, steps: int) -> Array:
+        if guess is None:
+            return self.intent.mean(steps)
+        return self.intent.conditioned(self.intent.eased(guess, steps))
+
+    def _by_tree(self, keys: dict[float, Array], steps: int, attempt: int) -> Verified | None:
+        path = tree_guess(self.request, self.ends, keys, steps, _caution(attempt))
+        if path is None:
+            return None
+        if len(self.ends) > 2 and (path[-1] != self.intent.goal).any():
+            self.intent = Intent(self.request, path[-1].copy())
+        if found := self._polish(path, _caution(attempt)):
+            self.origin, self.history = "tree", []
+        return found
 
     def _by_stomp(self, path: Array, attempt: int, patience: int) -> Verified | None:
         """Get `path` onto the constraints, then out of collision by STOMP, then tighten it."""
@@ -106,7 +115,7 @@ class Search:
             )
             freed, self.history = escape(stomp, coarse, request.deadline, patience)
             path = path + resample(freed - coarse, len(path), True)
-        return self._polish(path, 1.0 + attempt / 2)
+        return self._polish(path, _caution(attempt))
 
     def _shaken(self, path: Array, attempt: int) -> Array:
         """`path` bent at random, off any singular pose at which it was stuck."""
@@ -168,3 +177,8 @@ class Search:
             ):
                 return found
             steps = min(2 * steps - 1, len(path)) if steps < len(path) else 2 * steps - 1
+
+
+def _caution(attempt: int) -> float:
+    """Each attempt checks edges more densely and takes smaller steps, by this factor."""
+    return 1.0 + attempt / 2

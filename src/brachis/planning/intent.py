@@ -71,7 +71,7 @@ class Intent:
         """`path`, moved in place onto the ends and the linear constraints."""
         ends = np.array([self.request.start, self.goal])
         if (misses := ends - path[:: len(path) - 1]).any():
-            path += np.linspace(*misses, len(path))
+            path += np.linspace(misses[0], misses[1], len(path))
             path[:: len(path) - 1] = ends
         if linear := self.conditioner(len(path)).linear:
             meet_or_explain(linear, path)

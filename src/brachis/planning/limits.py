@@ -60,7 +60,7 @@ def keep_inside(poses: Array, slopes: Array, lower: Array, upper: Array) -> tupl
 def shortest_step(
     poses: Array, slopes: Array, velocities: Array, accelerations: Array
 ) -> tuple[float, int]:
-    """The fewest seconds a step that keep the curve within these limits, and the joint that binds."""
+    """The fewest seconds a step that keep within these limits, and the joint that binds."""
     shortest = (0.0, 0)
     for d in range(poses.shape[1]):
         speed = bend = 0.0

@@ -26,7 +26,7 @@ def refine(
     """A verified path that costs no more than `found`, and the cost at each iteration."""
     request, path = intent.request, found.poses
     users = user_cost(costs)
-    terms = [users]
+    terms = []
     if request.model:
         terms.append(excess_over(request.model.step_costs, mean))
     if request.surroundings:
@@ -41,7 +41,7 @@ def refine(
         moving = felt if felt.any() else moving
     spread = moving * (SPREAD * extent / np.sqrt(moving.sum()))
     stomp = Stomp(
-        lambda paths: sum(term(paths) for term in terms),
+        lambda paths: sum((term(paths) for term in terms), users(paths)),
         intent.conditioner(len(path)),
         spread,
         SAMPLES,

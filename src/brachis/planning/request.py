@@ -160,8 +160,9 @@ class Request:
             names != model.names and set(names) & set(model.names)
         ):
             raise InputError(
-                f"The model's coordinates ({textwrap.shorten(', '.join(model.names), 200)}) are not those of "
-                f"{self.body}, in its order. If the model is of a hand, name it with link=."
+                f"The model's coordinates ({textwrap.shorten(', '.join(model.names), 200)}) are "
+                f"not those of {self.body}, in its order. "
+                "If the model is of a hand, name it with link=."
             )
         return model
 
@@ -221,7 +222,7 @@ class Request:
                 )
 
     def _default_steps(self) -> int:
-        """A matrix's own count; else one that puts a pose on each moment that is named, if any does."""
+        """A matrix's own count; else, if possible, one that puts a pose on each named moment."""
         for constraint in self.linear:
             if isinstance(constraint, Linear):
                 return int(constraint.rows(len(self.names))[0].shape[1])

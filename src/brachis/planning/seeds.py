@@ -1,4 +1,4 @@
-"""First guesses from the tree search, one leg for each stretch of time with the same constraints."""
+"""First guesses from the tree search, a leg for each stretch with the same constraints."""
 
 from __future__ import annotations
 
@@ -13,11 +13,10 @@ from brachis.optimize.edges import Edges, shorten, spaced_along
 from brachis.optimize.tree_search import search
 from brachis.planning.ends import poses_on, sampling_box
 from brachis.planning.request import Request
-from brachis.world.surroundings import Surroundings
 
 STRIDE, STRIDE_ON_MANIFOLD = 0.7, 0.6
 CHECKS_A_METRE = 8.0
-SHORTCUTS = 24
+SHORTCUTS = 6  # tries, and one more for each corner
 ROUNDS = 100_000
 
 
@@ -42,7 +41,8 @@ def _conflict(request: Request, labels: list[str], moment: float, poses: Array) 
     )
     obstacle = f" without {contact.link} touching {contact.obstacle}" if contact else ""
     return ConstraintError(
-        f"At {moment:g} of the duration, no pose was found that meets {' and '.join(labels)}{obstacle}.",
+        f"At {moment:g} of the duration, no pose was found that meets "
+        f"{' and '.join(labels)}{obstacle}.",
         Reason.UNREACHABLE if len(labels) == 1 else Reason.CONSTRAINTS_CONFLICT,
         link=contact.link if contact else None,
         obstacle=contact.obstacle if contact else None,
@@ -53,13 +53,15 @@ def _conflict(request: Request, labels: list[str], moment: float, poses: Array) 
 
 def tree_guess(
     request: Request,
-    surroundings: Surroundings,
     ends: Array,
     keys: dict[float, Array],
     steps: int,
     caution: float,
 ) -> Array | None:
     """A path (steps, D) from `ends[0]` through `keys` to one of the other ends, if one is found."""
+    surroundings = request.surroundings
+    if surroundings is None:
+        return None
     manifold = request.nonlinear.manifold if request.nonlinear else None
     stride = (STRIDE_ON_MANIFOLD if manifold else STRIDE) / caution**0.5
     weights = surroundings.weights
@@ -80,7 +82,9 @@ def tree_guess(
         )
         if corners is None:
             return None
-        corners = shorten(surroundings.world, manifold, edges, corners, request.state, SHORTCUTS)
+        corners = shorten(
+            surroundings.world, manifold, edges, corners, request.state, SHORTCUTS + len(corners)
+        )
         if not keys:
             return spaced_along(corners, along)
         moments = np.linspace(0, 1, steps)

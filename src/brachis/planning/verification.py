@@ -40,7 +40,7 @@ class Flaw(NamedTuple):
 
 
 def verify(intent: Intent, poses: Array) -> Verified | Flaw:
-    """Put `poses` (T, D) exactly on their constraints, in place, and check the curve through them."""
+    """Put `poses` (T, D) exactly on their constraints, in place, and check their curve."""
     request, last = intent.request, len(poses) - 1
     conditioner = intent.conditioner(len(poses))
     arrived = conditioner.meet(poses)

@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.kinematics import FLOATING, PRISMATIC
-from brachis.compiled.jit import inline, inner
+from brachis.compiled.jit import inline, inner, integer
 from brachis.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -17,11 +17,11 @@ from brachis.compiled.lanes import (
     load_vector,
     lowest,
     maximum,
-    sin_cos,
     spread,
     store,
     store_vector,
 )
+from brachis.compiled.trigonometry import FLOAT32_SERIES, sin_cos
 from brachis.compiled.vectors import (
     Frame,
     Vector,
@@ -114,7 +114,7 @@ def _place_segments(segments: Array, poses: Array, frames: Array) -> None:
             x, y, z = from_quaternion(qx, qy, qz, load(poses, at + 6))
             x, y, z, origin = compose(frame, (x, y, z, load_vector(poses, at)))
         else:
-            sin, cos = sin_cos(amount)
+            sin, cos = sin_cos(amount, FLOAT32_SERIES)
             x, y = add(scale(x, cos), scale(y, sin)), subtract(scale(y, cos), scale(x, sin))
         store_vector(frames, 12 * index, x)
         store_vector(frames, 12 * index + 3, y)
@@ -182,7 +182,7 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
                 candidates &= candidates - 1
                 obstacle = obstacles.table[other]
                 inverse = read_frame(obstacle["inverse"])
-                sphere, end = np.int64(part["root"]), part["root"] + root["size"]
+                sphere, end = integer(part["root"]), part["root"] + root["size"]
                 while sphere < end:
                     ball = rig.spheres[sphere]
                     point = transform(inverse, transform(frame, read_vector(ball["centre"])))
@@ -202,7 +202,7 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
 def _next_touching(
     spheres: Array, sphere: int, end: int, point: Vector, radius: Lanes, finest: float, wanted: int
 ) -> tuple[int, int]:
-    """The next sphere before `end`, the robot's own or no larger than `finest`, that meets a ball."""
+    """The next sphere before `end`, a leaf or no larger than `finest`, that meets a ball."""
     while sphere < end:
         ball = spheres[sphere]
         lanes = _closer(point, read_vector(ball["centre"]), radius + ball["radius"]) & wanted
@@ -219,7 +219,7 @@ def _against_itself(
     rig, scratch = world.rig, world.scratch
     for pair in range(len(rig.pairs)):
         a, b = rig.pairs[pair, 0], rig.pairs[pair, 1]
-        sphere, first = np.int64(rig.parts[a]["root"]), np.int64(rig.parts[b]["root"])
+        sphere, first = integer(rig.parts[a]["root"]), integer(rig.parts[b]["root"])
         centre_a, centre_b = load_vector(scratch.bounds, 4 * a), load_vector(scratch.bounds, 4 * b)
         if not _closer(
             centre_a, centre_b, load(scratch.bounds, 4 * a + 3) + load(scratch.bounds, 4 * b + 3)

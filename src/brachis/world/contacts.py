@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.kinematics import FLOATING, PRISMATIC
-from brachis.compiled.jit import inline, inner, kernel
+from brachis.compiled.jit import inline, inner, integer, kernel
 from brachis.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -156,7 +156,7 @@ def penetrations(world: World, paths: Array, padding: float) -> Array:
         for first in range(1, paths.shape[1] - 1, WIDTH):
             count = load_poses(world, paths[k, :-1], first)
             total = spread(0.0)
-            for slot in range(nearest_contacts(world, padding, np.int64(0), keys, contacts)):
+            for slot in range(nearest_contacts(world, padding, integer(0), keys, contacts)):
                 wanted = padding if keys[slot, 1] < 0 else 0.0
                 total = total + maximum(
                     wanted - load(contacts, slot * CONTACT_ROWS + CLEARANCE), 0.0
@@ -174,7 +174,7 @@ def deepest_contact(world: World, pose: Array, up_to: float) -> tuple[float, int
     contacts = np.empty(new_contacts(keys), np.float32)
     load_poses(world, pose, 0)
     deepest = (np.inf, -1, -1, -1)
-    for slot in range(nearest_contacts(world, up_to, np.int64(WITH_BASE), keys, contacts)):
+    for slot in range(nearest_contacts(world, up_to, integer(WITH_BASE), keys, contacts)):
         clearance = np.float64(contacts[slot * CONTACT_ROWS + CLEARANCE, 0])
         if clearance < deepest[0]:
             part = int(contacts[slot * CONTACT_ROWS + CARRIER, 0])

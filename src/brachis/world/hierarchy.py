@@ -3,7 +3,7 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner, kernel
+from brachis.compiled.jit import inline, inner, integer, kernel
 from brachis.compiled.lanes import Lanes, maximum, minimum, spread, where, where_vector
 from brachis.compiled.vectors import Vector, cross, dot, read_vector, scale, subtract
 
@@ -55,7 +55,7 @@ def _split_all(nodes: Array, corners: Array, centres: Array, order: Array) -> No
 def _partition(keys: Array, order: Array, left: int, right: int, middle: int) -> None:
     """Hoare's selection: put the items with the smallest keys before `middle`."""
     while left < right:
-        pivot, i, j = keys[order[middle]], np.int64(left), np.int64(right)
+        pivot, i, j = keys[order[middle]], integer(left), integer(right)
         while i <= j:
             while keys[order[i]] < pivot:
                 i += 1

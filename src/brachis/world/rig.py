@@ -40,7 +40,7 @@ PART = np.dtype(
     ],
     align=True,
 )
-# In the segment's frame. `size` counts the sphere and all those under it, so the robot's own have 1.
+# In the segment's frame. `size` counts the sphere and those under it: the robot's own have 1.
 SPHERE = np.dtype([("centre", "f4", (3,)), ("radius", "f4"), ("size", "i4")], align=True)
 
 
@@ -74,7 +74,8 @@ def build_rig(tree: KinematicTree, spheres: Spheres, extent: Array) -> Rig:
     """`extent` (D,) bounds each coordinate's size, which matters for sliding joints."""
     segments, owners, placements = _merge_links(tree)
     links = np.unique(spheres.links)[::-1]
-    parts, rows = np.zeros(len(links), PART), []
+    parts = np.zeros(len(links), PART)
+    rows: list[tuple[Array, float, int]] = []
     for index, link in enumerate(links):
         mine, placement = spheres.links == link, placements[link]
         group = index * min(MOST_GROUPS, len(links)) // len(links)

@@ -4,7 +4,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.kinematics import FLOATING
-from brachis.compiled.jit import inline, inner, kernel, lean
+from brachis.compiled.jit import inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import (
     WIDTH,
     first_lane,
@@ -42,7 +42,7 @@ def mark_colliding(world: World, poses: Array, colliding: Array) -> int:
     total = 0
     for first in range(0, len(poses), WIDTH):
         count = load_poses(world, poses, first)
-        lanes = collide(world, 0.0, np.int64(WITH_BASE))[0]
+        lanes = collide(world, 0.0, integer(WITH_BASE))[0]
         for lane in range(count):
             colliding[first + lane] = lanes >> lane & 1
             total += lanes >> lane & 1
@@ -60,14 +60,14 @@ def edge_is_free(world: World, a: Array, b: Array, density: Array, padding: floa
         fractions = (lane_numbers() + (1.0 - batch / batches)) * (1.0 / WIDTH)
         for d in range(len(a)):
             store(world.scratch.poses, d, fractions * (b[d] - a[d]) + (a[d] - world.shift[d]))
-        if collide(world, padding, np.int64(STOP_AT_FIRST))[0]:
+        if collide(world, padding, integer(STOP_AT_FIRST))[0]:
             return False
     return True
 
 
 @kernel
 def new_stretches(pieces: int) -> Array:
-    """The to-do list for `certify`. A row is a stretch's middle and half width; row 0 counts them."""
+    """The list for `certify`. A row is a stretch's middle and half width; row 0 counts them."""
     stretches = np.empty((pieces + DEEPEST, 2))
     stretches[0, 0] = pieces
     for piece in range(pieces):
@@ -121,9 +121,9 @@ def certify(
                 world.scratch.slack[d, lane] = stray * 1.001 + abs(value) * (ROUNDING_ERROR / 4)
         todo -= count
         _widen_quaternions(world)
-        unproven = collide(world, 0.0, np.int64(SWEPT))[0]
+        unproven = collide(world, 0.0, integer(SWEPT))[0]
         if unproven and not FINE < taken[0, 1] < 0.5:  # a plain hit needs no splitting to show
-            hit = collide(world, 0.0, np.int64(STOP_AT_FIRST))[0]
+            hit = collide(world, 0.0, integer(STOP_AT_FIRST))[0]
             if hit:
                 return COLLIDES, taken[first_lane(hit), 0]
         for lane in range(count - 1, -1, -1):
