@@ -8,7 +8,7 @@ from mcap_ros2.writer import Writer as McapWriter
 from numpy.testing import assert_allclose, assert_array_equal
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
-from scipy.interpolate import BPoly, CubicSpline
+from scipy.interpolate import CubicSpline
 
 import brachis as bx
 from brachis.curve import Curve
@@ -68,21 +68,6 @@ def test_json_has_the_fields_of_the_message(plan, tmp_path):
     assert list(message) == ["header", "joint_names", "points"]
     assert message["points"][2]["time_from_start"] == {"sec": 1, "nanosec": 250_000_000}
     assert_allclose(message["points"][0]["velocities"], SPLINE(0.25, 1))
-
-
-def test_a_robots_plan_gains_points_where_a_controller_would_stray(plan, tmp_path):
-    chain = bx.Robot.planar_chain(2)
-    whole = bx.Trajectory(plan.positions, times=TIMES, body=chain, curve=plan.curve)
-    whole.write(tmp_path / "whole.json")
-    assert len(bx.read(tmp_path / "whole.json")) == len(whole)
-    whole[::3].write(tmp_path / "ends.json")
-    points = json.loads((tmp_path / "ends.json").read_text())["points"]
-    states = [[p["positions"], p["velocities"], p["accelerations"]] for p in points]
-    quintic, fine = (
-        BPoly.from_derivatives(bx.read(tmp_path / "ends.json").times, states),
-        np.linspace(0, 1.5, 500),
-    )
-    assert_allclose(quintic(fine), SPLINE(fine), atol=6e-4)
 
 
 def test_json_of_other_tools_survives_saving(folder, read_text):

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.markers import Markers
-from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.robot import Robot
 from brachis.curve import Curve
 from brachis.errors import InputError
+from brachis.formats.controller import NANO, controller_points
 from brachis.formats.sampling import without_gaps
 from brachis.formats.source import distinct, kept, source_rows, sourced
 from brachis.trajectory import Trajectory
 
-NANO = 10**9
-MOST_STRAY, MOST_HALVINGS = 5e-4, 10  # radians or metres, and times that a step may be halved
 FIELDS = ("positions", "velocities", "accelerations", "effort")
 
 
@@ -59,11 +56,10 @@ def from_take(take: Trajectory) -> JointTrajectory:
     if rows is not None and np.array_equal(original.fields["positions"][rows], take.positions):
         known = {name: values[rows] for name, values in original.fields.items()}
         fields = {name: values for name, values in known.items() if np.isfinite(values).all()}
+    elif take.curve is not None and isinstance(take.body, Robot):
+        times, states = controller_points(take, take.curve, take.body)
+        fields = dict(zip(FIELDS, states, strict=False))
     elif take.curve is not None:
-        if take.body is not None and not isinstance(take.body, Markers | Skeleton):
-            times = _close_enough(take)
-        if len(times) > len(take):
-            fields["positions"] = take.at(times)
         fields |= {"velocities": take.at(times, 1), "accelerations": take.at(times, 2)}
     # A controller is given time to reach a first point only if the take's own message gave it.
     start = take.times[0] - (take.source.times[0] if original else 0)
@@ -74,29 +70,3 @@ def from_take(take: Trajectory) -> JointTrajectory:
         raise InputError("Some poses are less than a nanosecond apart.")
     header = (original.frame_id, original.stamp) if original else ()
     return JointTrajectory(list(take.names), nanoseconds, fields, *header)
-
-
-def _close_enough(plan: Trajectory) -> Array:
-    """The plan's times, and more wherever a controller's quintic would stray from its curve."""
-    times = plan.times
-    for _ in range(MOST_HALVINGS):
-        steps = np.diff(times)
-        step = steps[:, None]
-        position, velocity, acceleration = (plan.at(times, order) for order in range(3))
-        leaving, arriving = velocity[:-1] * step / 5, velocity[1:] * step / 5
-        bezier = [
-            position[:-1],
-            position[:-1] + leaving,
-            position[:-1] + 2 * leaving + acceleration[:-1] * step**2 / 20,
-            position[1:] - 2 * arriving + acceleration[1:] * step**2 / 20,
-            position[1:] - arriving,
-            position[1:],
-        ]
-        straying = np.zeros(len(steps), bool)
-        for u in np.arange(1, 6) / 6:
-            quintic = sum(math.comb(5, k) * u**k * (1 - u) ** (5 - k) * bezier[k] for k in range(6))
-            straying |= abs(quintic - plan.at(times[:-1] + u * steps)).max(axis=1) > MOST_STRAY
-        if not straying.any():
-            break
-        times = np.union1d(times, (times[:-1] + steps / 2)[straying])
-    return times

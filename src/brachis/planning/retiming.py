@@ -22,8 +22,8 @@ from brachis.trajectory import Trajectory
 
 CELLS = 800
 LEAST_CELLS_A_PIECE = 4
-# Keeps rounding from carrying a value that rides on its limit past it.
-USABLE_SHARE = 1 - 1e-7
+# Room for a controller's curve, which would otherwise need far more points to keep to the limits.
+USABLE_SHARE = 0.999
 # A pause in the path could take no time at all, but times must increase.
 MOST_SPEED_UP = 100.0
 
