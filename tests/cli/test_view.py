@@ -35,7 +35,7 @@ def test_a_problem_is_planned_or_lends_its_robot(run, tmp_path):
     pytest.importorskip("viser")
     assert run("problem.yaml -o a.html")["motions"] == ["problem.yaml"]
     sweep().write("sweep.csv")
-    assert run("sweep.csv problem.yaml -o b.html")["motions"] == ["sweep.csv"]
+    assert run(f"{tmp_path}/sweep.csv problem.yaml -o b.html")["motions"] == ["sweep.csv"]
     assert "principal axes" not in (tmp_path / "b.html").read_text(encoding="utf-8")
     both = run("sweep.csv:3-9 problem.yaml --plan --overlay --key sweep.csv:5 -o c.html")
     assert both["motions"] == ["problem.yaml", "sweep.csv:3-9"]

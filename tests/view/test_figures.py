@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
@@ -111,8 +112,9 @@ def test_names_stay_text(tmp_path):
         bx.view.error_over_time(named, named),
     ]
     for sheet in sheets:
-        sheet.write(tmp_path / "a.svg")
-        assert r"_\$\oops\$" in (tmp_path / "a.svg").read_text()
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            sheet.write(tmp_path / "a.svg")
+        assert f"{MATHS}</text>" in (tmp_path / "a.svg").read_text()
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_failure_marks_its_link_obstacle_and_pose():
 def test_a_bad_via_pose_is_shown_itself():
     attempt = bx.Trajectory(sweep().positions[[0, -1]], body=arm())
     [actor] = Stage(bx.PlanningError("", joint="elbow", time=0.3, attempt=attempt), {}).actors
-    forearm = [solid for solid in actor.failure() if red([solid])][0]
+    forearm = next(solid for solid in actor.failure() if red([solid]))
     assert forearm.positions[0, 0] == pytest.approx(
         attempt.points()[1, arm().tree.index("forearm")]
     )

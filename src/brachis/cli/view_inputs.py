@@ -42,9 +42,12 @@ class Inputs:
                 self.motions |= read_takes(name, rate=rate, skeleton=skeleton)
             elif found.setdefault(kind, Path(name)) != Path(name):
                 raise InputError(f"Give one {kind}, not both {found[kind]} and {name}.")
+        # Pages get passed on, so labels leave out the folders unless those tell files apart.
+        short = {Path(label).name: take for label, take in self.motions.items()}
+        self.motions = short if len(short) == len(self.motions) else self.motions
         frames = [read_frame(key, rate=rate, skeleton=skeleton) for key in keys]
         self._keys = [take.positions[index] for take, index in frames]
-        self._label = str(found.get("problem"))
+        self._label = found.get("problem", Path()).name
         self.problem = self._problem(found) if "problem" in found else {}
         self.model, self._body, self._scene = map(self.problem.get, ("model", "body", "scene"))
         if "model" in found:
@@ -114,7 +117,7 @@ class Inputs:
         robot = bx.Robot.from_urdf(urdf, srdf)
         if not self.motions:
             pose = neutral_pose(robot.tree, robot.lower, robot.upper)
-            self.motions[str(urdf)] = bx.Trajectory([pose], body=robot)
+            self.motions[urdf.name] = bx.Trajectory([pose], body=robot)
         names = getattr(next(iter(self.motions.values())), "names", ())
         if names != robot.names and set(names) <= set(robot.names):
             return bx.Robot.from_urdf(urdf, srdf, joints=names)

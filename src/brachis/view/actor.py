@@ -20,7 +20,7 @@ from brachis.view.solids import Solid, balls, lines
 
 SAMPLES = 240
 MOST_TRACES = 4
-TANGLED = 5.0  # a trace this many times as long as the space it fills would hide the body
+TANGLED = 3.0  # a trace this many times as long as the space it fills would hide the body
 GHOST = 0.28  # the opacity of a key pose
 
 
@@ -173,4 +173,5 @@ class Actor:
         if isinstance(self.body, Robot) or points.shape[1] < 4:
             return np.eye(3)
         middles = np.nanmean(points, axis=1, keepdims=True)
-        return upright_axes([np.where(np.isnan(points), middles, points)])
+        whole = np.where(np.isnan(points), middles, points)
+        return upright_axes([whole]) if np.ptp(whole, axis=1).any() else np.eye(3)

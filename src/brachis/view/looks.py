@@ -18,6 +18,7 @@ from brachis.view.solids import Solid, balls, carried, rods, surface_of
 
 MOST_MARKERS_JOINED = 400
 RIGID_WITHIN = 0.012  # of the body's size: how much the distance between joined markers may vary
+LONGEST_STICK = 0.5  # of the body's size
 POSES_COMPARED = 60
 
 
@@ -67,10 +68,13 @@ class RobotLook(Look):
         self.robot = robot
         corners, unread = defaultdict(list), {}
         for part in robot.visuals:
+            link = robot.tree.index(part.link)
             try:
-                corners[robot.tree.index(part.link), part.rgba].append(part.triangles())
+                triangles = part.triangles()
             except FileError as error:
-                unread[robot.tree.index(part.link)] = str(error)
+                unread[link] = str(error)
+            else:
+                corners[link, tuple(part.rgba or ())].append(triangles)
         self.surfaces = {key: surface_of(np.concatenate(parts)) for key, parts in corners.items()}
         self.spheres = np.isin(robot.sphere_links, list(unread)) | (not self.surfaces)
         if unread:
@@ -83,7 +87,7 @@ class RobotLook(Look):
         solids = []
         for index, ((link, rgba), surface) in enumerate(self.surfaces.items()):
             shade = shades[index % 2]
-            if rgba is not None:
+            if rgba:
                 red, green, blue = (round(255 * min(max(value, 0), 1)) for value in rgba[:3])
                 shade = mixed(shade, (red, green, blue), 0.45)
             shade = CULPRIT if self.names[link] in culprits else shade
@@ -173,8 +177,9 @@ def _rigid_neighbours(points: Array) -> tuple[tuple[int, int], ...]:
 
     distances = np.ma.masked_invalid(np.linalg.norm(points[:, None] - points[:, :, None], axis=-1))
     spread = distances.std(axis=0).filled(np.inf)
-    apart = distances.mean(axis=0).filled(np.inf) + 12 * spread
-    np.fill_diagonal(apart, np.inf)
+    lengths = distances.mean(axis=0).filled(np.inf)
+    spread[(lengths > LONGEST_STICK) | np.eye(len(spread), dtype=bool)] = np.inf
+    apart = lengths + 12 * spread
     tree = minimum_spanning_tree(np.where(spread < 3 * RIGID_WITHIN, apart, 0))
     pairs = list(zip(*tree.nonzero(), strict=True))
     for first, nearest in enumerate(apart.argsort(axis=1)[:, :2]):

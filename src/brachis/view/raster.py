@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 
 from brachis.arrays import Array
-from brachis.compiled.jit import lean
+from brachis.compiled.jit import inner, lean
 from brachis.view.palette import GRID
 from brachis.view.solids import Solid, lines
 
+X, Y, Z, BRIGHTNESS, NORMAL = range(5)  # the columns of a placed vertex
 FINE = 2  # samples along each side of a pixel
 LIGHT = (-0.38, 0.56, 0.74)  # rightward, upward and toward the viewer
 SHADOW = (232, 234, 238)
@@ -89,9 +90,9 @@ class Camera:
         matrices = view @ (solid.turns[0] * solid.scales[0, :, None])[shown]
         origins = solid.positions[0, shown] @ view.T + self.matrix @ shift + self.offset
         paints = np.broadcast_to(unlit or solid.colours, (len(shown), 3))[shown].astype(float)
-        contrast, scratch = float(unlit is None), np.empty((len(vertices), 7))
+        scratch = np.empty((len(vertices), NORMAL + 3))
         arrays = np.ascontiguousarray(matrices), origins, paints, scratch, colours, depths
-        _rasterise(vertices, faces, smooth, contrast, *arrays)
+        _rasterise(vertices, faces, smooth, unlit is None, *arrays)
 
 
 def _layer(solid: Solid) -> tuple[float, str]:
@@ -107,7 +108,7 @@ def _grid(box: Array, step: float, radius: float) -> Solid:
     return lines("floor", np.array(ends), radius, GRID)
 
 
-@lean
+@inner
 def _brightness(x: float, y: float, z: float) -> float:
     """Of a surface with this normal, in the image's axes. Both of its sides are lit."""
     scale = (1.0 if z >= 0 else -1.0) / (np.sqrt(x * x + y * y + z * z) + 1e-300)
@@ -115,12 +116,69 @@ def _brightness(x: float, y: float, z: float) -> float:
     return 0.52 + 0.44 * max(lit, 0.0) + 0.16 * z * scale
 
 
+@inner
+def _normal(placed: Array, a: int, b: int, c: int) -> tuple[float, float, float]:
+    """A triangle's normal, as long as twice its area."""
+    bx, by, bz = (
+        placed[b, X] - placed[a, X],
+        placed[b, Y] - placed[a, Y],
+        placed[b, Z] - placed[a, Z],
+    )
+    cx, cy, cz = (
+        placed[c, X] - placed[a, X],
+        placed[c, Y] - placed[a, Y],
+        placed[c, Z] - placed[a, Z],
+    )
+    return by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
+
+
+@inner
+def _slopes(placed: Array, a: int, b: int, c: int, value: int, area: float) -> tuple[float, float]:
+    """How a column of `placed` changes across a triangle, for a step right and for a step down."""
+    to_b, to_c = placed[b, value] - placed[a, value], placed[c, value] - placed[a, value]
+    right = to_b * (placed[c, Y] - placed[a, Y]) - to_c * (placed[b, Y] - placed[a, Y])
+    down = to_c * (placed[b, X] - placed[a, X]) - to_b * (placed[c, X] - placed[a, X])
+    return right / area, down / area
+
+
+@inner
+def _fill(
+    placed: Array, a: int, b: int, c: int, area: float, paint: Array, colours: Array, depths: Array
+) -> None:
+    """Paint a triangle, row by row, wherever it is the nearest thing yet."""
+    top = max(min(placed[a, Y], placed[b, Y], placed[c, Y]), 0)
+    bottom = min(max(placed[a, Y], placed[b, Y], placed[c, Y]), len(depths) - 1)
+    if not top <= bottom:
+        return
+    depth_right, depth_down = _slopes(placed, a, b, c, Z, area)
+    light_right, light_down = _slopes(placed, a, b, c, BRIGHTNESS, area)
+    for row in range(int(np.ceil(top)), int(bottom) + 1):
+        left, right = np.inf, -np.inf
+        for tail, tip in ((a, b), (b, c), (c, a)):
+            along = (row - placed[tail, Y]) / (placed[tip, Y] - placed[tail, Y])
+            if 0 <= along <= 1:
+                crossing = placed[tail, X] + along * (placed[tip, X] - placed[tail, X])
+                left, right = min(left, crossing), max(right, crossing)
+        left, right = max(left - 1e-9, 0), min(right + 1e-9, depths.shape[1] - 1)
+        if not left <= right:
+            continue
+        down = row - placed[a, Y]
+        for column in range(int(np.ceil(left)), int(right) + 1):
+            across = column - placed[a, X]
+            depth = placed[a, Z] + across * depth_right + down * depth_down
+            if depth > depths[row, column]:
+                depths[row, column] = depth
+                light = placed[a, BRIGHTNESS] + across * light_right + down * light_down
+                for band in range(3):
+                    colours[row, column, band] = min(paint[band] * light, 255.0)
+
+
 @lean
 def _rasterise(
     vertices: Array,
     faces: Array,
     smooth: bool,
-    contrast: float,
+    lit: bool,
     matrices: Array,
     origins: Array,
     paints: Array,
@@ -128,47 +186,32 @@ def _rasterise(
     colours: Array,
     depths: Array,
 ) -> None:
-    """Draw each copy. `placed` (V, 7) is room for each vertex's place, normal and brightness."""
-    height, width = depths.shape
+    """Draw each copy. `placed` (V, 7) is room for each vertex's place, brightness and normal."""
     for copy in range(len(origins)):
         for vertex in range(len(vertices)):
+            placed[vertex, BRIGHTNESS] = 1.0
             for axis in range(3):
-                placed[vertex, axis], placed[vertex, 3 + axis] = origins[copy, axis], 0.0
+                placed[vertex, axis], placed[vertex, NORMAL + axis] = origins[copy, axis], 0.0
                 for other in range(3):
                     placed[vertex, axis] += matrices[copy, axis, other] * vertices[vertex, other]
-        # The first pass over a smooth surface only sums the normals round each vertex.
-        for drawing in range(0 if smooth else 1, 2):
-            for vertex in range(len(vertices) * drawing * smooth):
-                placed[vertex, 6] = _brightness(
-                    placed[vertex, 3], placed[vertex, 4], placed[vertex, 5]
-                )
+        if lit and smooth:
             for face in range(len(faces)):
-                a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-                ax, ay, az = placed[a, 0], placed[a, 1], placed[a, 2]
-                bx, by, bz = placed[b, 0] - ax, placed[b, 1] - ay, placed[b, 2] - az
-                cx, cy, cz = placed[c, 0] - ax, placed[c, 1] - ay, placed[c, 2] - az
-                nx, ny, area = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
-                if not drawing:
-                    for corner in (a, b, c):
-                        placed[corner, 3] += nx
-                        placed[corner, 4] += ny
-                        placed[corner, 5] += area
-                    continue
-                top, bottom = max(ay + min(0, by, cy), 0), min(ay + max(0, by, cy), height - 1)
-                left, right = max(ax + min(0, bx, cx), 0), min(ax + max(0, bx, cx), width - 1)
-                if not (top <= bottom and left <= right and abs(area) > 0):
-                    continue
-                at_a, at_b, at_c = placed[a, 6], placed[b, 6], placed[c, 6]
-                if not smooth:
-                    at_a = at_b = at_c = _brightness(nx, ny, area)
-                for row in range(int(np.ceil(top)), int(bottom) + 1):
-                    for column in range(int(np.ceil(left)), int(right) + 1):
-                        u = ((column - ax) * cy - (row - ay) * cx) / area
-                        v = ((row - ay) * bx - (column - ax) * by) / area
-                        depth = az + u * bz + v * cz
-                        if min(u, v, 1 - u - v) >= -1e-9 and depth > depths[row, column]:
-                            depths[row, column] = depth
-                            light = at_a + u * (at_b - at_a) + v * (at_c - at_a)
-                            for band in range(3):
-                                value = paints[copy, band] * (1 + contrast * (light - 1))
-                                colours[row, column, band] = min(value, 255.0)
+                normal = _normal(placed, faces[face, 0], faces[face, 1], faces[face, 2])
+                for corner in range(3):
+                    for axis in range(3):
+                        placed[faces[face, corner], NORMAL + axis] += normal[axis]
+            for vertex in range(len(vertices)):
+                x, y, z = (
+                    placed[vertex, NORMAL],
+                    placed[vertex, NORMAL + 1],
+                    placed[vertex, NORMAL + 2],
+                )
+                placed[vertex, BRIGHTNESS] = _brightness(x, y, z)
+        for face in range(len(faces)):
+            a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+            x, y, area = _normal(placed, a, b, c)
+            if lit and not smooth:
+                light = _brightness(x, y, area)
+                placed[a, BRIGHTNESS] = placed[b, BRIGHTNESS] = placed[c, BRIGHTNESS] = light
+            if abs(area) > 1e-9:
+                _fill(placed, a, b, c, area, paints[copy], colours, depths)
