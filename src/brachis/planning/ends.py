@@ -104,10 +104,11 @@ def _fault(
         )
     if colliding and request.surroundings and (contact := request.surroundings.contact(pose)):
         link, obstacle, clearance = contact
-        depth = f"{-1000 * clearance:.2f} mm into" + (
-            " the margin of" * (request.surroundings.scene.margin > 0)
+        message = (
+            f"{subject} is in collision: {link} overlaps {obstacle} by {-1e3 * clearance:.2f} mm"
         )
-        message = f"{subject} is in collision: {link} is {depth} {obstacle}."
+        scene = request.surroundings.scene
+        message += ", counting the margin." if scene.margin and obstacle in scene.names else "."
         return PlanningError(message, in_collision, link=link, obstacle=obstacle, **found)
     if request.nonlinear:
         amount, label = request.nonlinear.violation(pose, moment)
