@@ -32,7 +32,7 @@ WHOLE_NOISE = 0.55
 REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
 LOOKAHEAD = 0.25  # of the duration: a velocity counts as the move that it makes in this long
 FARTHEST_LOOK = 1.0  # tempos
-RETIMED = 1.0  # the distance that playing a window at quite another speed counts as
+RETIMED = 0.65  # the distance that playing a window at quite another speed counts as
 FITTING = 0.4  # a distance well within the scatter between repeats of a motion
 
 

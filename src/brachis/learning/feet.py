@@ -21,10 +21,14 @@ PINNED = 300.0  # a planted point's weight, over any other point's
 
 
 class Pins(NamedTuple):
-    """F points that must stay where a motion has them, and how firmly (T, F)."""
+    """F points that must stay where a motion has them, and how firmly (T, F).
+
+    `asked` are those that the user pinned.
+    """
 
     points: Array
     weights: Array
+    asked: Array = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +81,7 @@ class Feet(Stored):
         lengths = np.linalg.norm(moves, axis=-1)
         above = 0.5 * (feet[1:, :, 2] + feet[:-1, :, 2]) - self.standing
         speeds = lengths / (widths * tempos * CREEP * self.height)
-        free = np.maximum(_ramp(above / (LIFTED * self.height)), _ramp(speeds))
+        free = np.maximum(ramp(above / (LIFTED * self.height)), ramp(speeds))
         kept = free[..., None] * moves[..., :2]
         owed = (moves[..., :2] - kept).sum(axis=0)
         # A swing can only be hurried so much; the rest stays spread as it was.
@@ -94,17 +98,17 @@ class Feet(Stored):
     def pins(self, motion: Array) -> Pins:
         """How firmly to keep the feet where an upright motion (T, P, 3) has them."""
         above = motion[:, self.points, 2] - self.standing
-        return Pins(self.points, PINNED ** (1 - _ramp(above / (2 * LIFTED * self.height))))
+        return Pins(self.points, PINNED ** (1 - ramp(above / (2 * LIFTED * self.height))))
 
     def _clearance(self, feet: Array, fractions: Array, tempos: float) -> Array:
         """How far (T, F) to lift feet that would drag: ones that travel while they are low."""
         rates = np.gradient(feet[..., :2], fractions, axis=0)
-        moving = _ramp(np.linalg.norm(rates, axis=-1) / (2 * tempos * CREEP * self.height))
-        going = _ramp(
+        moving = ramp(np.linalg.norm(rates, axis=-1) / (2 * tempos * CREEP * self.height))
+        going = ramp(
             np.linalg.norm(feet[-1, :, :2] - feet[0, :, :2], axis=-1) / (FOOT * self.height)
         )
         low = np.clip(1 - (feet[..., 2] - self.standing) / (LIFTED * self.height), 0, 1)
-        away_from_ends = _ramp(0.5 + 6 * np.minimum(fractions, 1 - fractions))[:, None]
+        away_from_ends = ramp(0.5 + 6 * np.minimum(fractions, 1 - fractions))[:, None]
         return CLEARANCE * self.height * moving * going * low**2 * away_from_ends
 
 
@@ -112,7 +116,7 @@ def _shares(amounts: Array) -> Array:
     return amounts / (amounts.sum(axis=0) + 1e-300)
 
 
-def _ramp(values: Array) -> Array:
+def ramp(values: Array) -> Array:
     """Smoothly from 0, below a half, to 1, above three halves."""
     rise = np.clip(values - 0.5, 0, 1)
     return rise * rise * (3 - 2 * rise)

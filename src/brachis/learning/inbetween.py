@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.learning.pinning import Hold
 from brachis.learning.segment import Knowledge, Segment
+from brachis.learning.spaces import Vectors
 
 FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they must be close
 SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
@@ -44,6 +46,7 @@ def inbetween(
     duration: float | None,
     velocities: Velocities,
     variation: int | None,
+    holds: list[Hold],
 ) -> Inbetween:
     """The motion through `keys` (K, D) at fractions `at` (K,), with no kink at any of them."""
     points, shares = known.space.points(keys), np.diff(at)
@@ -78,16 +81,17 @@ def inbetween(
     owners = np.searchsorted(at[1:-1], fractions - SAME_TIME)
     for k, part in enumerate(parts):
         asked = ((fractions[owners == k] - at[k]) / shares[k]).clip(0, 1)
-        local, rows = _frames(asked)
-        poses = _poses(part, passed[k : k + 2], local, held[k], slopes.get(k))
+        local, rows = _frames(asked, 2 if isinstance(known.space, Vectors) else FEWEST_FRAMES)
+        own = [each.within(at[k], shares[k]) for each in holds]
+        poses = _poses(part, passed[k : k + 2], local, held[k], slopes.get(k), own)
         positions[owners == k], passed[k + 1] = poses[rows], poses[-1]
     novelty = max(part.distance for part in parts) / known.settings.familiar
     return Inbetween(positions, passed, duration, novelty)
 
 
-def _frames(asked: Array) -> tuple[Array, Array]:
+def _frames(asked: Array, fewest: int) -> tuple[Array, Array]:
     """Enough distinct fractions from 0 to 1, and where among them those `asked` for are."""
-    extra = np.linspace(0, 1, 2 if len(asked) >= FEWEST_FRAMES else FEWEST_FRAMES)
+    extra = np.linspace(0, 1, 2 if len(asked) >= fewest else fewest)
     wanted = np.concatenate([extra[[0, -1]], asked, extra])
     _, firsts, rows = np.unique(np.rint(wanted / SAME_TIME), return_index=True, return_inverse=True)
     return wanted[firsts], rows[2 : 2 + len(asked)]
@@ -122,9 +126,18 @@ def _shared_slopes(
 
 
 def _poses(
-    part: Segment, ends: Array, fractions: Array, held: bool, changes: Array | None
+    part: Segment,
+    ends: Array,
+    fractions: Array,
+    held: bool,
+    changes: Array | None,
+    holds: list[Hold],
 ) -> Array:
-    if held and (changes is None or abs(changes).max() < 1e-6 * abs(part.points).max()):
+    if (
+        held
+        and not holds
+        and (changes is None or abs(changes).max() < 1e-6 * abs(part.points).max())
+    ):
         return np.tile(ends[0], (len(fractions), 1))
     known = part.known
     motion = np.repeat(part.points[:1], len(fractions), 0) if held else part.at(fractions)
@@ -133,4 +146,4 @@ def _poses(
         since = np.column_stack([fractions, 1 - fractions])
         effects = since * (1 - since) ** 2 * np.exp(-since * tempos / SETTLING) * (1, -1)
         motion += np.tensordot(effects * part.duration, changes, 1)
-    return known.space.posed(motion, ends, fractions, tempos)
+    return known.space.posed(motion, ends, fractions, tempos, holds)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
-from brachis.errors import InputError
+from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
 from brachis.geodesic.field import CostField
 from brachis.geodesic.function_field import FunctionField
@@ -24,6 +24,7 @@ from brachis.learning.feet import Feet
 from brachis.learning.inbetween import Inbetween, inbetween
 from brachis.learning.library import Library
 from brachis.learning.linkage import Linkage
+from brachis.learning.pinning import Hold
 from brachis.learning.puppet import point_links
 from brachis.learning.segment import Knowledge
 from brachis.learning.spaces import Joints, MarkerFigure, SkeletonFigure, Space, Stance, Vectors
@@ -89,6 +90,7 @@ class Model:
         duration: float | None = None,
         velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
         variation: int | None = None,
+        pins: Iterable[tuple[str, ArrayLike | None, tuple[float, float]]] = (),
     ) -> Inbetween:
         """The model's motion through key poses, which `plan` starts from and stays close to.
 
@@ -102,6 +104,9 @@ class Model:
             duration: Seconds; inferred if not given.
             velocities: (D,) a second at the start and at the goal, where known.
             variation: A seed for another plausible motion, instead of the likeliest.
+            pins: A point's name, its place (3,) or None for where it starts, and the first and
+                last fractions of the duration. Skeletons and rigid markers reach for these, to
+                within millimetres, with their feet still planted; other bodies ignore them.
         """
         size = len(self.names)
         poses = finite(keys, "The key poses of this model", (None, size))
@@ -124,6 +129,7 @@ class Model:
             None if duration is None else positive(duration, "duration"),
             (first, last),
             None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
+            self._holds(pins, poses[0]),
         )
 
     def step_costs(self, paths: ArrayLike) -> Array:
@@ -164,6 +170,28 @@ class Model:
             library = Library.from_arrays(arrays, sizes) if len(spectrum) else None
             known = Knowledge(field, space, library, Settings.from_arrays(arrays, sizes))
             return cls(known, tuple(names.tolist()), body, spectrum)
+
+    def _holds(
+        self, pins: Iterable[tuple[str, ArrayLike | None, tuple[float, float]]], start: Array
+    ) -> list[Hold]:
+        space, holds = self.known.space, []
+        if self.body is None or isinstance(space, Vectors):
+            return []
+        for name, place, (first, last) in pins:
+            if name not in self.body.point_names:
+                raise unknown_name("point", name, self.body.point_names)
+            point = self.body.point_names.index(name)
+            if place is None:
+                place = self.body.points(start)[point]
+            holds.append(
+                Hold(
+                    point,
+                    space.stance.axes @ finite(place, f"The place of {name}", (3,)),
+                    first,
+                    last,
+                )
+            )
+        return holds
 
 
 def _space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str, int]) -> Space:

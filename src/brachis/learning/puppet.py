@@ -74,12 +74,17 @@ class Puppet:
         return self.skeleton.interpolate(ends[:1], ends[1:], progress)
 
     def posed(
-        self, motion: Array, ends: Array, progress: Array, tempos: float, pins: Pins
+        self, motion: Array, pinned: Array, pins: Pins, ends: Array, progress: Array, tempos: float
     ) -> Array:
-        """The poses (T, D) that follow points (T, P, 3), from and to `ends` (2, D)."""
+        """The poses (T, D) that follow points (T, P, 3), from and to `ends` (2, D).
+
+        The pins' points follow the motion `pinned` instead. A limb may leave its recorded ranges
+        only to reach a place that the user asked for.
+        """
         prior = self.slerp(ends, progress)
         targets = self._at_full_length(motion, prior)
-        targets[:, pins.points] = motion[:, pins.points]
+        for point in np.sort(pins.points):  # what hangs from a pinned point goes with it
+            targets += self.ancestors[:, point, None] * (pinned - targets)[:, None, point]
         weights = np.ones(motion.shape[:2])
         weights[:, pins.points] = pins.weights
         freedoms, columns = self.freedoms.copy(), self.free_columns[self.hinges]
@@ -93,17 +98,23 @@ class Puppet:
         follow(*fixed, priors, LOOSE * self.inertia, found, True)
         # Following alone snaps a limb round as it straightens. So smooth it, and follow again.
         found += progress[:, None] ** 4 * (self._facing(priors[-1], found[-1]) - found[-1])
+        times, rough = progress * tempos / SMOOTHING, found.copy()
         for _ in range(2):
-            diffuse(found, progress * tempos / SMOOTHING)
+            diffuse(found, times)
+        # The ends keep their velocities, which the segments beside them share.
+        found += np.exp(-np.square(np.minimum(times, times[-1] - times) / 2))[:, None] * (
+            rough - found
+        )
         smooth = self._unpacked(found, prior, ends)
-        inside = self._within_ranges(smooth)
+        ranged = self.ranged & ~self.moves[pins.asked][:, self.hinges.stop :: 3].any(axis=0)
+        inside = self._within_ranges(smooth, ranged)
         strayed = (inside != smooth)[:, self.skeleton.rotation_columns].any(axis=(0, 2))
         stiffness = FIRM * self.inertia
         stiffness[self.hinges.stop :][np.repeat(strayed, 3)] *= HELD
         priors = self._packed(inside)
         found = priors.copy()
         follow(*fixed, priors, stiffness, found, False)
-        return self._within_ranges(self._unpacked(found, prior, ends))
+        return self._within_ranges(self._unpacked(found, prior, ends), ranged)
 
     def _facing(self, packed: Array, other: Array) -> Array:
         """A packed pose, with its quaternions' signs those of another."""
@@ -150,9 +161,9 @@ class Puppet:
         poses[-1] = np.where(abs(poses[-1] - ends[1]) < SAME_ANGLE, ends[1], poses[-1])
         return poses
 
-    def _within_ranges(self, poses: Array) -> Array:
+    def _within_ranges(self, poses: Array, ranged: Array) -> Array:
         """Ball joints clipped to their recorded ranges, unless an end is already beyond them."""
-        columns = self.skeleton.rotation_columns[self.ranged]
+        columns = self.skeleton.rotation_columns[ranged]
         low, high = self.ranges[columns, 0], self.ranges[columns, 1]
         reached = poses[[0, -1]][:, columns]
         columns = columns[((reached >= low) & (reached <= high)).all(axis=(0, 2))]

@@ -10,8 +10,9 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
-from brachis.learning.feet import Feet
+from brachis.learning.feet import Feet, Pins
 from brachis.learning.linkage import Linkage
+from brachis.learning.pinning import Hold, hold
 from brachis.learning.puppet import Puppet, point_links
 from brachis.learning.stance import facing
 from brachis.learning.stored import Stored
@@ -46,7 +47,9 @@ class Vectors(Stored):
         first, last = self.points(ends)
         return first + progress[:, None, None] * (last - first)
 
-    def posed(self, motion: Array, ends: Array, fractions: Array, tempos: float) -> Array:
+    def posed(
+        self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
+    ) -> Array:
         poses = motion[..., 0].copy()
         turns, given = poses[:, self.quaternions], ends[:, self.quaternions]
         turns *= np.sign((turns[0] * given[0]).sum(axis=-1, keepdims=True))
@@ -101,6 +104,12 @@ class Figure:
         """The centre and turn that bring a motion between points (2, P, 3) to the origin."""
         return ends.mean(axis=(0, 1)), facing(ends.sum(axis=0), self.stance.template)
 
+    def _held(
+        self, motion: Array, fractions: Array, tempos: float, holds: list[Hold]
+    ) -> tuple[Array, Pins]:
+        held, pins = self.feet.planted(motion, fractions, tempos)
+        return held, hold(held, pins, holds, fractions, tempos)
+
     def _upright(self, points: Array) -> Array:
         return (points.reshape(-1, 3) @ self.stance.axes.T).reshape(points.shape)
 
@@ -119,9 +128,11 @@ class MarkerFigure(Figure):
         """The points (T, P, 3) as each bone turns the shortest way between `ends` (2, D)."""
         return self.linkage.swung(self.points(ends), progress)
 
-    def posed(self, motion: Array, ends: Array, fractions: Array, tempos: float) -> Array:
+    def posed(
+        self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
+    ) -> Array:
         """The poses (T, D) nearest to a motion of points, with rigid bones and planted feet."""
-        held, pins = self.feet.planted(motion, fractions, tempos)
+        held, pins = self._held(motion, fractions, tempos, holds)
         points = self.linkage.rigid(held, fractions, pins)
         poses = (points.reshape(-1, 3) @ self.stance.axes).reshape(len(points), -1)
         poses[[0, -1]] = ends
@@ -166,9 +177,12 @@ class SkeletonFigure(Figure):
     def swung(self, ends: Array, progress: Array) -> Array:
         return self.points(self.puppet.slerp(ends, progress))
 
-    def posed(self, motion: Array, ends: Array, fractions: Array, tempos: float) -> Array:
-        held, pins = self.feet.planted(motion, fractions, tempos)
-        return self.puppet.posed(held @ self.stance.axes, ends, fractions, tempos, pins)
+    def posed(
+        self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
+    ) -> Array:
+        held, pins = self._held(motion, fractions, tempos, holds)
+        axes = self.stance.axes
+        return self.puppet.posed(motion @ axes, held @ axes, pins, ends, fractions, tempos)
 
     def restored(self, poses: Array) -> Array:
         return poses

@@ -17,9 +17,16 @@ from brachis.trajectory import Trajectory
 TRIALS, GEODESIC_TRIALS = 36, 10
 KNOTS = np.linspace(0, 1, 11)
 WINDOWS = (1.5, 3.0, 6.0)  # tempos
-FACTORS = {"width": 2.0, "noise": 3.0, "haste": 2.0, "backward": 4.0, "mirrored": 5.0}
+# The factors to try on each default, downwards and upwards. The kernel never gets much narrower:
+# recordings that repeat exactly would ask for that, and every new request would be far from them.
+LADDERS = {
+    "width": ((0.5,), (2, 4, 8)),
+    "noise": ((0.3, 0.1, 0.03), (3, 10)),
+    "haste": ((0.5, 0.25), (2,)),
+    "backward": ((0.25,), (4, 16)),
+    "mirrored": ((), (5, 25)),
+}
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
-MOST_STEPS = 3
 CLEARLY = 0.5  # the share of a rival's error that the geodesic must be under
 LAWFUL = 0.15  # of the straight line's error: the recordings obey Fermat's principle
 
@@ -40,16 +47,13 @@ def tuned(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Set
     settings = known.settings
     fair = [trial for trial in trials if trial.neighbours]
     least = _error(fair, settings)
-    for name, factor in FACTORS.items():
-        for step in (factor, 1 / factor):
-            before = settings
-            for _ in range(MOST_STEPS):
-                moved = replace(settings, **{name: getattr(settings, name) * step})
+    for name, ladders in LADDERS.items():
+        for ladder in ladders:
+            for factor in ladder:
+                moved = replace(settings, **{name: getattr(known.settings, name) * factor})
                 if not (error := _error(fair, moved)) < (1 - WORTH) * least:
                     break
                 settings, least = moved, error
-            if settings is not before:
-                break
     nearest = [trial.neighbours.windows.squares.min() for trial in fair if trial.neighbours]
     if len(nearest) > 2:
         settings = replace(
