@@ -59,9 +59,9 @@ def _storage_files(folder: Path) -> list[Path]:
             raise InputError("It holds files of several bags and no metadata.yaml. Name one file.")
         return files
     with damage("Its metadata.yaml"):
-        from ruamel.yaml import YAML
+        from brachis.bodies.yaml_file import read_yaml
 
-        listed = YAML(typ="safe").load(index)["rosbag2_bagfile_information"]["relative_file_paths"]
+        listed = read_yaml(index)["rosbag2_bagfile_information"]["relative_file_paths"]
         names = {Path(name).name.removesuffix(".zstd") for name in listed}
     missing = sorted(names - {file.name for file in files})
     if missing and len(files) < len(names):
