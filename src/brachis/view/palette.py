@@ -15,6 +15,7 @@ MOTIONS: tuple[Colour, ...] = (
     (160, 170, 50),
 )
 OBSTACLE: Colour = (184, 166, 138)
+PLANE: Colour = (214, 218, 222)
 CULPRIT: Colour = (225, 40, 45)
 FILLED: Colour = (250, 200, 20)
 NEUTRAL: Colour = (150, 156, 165)

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, numbers
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
-from brachis.bodies.shapes import PointCloud
+from brachis.bodies.shapes import Plane, PointCloud
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, unknown_name
 from brachis.view.actor import Actor
 from brachis.view.motions import Motions, as_points, labelled
-from brachis.view.palette import CULPRIT, OBSTACLE, nth
+from brachis.view.palette import CULPRIT, OBSTACLE, PLANE, nth
 from brachis.view.solids import Solid, obstacle
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ MOST_MOTIONS = 64
 IN_A_ROW = 5
 ELEVATION, OBLIQUE = np.radians(20), np.radians(25)
 OBSTACLE_OPACITY = 0.55
+PLANES = "planes"
 
 
 class Options(TypedDict, total=False):
@@ -131,11 +132,13 @@ class Stage:
         reach = float(np.linalg.norm(high - low)) or 1.0
         solids = []
         for name, shape in zip(self.scene.names, self.scene.shapes, strict=True):
-            colour = CULPRIT if name in culprits else OBSTACLE
-            solid = obstacle(f"obstacles/{name}", shape, colour, (low + high) / 2, reach)
-            # Only an obstacle that could hide the body is see-through.
-            small = np.ptp(solid.surface.vertices, axis=0).max() < 0.3 * actor.look.size
-            opacity = 1.0 if small or isinstance(shape, PointCloud) else OBSTACLE_OPACITY
+            group, colour = (PLANES, PLANE) if isinstance(shape, Plane) else ("obstacles", OBSTACLE)
+            colour = CULPRIT if name in culprits else colour
+            solid = obstacle(f"{group}/{name}", shape, colour, (low + high) / 2, reach)
+            # Only an obstacle that could hide the body, or a collision, is see-through.
+            thin = np.median(np.ptp(solid.surface.vertices, axis=0)) < 0.2 * actor.look.size
+            opaque = (thin and name not in culprits) or isinstance(shape, PointCloud)
+            opacity = 1.0 if opaque else OBSTACLE_OPACITY
             solids.append(replace(solid, opacity=opacity))
         return solids
 
@@ -152,7 +155,8 @@ class Stage:
             parts.append(actor.outline())
             low, high = box_round(parts[-1])
             near = 0.3 * np.linalg.norm(high - low)
-            parts += [one.corners().clip(low - near, high + near) for one in self.obstacles(actor)]
+            bounded = [one for one in self.obstacles(actor) if not one.name.startswith(PLANES)]
+            parts += [one.corners().clip(low - near, high + near) for one in bounded]
         return np.concatenate(parts)
 
     def floor(self, actors: Sequence[Actor]) -> float:
