@@ -77,7 +77,9 @@ def _listing(title: str, spans: list[dict[str, Any]]) -> list[str]:
     for span in spans:
         ranges.setdefault(span["name"], []).append(f"{span['first']}-{span['last']}")
     samples = sum(span["last"] - span["first"] + 1 for span in spans)
-    lines = [f"{title} {len(spans):,} gaps, {samples:,} samples. Frames, counted from 0:"]
+    lines = [
+        f"{title} {len(spans):,} gap{'s' * (len(spans) != 1)}, {samples:,} samples. Frames, counted from 0:"
+    ]
     for name, found in list(ranges.items())[:MOST_LISTED]:
         more = f" and {len(found) - 6} more" if len(found) > 6 else ""
         lines.append(f"  {name}: {', '.join(found[:6])}{more}")

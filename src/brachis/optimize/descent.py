@@ -17,6 +17,7 @@ WORTHWHILE = 1e-3  # of what has been gained so far, over PATIENCE iterations
 PROGRESS = 0.7  # an escape that leaves more of its cost than this, after its patience, has stalled
 MOST_ITERATIONS = 1000
 RELAXATIONS = np.array([0.5, 0.15, 0.04])[:, None, None]
+LOCAL = 0.15  # of the duration: a detour is to die away within about this
 PROBES = 32
 
 Found = TypeVar("Found", bound=tuple[Array, ...])
@@ -50,16 +51,23 @@ def descend(
     mean: Array,
     accept: Callable[[Array], Found | None],
     deadline: Deadline,
+    faithful: bool,
 ) -> tuple[Found, list[float]]:
     """The best path reached from `found`, and the cost before each iteration and after the last.
 
     A change is kept if it lowers the cost, or leaves it and brings the path nearer to `mean`. So
     the cost never rises, and a detour is no wider than it needs to be. `accept` puts a path exactly
-    on its constraints and verifies it, or returns None.
+    on its constraints and verifies it, or returns None. Nearness is smoothness of the difference;
+    if `faithful`, its size counts too, so that detours stay local.
     """
     path, still = found[0], np.zeros((1, *mean.shape))
+    stiffness = faithful * (0.6 * LOCAL * len(path)) ** -4.0
     costs = stomp.objective(path[None])[0]
-    history, strays, boldness = [float(costs.sum())], [_strays(path - mean, still)[0]], 1.0
+    history, strays, boldness = (
+        [float(costs.sum())],
+        [_strays(path - mean, still, stiffness)[0]],
+        1.0,
+    )
     for iteration in range(MOST_ITERATIONS):
         if deadline.passed() or _has_stalled(history, strays):
             break
@@ -72,13 +80,12 @@ def descend(
         if not exploring:
             best = int(improved.argmin())
             boldness *= SPREADS[best % 3] ** 0.3 * 1.1 if improved[best] < history[-1] else 0.7
-        # The best change is also tried together with a return toward the mean.
-        best_change = changes[tried.sum(axis=1).argmin()]
-        returns = RELAXATIONS * (mean - path)
-        returns = np.concatenate([returns, returns + best_change])
+        returns = _returns(mean - path, changes[tried.sum(axis=1).argmin()], iteration)
         stomp.conditioner.flatten(path, returns)
         totals = np.concatenate([tried, stomp.objective(path + returns)]).sum(axis=1)
-        strayed = np.concatenate([_strays(path - mean, each) for each in (changes, returns)])
+        strayed = np.concatenate(
+            [_strays(path - mean, each, stiffness) for each in (changes, returns)]
+        )
         options = [*changes, *returns]
         gains = _merit(
             history[-1] - totals, strays[-1] - strayed, history[0] - totals.min(), strayed.max()
@@ -92,8 +99,16 @@ def descend(
                 found, path, costs = candidate, candidate[0], new
                 break
         history.append(float(costs.sum()))
-        strays.append(_strays(path - mean, still)[0])
+        strays.append(_strays(path - mean, still, stiffness)[0])
     return found, history
+
+
+def _returns(offset: Array, best_change: Array, iteration: int) -> Array:
+    """Steps along `offset` (T, D) toward the mean: whole, with the best change, and in places."""
+    centres = (iteration * 0.618 + np.arange(3)[:, None] / 3) % 1
+    windows = 0.6 * np.exp(-(((np.linspace(0, 1, len(offset)) - centres) / LOCAL) ** 2))
+    whole = RELAXATIONS * offset
+    return np.concatenate([whole, whole + best_change, windows[..., None] * offset])
 
 
 def _merit(saved: Array, nearer: Array, gained: float, furthest: float) -> Array:
@@ -102,8 +117,8 @@ def _merit(saved: Array, nearer: Array, gained: float, furthest: float) -> Array
 
 
 @kernel
-def _strays(offset: Array, changes: Array) -> Array:
-    """(K,): the prior's energy of `offset` (T, D) plus each of `changes` (K, T, D)."""
+def _strays(offset: Array, changes: Array, stiffness: float) -> Array:
+    """(K,): how bent and how large `offset` (T, D) is, plus each of `changes` (K, T, D)."""
     energies = np.empty(len(changes))
     for k in range(len(changes)):
         energy, change = 0.0, changes[k]
@@ -111,6 +126,7 @@ def _strays(offset: Array, changes: Array) -> Array:
             for d in range(offset.shape[1]):
                 bend = offset[t - 1, d] - 2 * offset[t, d] + offset[t + 1, d]
                 energy += (bend + change[t - 1, d] - 2 * change[t, d] + change[t + 1, d]) ** 2
+                energy += stiffness * (offset[t, d] + change[t, d]) ** 2
         energies[k] = energy
     return energies
 

@@ -56,4 +56,4 @@ def refine(
         checked = verify(intent, poses)
         return checked if isinstance(checked, Verified) else None
 
-    return descend(stomp, found, mean, accept, request.deadline)
+    return descend(stomp, found, mean, accept, request.deadline, faithful=request.model is not None)
