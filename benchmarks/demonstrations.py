@@ -1,4 +1,4 @@
-"""Hand-guided demonstrations of a Franka arm, each planned from its ends after learning the rest."""
+"""Hand-guided demonstrations of a Franka arm, each held out and planned from its ends."""
 
 import itertools
 from functools import partial

@@ -1,4 +1,4 @@
-"""The Fermat components paper's experiment: held-out exercise clips, and a motion never recorded."""
+"""The Fermat components paper's experiment: held-out clips, and a motion never recorded."""
 
 from functools import partial
 

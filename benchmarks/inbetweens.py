@@ -57,7 +57,7 @@ def accuracy():
 
 
 def feet(subject):
-    """How high the swinging ankle goes, and how far toes travel while within 1 cm of their lowest."""
+    """The swinging ankle's height in mid-step, and the other toe's travel while it is down."""
     figures = []
     for training, held_out in protocols.steps(subject):
         chosen = compared(training)

@@ -38,7 +38,7 @@ def test_place_heading_and_up_axis_make_no_difference(kind, up):
     turn, shift = places[-1]
     assert (
         abs(planned(bx.learn(takes), clip).points() - expected @ turn.as_matrix().T - shift).max()
-        < 6e-3
+        < 1e-3
     )
 
 
@@ -62,6 +62,15 @@ def test_an_uncut_take_with_a_pause_and_gaps_serves_any_window(kind):
     for first, frames in (10, 15), (33, 45), (80, 90):
         window = kind(raising(2.3, 0.47, seconds=4, cycles=2))[first : first + frames]
         assert error(planned(model, window), window) < 0.025
+
+
+def test_a_t_pose_in_the_first_frame_is_no_part_of_the_motion():
+    takes, clip = performer.clips(), raising()
+    posed = [
+        take.with_positions(np.vstack([np.zeros(len(take.names)), take.positions[1:]]))
+        for take in takes
+    ]
+    assert error(planned(bx.learn(posed), clip, duration=None), clip) < 0.02
 
 
 def test_markers_are_matched_by_name():

@@ -65,11 +65,13 @@ def clusters(rows: Array, count: int) -> Array:
 def limbs(poses: Array) -> Array:
     """Each point's limb (P,), from poses (N, P, 3): points that stay near and move together."""
     apart, wobble = spacing(poses)
-    unlike = np.sqrt(apart * wobble)
-    squares = np.square(unlike) + np.diag(np.full(len(unlike), np.inf))
-    labels, sizes = np.arange(len(unlike)), np.ones(len(unlike))
+    labels, sizes = np.arange(len(apart)), np.ones(len(apart))
+    # Rigid pairs, and left and right, would tie; rounding must not decide between them.
+    squares = apart * (wobble + 0.01 * apart) + 1e-6 * apart.mean() ** 2
+    squares *= 1 + 1e-4 * np.add.outer(labels, labels)
+    np.fill_diagonal(squares, np.inf)
     for _ in range(len(labels) - np.clip(len(labels) // 4, 1, LIMBS)):  # Ward's clustering
-        kept, gone = np.unravel_index(squares.argmin(), squares.shape)
+        kept, gone = sorted(divmod(int(squares.argmin()), len(labels)))
         merged = (sizes + sizes[kept]) * squares[kept] + (sizes + sizes[gone]) * squares[gone]
         merged = (merged - sizes * squares[kept, gone]) / (sizes + sizes[kept] + sizes[gone])
         squares[kept] = squares[:, kept] = merged

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from brachis.learning import anatomy
 from brachis.learning.feet import Feet
 from brachis.learning.library import Library
 from brachis.learning.linkage import Linkage
-from brachis.learning.recordings import quaternion_columns, sampled
+from brachis.learning.recordings import FRAMES_A_CHUNK, quaternion_columns, sampled
 from brachis.learning.spaces import (
     Joints,
     MarkerFigure,
@@ -36,7 +37,6 @@ MOST_AXES = 128
 MOST_FRAMES = 30_000
 FRAMES_A_TEMPO = 12
 FEWEST_FRAMES = 33
-FRAMES_A_CHUNK = 2000
 # The library's unit of distance, as shares of a body's radius and of the poses' spread.
 OF_RADIUS, OF_SPREAD = 0.32, 0.75
 TRAVEL = 0.05  # how much a body's travel counts in its tempo, beside its change of pose
@@ -121,7 +121,7 @@ def _cut(run: Trajectory, library: Library, index: int) -> Iterator[Trajectory]:
         rests.append(earliest + int(moves[earliest : earliest + 2 * half].argmin()))
     times = run.times[0] + np.array(rests) * library.intervals[index]
     frames = np.unique([*np.searchsorted(run.times, times), len(run) - 1])
-    for start, stop in zip(frames[:-1], frames[1:], strict=True):
+    for start, stop in pairwise(frames):
         yield run[start : stop + 1]
 
 

@@ -204,7 +204,7 @@ def _likeliest_duration(windows: Windows, squares: Array) -> float:
 
 
 def _limb_squares(features: Array, limbs: Array) -> Array:
-    """Squared distances (1 + limbs, N, N) among features (N, F, L, A): in all, then for each limb."""
+    """Squared distances (1 + limbs, N, N) among features (N, F, L, A): whole, then by limb."""
     features = features - features[0]
     whole = _squares(features)
     if not limbs.any():

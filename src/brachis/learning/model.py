@@ -42,7 +42,8 @@ class Model:
     Attributes:
         names: The D coordinates of a pose.
         body: What a pose means, or None for plain vectors.
-        spectrum: Falling; how badly each direction breaks its conservation law. Empty for a given cost.
+        spectrum: Falling; how badly each direction breaks its conservation law.
+            Empty for a given cost.
     """
 
     def __init__(
@@ -133,7 +134,7 @@ class Model:
         )
 
     def step_costs(self, paths: ArrayLike) -> Array:
-        """The integral of the cost over each step (K, T - 1) of paths (K, T, D) with the same ends."""
+        """The cost's integral over each step (K, T - 1) of paths (K, T, D) that share ends."""
         space = self.known.space
         points = space.points(numbers(paths, "paths"))
         if not isinstance(space, Vectors):

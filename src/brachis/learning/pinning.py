@@ -15,7 +15,7 @@ FIRMER = 10.0  # than a planted foot
 
 
 class Hold(NamedTuple):
-    """A point's index, its upright place (3,), and the fractions of the duration that it is there."""
+    """A point's index, its upright place (3,), and when it is there, in fractions of the time."""
 
     point: int
     place: Array

@@ -31,7 +31,7 @@ def point_links(skeleton: Skeleton) -> Array:
 
 
 class Puppet:
-    """Turns motions of a skeleton's P points into poses whose joints stay within `ranges` (D, 2)."""
+    """Turns motions of a skeleton's P points into poses that stay within `ranges` (D, 2)."""
 
     def __init__(self, skeleton: Skeleton, ranges: Array, height: float) -> None:
         self.skeleton, self.ranges = skeleton, ranges

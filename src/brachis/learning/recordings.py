@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,11 +11,14 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
+from brachis.learning.stance import centred
 from brachis.learning.velocities import Recordings, checked
 from brachis.trajectory import Trajectory, matched
 
 SHORTEST_RUN = 5  # frames between two gaps
 LEAST_USABLE = 0.02  # of all frames
+SUDDEN, FAR = 8.0, 0.1  # a jump, over the steps around it and over the body's radius
+FRAMES_A_CHUNK = 2000
 UNIT_WITHIN = 2e-3
 
 
@@ -31,7 +35,7 @@ def listed(recordings: Recordings) -> list[Trajectory]:
 
 
 def runs_of(recordings: Recordings) -> list[Trajectory]:
-    """The recordings' stretches without gaps. Only markers and skeletons may have gaps."""
+    """The recordings' stretches without gaps or jumps. Only markers and skeletons may have gaps."""
     takes = listed(recordings)
     kinds = {type(take.body).__name__ for take in takes if take.body}
     if len(kinds) > 1:
@@ -41,13 +45,30 @@ def runs_of(recordings: Recordings) -> list[Trajectory]:
     runs = [run for index, take in enumerate(takes) for run in _between_gaps(take, index)]
     frames = sum(map(len, takes))
     if sum(map(len, runs)) <= LEAST_USABLE * frames:
-        missing = sum(np.isnan(take.positions).sum(axis=0) for take in takes)
+        missing = np.sum([np.isnan(take.positions).sum(axis=0) for take in takes], axis=0)
         raise InputError(
-            f"Gaps (NaN) leave too few whole poses to learn from: {takes[0].names[missing.argmax()]} "
-            f"is missing in {missing.max():,} of {frames:,} frames. Fill the gaps with fill_gaps, "
-            "or leave that marker out."
+            "Gaps (NaN) leave too few whole poses to learn from: "
+            f"{takes[0].names[missing.argmax()]} is missing in {missing.max():,} of {frames:,} "
+            "frames. Fill the gaps with fill_gaps, or leave that marker out."
         )
-    return checked(runs)
+    return checked([piece for run in runs for piece in _between_jumps(run)] or runs)
+
+
+def _between_jumps(run: Trajectory) -> list[Trajectory]:
+    """Cut where a body teleports: after a T-pose in frame 0, at a splice, or at a swapped marker."""
+    if len(run) < 2 * SHORTEST_RUN:
+        return [run]
+    chunks = (run[at : at + FRAMES_A_CHUNK + 1] for at in range(0, len(run) - 1, FRAMES_A_CHUNK))
+    moves = (np.diff(chunk.points(), axis=0) for chunk in chunks)
+    steps = np.sqrt(np.concatenate([np.einsum("tpk,tpk->t", each, each) for each in moves]))
+    speeds = steps / np.diff(run.times)
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(speeds, 3, "reflect"), 7)
+    size = np.linalg.norm(centred(run[:1].points()))
+    jumps = np.flatnonzero((speeds > SUDDEN * np.median(around, axis=1)) & (steps > FAR * size))
+    if not len(jumps):
+        return [run]
+    edges = [0, *(jumps + 1), len(run)]
+    return [run[first:stop] for first, stop in pairwise(edges) if stop - first >= SHORTEST_RUN]
 
 
 def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
@@ -58,7 +79,7 @@ def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
         return [take]
     for frame, column in np.argwhere(np.isinf(take.positions))[:1]:
         raise InputError(
-            f"Recording {index} is infinite at frame {frame}, in {take.names[column]}. A gap is NaN."
+            f"Recording {index} is infinite at frame {frame}, in {take.names[column]}."
         )
     edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)).reshape(-1, 2)
     return [take[first:stop] for first, stop in edges if stop - first >= SHORTEST_RUN]

@@ -19,7 +19,7 @@ KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
 COVERED = 0.9  # weights that sum to this leave nothing to the geodesic
 STRANGE = 1.1  # a distance from the data at which the correction is half trusted
 WINDING = 1.3  # a motion's length over the distance between its ends
-VARIETY = 0.8  # of the scatter among the windows
+VARIETY = 0.7  # of the scatter among the windows
 WARP = 0.05  # of the duration, where no window tells how motions vary
 NUDGE = 1e-3  # of the duration, for a slope
 
@@ -125,14 +125,16 @@ class Segment:
             for velocity in velocities
         )
         neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
-        strangeness = self.distance / (STRANGE * max(settings.familiar, 1))
+        strangeness = self.distance / (STRANGE * (1 if library.free else max(settings.familiar, 1)))
         weights = neighbours.weights(settings) / (1 + strangeness**6)
         covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)
         self.fade = 1 - covered[library.expand.argmax(axis=1), None]
         if random:
             weights = weights + covered * _contrast(weights.mean(axis=1), random)[:, None]
         bend = neighbours.bend(weights).reshape(len(knots), -1)
-        self.correction = Curve(knots, bend, np.gradient(bend, knots[1], axis=0, edge_order=2))
+        self.correction = Curve(
+            knots, bend, np.asarray(np.gradient(bend, knots[1], axis=0, edge_order=2))
+        )
         unaided = library.tempo * max(WINDING * float(np.linalg.norm(marks[1] - marks[0])), 1)
         return float(seconds ** covered.mean() * unaided ** (1 - covered.mean()))
 

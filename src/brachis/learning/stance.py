@@ -8,8 +8,8 @@ import numpy as np
 
 from brachis.arrays import Array
 
-FLOOR_NOISE = 0.01  # of the body's size
-CLEARLY = 2.0  # how much better a downward axis must fit before it is believed
+LEVEL, NOISE = 0.03, 0.002  # of the body's size: drifts that any floor, and any marker, may have
+CLEARLY = 2.5  # how much steadier a downward axis must be before it is believed
 
 
 def upright_axes(recordings: Sequence[Array]) -> Array:
@@ -20,9 +20,9 @@ def upright_axes(recordings: Sequence[Array]) -> Array:
     extents = np.mean([np.ptp(points, axis=1).mean(axis=0) for points in recordings], axis=0)
     lowest = [np.hstack([points.min(axis=1), -points.max(axis=1)]) for points in recordings]
     drift = np.mean([np.ptp(np.quantile(low, (0.05, 0.5), axis=0), axis=0) for low in lowest], 0)
-    fit = np.tile(extents, 2) ** 2 / (drift + FLOOR_NOISE * extents.max())
-    fit[3:] /= CLEARLY
-    downward, axis = divmod(int(fit.argmax()), 3)
+    drift = drift.reshape(2, 3) / extents.max()
+    axis = int((extents**2 / (drift.min(axis=0) + LEVEL)).argmax())
+    downward = drift[0, axis] > CLEARLY * (drift[1, axis] + NOISE)
     axes = np.roll(np.eye(3), 2 - axis, axis=0)
     return axes * [[1.0], [-1.0], [-1.0]] if downward else axes
 

@@ -16,7 +16,7 @@ from brachis.trajectory import Trajectory
 
 TRIALS, GEODESIC_TRIALS = 36, 10
 KNOTS = np.linspace(0, 1, 11)
-WINDOWS = (1.5, 3.0, 6.0)  # tempos
+WINDOWS, LONGEST_WHOLE = (1.5, 3.0, 6.0), 12.0  # tempos
 # The factors to try on each default, downwards and upwards. The kernel never gets much narrower:
 # recordings that repeat exactly would ask for that, and every new request would be far from them.
 LADDERS = {
@@ -94,11 +94,11 @@ def _stretches(library: Library) -> list[tuple[int, float, float]]:
     """Runs, starts and durations, evenly spread: whole clips, or windows of longer takes."""
     durations = np.diff(library.runs)[:, 0] * library.intervals
     stops = durations.cumsum()
-    stretches = {}
+    stretches: dict[tuple[int, float, float], None] = {}
     for count, moment in enumerate((np.arange(TRIALS) + 0.5) / TRIALS * stops[-1]):
         run = int(np.searchsorted(stops, moment))
         seconds = durations[run]
-        if not library.clips[run]:
+        if len(durations) == 1 or seconds > LONGEST_WHOLE * library.tempo:
             seconds = min(WINDOWS[count % len(WINDOWS)] * library.tempo, seconds)
         begin = (durations[run] - seconds) * (1 - (stops[run] - moment) / durations[run])
         stretches[run, begin, seconds] = None

@@ -12,7 +12,7 @@ from brachis.view.sheet import Sheet, legend, literal, sheet, tidy
 
 
 def errors(evaluations: Evaluation | Mapping[str, Evaluation], unit: str = "") -> Sheet:
-    """Each method's error over time, as a mean over the clips. Named evaluations get a panel each."""
+    """Each method's mean error over time. Named evaluations get a panel each."""
     panels = evaluations if isinstance(evaluations, Mapping) else {"Held-out clips": evaluations}
     figure = sheet(max(7.5, 4.2 * len(panels)), 4.6)
     lines = {}
