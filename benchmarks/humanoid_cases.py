@@ -90,3 +90,8 @@ def measured(name, schedule, trajectory, obstacles=(), **options):
     contacts = [(c.link, *(schedule.duration * moment for moment in c.span)) for c in schedule]
     boxes = [(box.size, box.position) for box in obstacles]
     return judge(name).measure(trajectory, contacts, boxes, **options)
+
+
+def upright(log):
+    """Whether a simulated robot ends within 5 cm of the height at which it began."""
+    return bool(abs(log.positions[-1, 2] - log.positions[0, 2]) < 0.05)

@@ -13,7 +13,7 @@ from brachis.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Legged(Constraint):
-    """Any of these makes `plan` find a motion that the robot's contacts and motors can carry out."""
+    """Any of these makes `plan` find a motion that contacts and motors can carry out."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,6 @@ from brachis.arrays import Array
 from brachis.bodies.dynamics import GRAVITY, mass_table
 from brachis.bodies.robot import Robot
 from brachis.constraints.legged import Balance
-from brachis.errors import Reason
 from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
 from brachis.planning.legged.forces import LEVER, Carried, loads
 from brachis.planning.legged.motion import Basis, Motion
@@ -19,7 +18,7 @@ from brachis.planning.legged.stances import SAME_TIME, Limb, airborne, switches
 
 # By how much a wrench may miss, in units of the weight and the weight times LEVER. A cubic cannot
 # follow a flight exactly, nor bring a force exactly to nothing.
-TOLERANCE = 5e-3
+TOLERANCE, FLIGHT_TOLERANCE = 5e-3, 1e-2
 GIVE, FLIGHT_GIVE, EFFORT_GIVE = 4e-3, 2e-3, 4e-3
 EFFORT_SHARE, FRICTION_SHARE, LEAST_SOLE = 0.96, 0.9, 0.5  # of what there is, to aim for
 LEAST_PUSH = 0.02
@@ -52,6 +51,8 @@ def wrench_cone(half: Array, friction: float) -> Array:
 
 class Balancing(Demand):
     """The forces on a robot whose `limbs` are planted in turn."""
+
+    from_the_outset = False
 
     def __init__(self, robot: Robot, limbs: Sequence[Limb], balance: Balance, basis: Basis) -> None:
         self.robot, self.limbs, self.balance = robot, limbs, balance
@@ -103,7 +104,7 @@ class Balancing(Demand):
         slack = np.maximum(slack, TOLERANCE * self._narrow(probes))
         excess = [
             -np.hstack(faces) - slack,
-            np.abs(wrenches[:, -1]) - TOLERANCE,
+            np.abs(wrenches[:, -1]) - FLIGHT_TOLERANCE,
             efforts / limits - 1,
         ]
         if not (found := worst_excess(np.hstack(excess), probes)):
@@ -122,7 +123,7 @@ class Balancing(Demand):
                 f"{culprit['joint']} needs an effort of {efforts[probe, column]:.3g}, "
                 f"and has {limits[column]:g}"
             )
-        return Flaw(times, message, Reason.UNBALANCED, culprit)
+        return Flaw(times, message, culprit)
 
     def _narrow(self, times: Array) -> Array:
         """(T, C · 17): where a limb stands on an edge or a point, whose cone has no inside."""

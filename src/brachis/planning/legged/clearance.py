@@ -11,7 +11,6 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
 from brachis.compiled.clock import Deadline
-from brachis.errors import Reason
 from brachis.optimize.rows import ROW, add_contacts
 from brachis.planning.legged.demand import Demand, Flaw, Rows
 from brachis.planning.legged.ground import Ground
@@ -35,6 +34,8 @@ def allowing(scene: Scene, pairs: Iterable[tuple[str, str]]) -> Scene:
 
 class Clearing(Demand):
     """The robot's spheres, in runs of equal pieces throughout which the same pairs are excused."""
+
+    from_the_outset = False
 
     def __init__(
         self, robot: Robot, ground: Ground, ends: Array, basis: Basis, deadline: Deadline
@@ -86,6 +87,6 @@ class Clearing(Demand):
         times = np.array([time for time, _ in found])
         contact = found[0][1].contact(motion.poses(times[:1])[0])
         if contact is None or self._deadline.passed():
-            return Flaw(times, "it is not proven clear of collisions", Reason.OUT_OF_TIME)
+            return Flaw(times, "it is not proven clear of collisions")
         culprit = {"link": contact.link, "obstacle": contact.obstacle}
-        return Flaw(times, f"{contact.link} hits {contact.obstacle}", Reason.UNREACHABLE, culprit)
+        return Flaw(times, f"{contact.link} hits {contact.obstacle}", culprit)

@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from brachis.arrays import Array
-from brachis.errors import Reason
 from brachis.planning.legged.motion import Motion
 
 
@@ -27,9 +25,9 @@ class Rows(NamedTuple):
     times: Array
     values: Array
     gradients: Array
-    lower: ArrayLike
-    upper: ArrayLike
-    give: ArrayLike
+    lower: Array | float
+    upper: Array | float
+    give: Array | float
     order: int = 0
 
 
@@ -41,12 +39,13 @@ class Flaw:
         times: (N,) seconds at which it does, the worst first.
         message: What happens at the first.
         culprit: Arguments for a `PlanningError`.
+        hopeless: It fails by too much for more iterations to help.
     """
 
     times: Array
     message: str
-    reason: Reason
     culprit: dict[str, Any] = field(default_factory=dict)
+    hopeless: bool = False
 
 
 class Demand(ABC):
@@ -54,10 +53,12 @@ class Demand(ABC):
 
     Attributes:
         firmness: Divides the give of its rows.
+        from_the_outset: Whether its rows mean anything before the limbs are in their places.
     """
 
     times: Array
     firmness = 1.0
+    from_the_outset = True
 
     @abstractmethod
     def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
@@ -76,7 +77,7 @@ class Demand(ABC):
 
 
 def worst_excess(excess: Array, probes: Array) -> tuple[Array, int, int] | None:
-    """For `excess` (P, K), which must not pass 0: when it peaks, and the worst's probe and column."""
+    """For `excess` (P, K), if any is positive: when it peaks, and the worst's row and column."""
     most = np.nan_to_num(excess, nan=np.inf, neginf=-np.inf).max(axis=1, initial=-np.inf)
     around = np.pad(most, 1, constant_values=-np.inf)
     peaks = np.flatnonzero((most > 0) & (most >= around[:-2]) & (most >= around[2:]))

@@ -65,7 +65,7 @@ class Footstep:
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """Contacts, which iterating over it gives; and the `goal` pose (D,) and `duration` to plan with."""
+    """The contacts, which it iterates over, with the `goal` (D,) and `duration` to plan with."""
 
     contacts: tuple[Contact, ...]
     goal: Array

@@ -12,12 +12,12 @@ from brachis.bodies.robot import Robot
 from brachis.constraints.linear import Prescribed
 from brachis.constraints.manifold import ConstraintSet
 from brachis.constraints.projection import rows_at, worst_violation
-from brachis.errors import Reason
 from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
 from brachis.planning.legged.motion import BASE, Basis, Motion
+from brachis.planning.legged.stances import haste
 
 # Metres or radians from a target, so a planted foot moves at most twice this in a stance.
-TOLERANCE = 3e-4
+TOLERANCE, HOPELESS = 3e-4, 5e-3
 GIVE, EXACT_GIVE, LIMIT_GIVE = 3e-4, 1e-5, 2e-3
 INSIDE_TOLERANCE = 0.9
 LIMIT_MARGIN, RATE_SHARE = 0.01, 0.98
@@ -40,7 +40,7 @@ class Holding(Demand):
         rows, gradients = (np.concatenate(part)[:, None] for part in zip(*found, strict=True))
         times = np.repeat(self.times, [len(own) for own, _ in found])
         upper = INSIDE_TOLERANCE * rows["tolerance"]
-        give = GIVE * np.sqrt(softness) / self.firmness
+        give = GIVE * np.sqrt(softness) / (self.firmness * haste(motion.basis, times))
         yield Rows(
             times, rows["error"], gradients[:, :, None], np.where(upper, -np.inf, 0), upper, give
         )
@@ -60,7 +60,7 @@ class Holding(Demand):
         times, probe, _ = found
         label = self.constraints.labels[int(blocks[probe])]
         message = f"{label} is missed by {amounts[probe]:.3g}"
-        return Flaw(times, message, Reason.CONSTRAINTS_CONFLICT, {"constraint": label})
+        return Flaw(times, message, {"constraint": label}, amounts[probe] > HOPELESS)
 
 
 class Prescribing(Demand):
@@ -85,53 +85,48 @@ class Prescribing(Demand):
         if not (found := worst_excess(misses - EXACT_GIVE, probes)):
             return None
         message = f"{label} is missed by {misses.max():.3g}"
-        return Flaw(found[0], message, Reason.CONSTRAINTS_CONFLICT, {"constraint": label})
+        return Flaw(found[0], message, {"constraint": label})
 
     def _within(self, times: Array) -> Array:
         return np.unique(times.clip(*self._span))
 
 
 class Limiting(Demand):
-    """The joints' ranges and speeds, and the acceleration limits that the robot's files state.
+    """The joints' ranges (`order` 0), speeds (1), or the accelerations that files state (2).
 
     Between two probes, a cubic and its derivatives stay within the range of their Bézier points.
     Those are what is checked, which covers the whole curve.
     """
 
-    def __init__(self, robot: Robot, limits: tuple[Array, Array], basis: Basis) -> None:
-        self.names, self.times = robot.names, basis.times(2)
+    def __init__(self, robot: Robot, ranges: tuple[Array, Array], order: int, basis: Basis) -> None:
+        self.names, self.order, self.times = robot.names, order, basis.times(2)
+        # Where the files state no acceleration, the efforts are what limits it.
         stated = robot.acceleration_limits != robot.velocity_limits / SECONDS_TO_FULL_SPEED
-        rates = np.array(
-            [robot.velocity_limits, np.where(stated, robot.acceleration_limits, np.inf)]
-        )
-        rates[:, :BASE] = np.inf
-        self._lower, self._upper = np.vstack([limits[0], -rates]), np.vstack([limits[1], rates])
-        self._scales = np.vstack([np.ones(len(self.names)), np.where(rates < np.inf, rates, 1)])
+        accelerations = np.where(stated, robot.acceleration_limits, np.inf)
+        rates = robot.velocity_limits if order == 1 else accelerations
+        lower, upper = (-rates, rates) if order else ranges
+        self._joints = BASE + np.flatnonzero((upper - lower)[BASE:] < np.inf)
+        self._lower, self._upper = lower[self._joints], upper[self._joints]
 
     def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
-        states = motion.states(self.times)
+        times, order, lower, upper = self.times, self.order, self._lower, self._upper
         # An end may lie on a limit, so the margin grows from nothing there.
-        nearness = np.minimum(self.times, self.times[-1] - self.times)[:, None]
-        room = LIMIT_MARGIN * (nearness / 0.5).clip(0, 1) ** 3
-        for order, (lower, upper) in enumerate(zip(self._lower, self._upper, strict=True)):
-            chosen = np.flatnonzero(upper - lower < np.inf)
-            lower, upper = lower[chosen], upper[chosen]
-            inset = (1 - RATE_SHARE) * upper if order else np.minimum(room, (upper - lower) / 2)
-            give = LIMIT_GIVE * self._scales[order, chosen] * softness / self.firmness
-            picks = np.eye(motion.size)[None, chosen, None]
-            values = states[:, order, chosen]
-            yield Rows(self.times, values, picks, lower + inset, upper - inset, give, order)
+        room = LIMIT_MARGIN * np.minimum(times, times[-1] - times)[:, None].clip(0, 1) ** 3
+        inset = (1 - RATE_SHARE) * upper if order else np.minimum(room, (upper - lower) / 2)
+        give = LIMIT_GIVE * (upper if order else 1) * softness / self.firmness
+        give = give / haste(motion.basis, times)
+        values = motion.states(times)[:, order, self._joints]
+        picks = np.eye(motion.size)[None, self._joints, None]
+        yield Rows(times, values, picks, lower + inset, upper - inset, give, order)
 
     def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
-        states, steps = motion.states(probes)[..., : motion.size], np.diff(probes)[:, None, None]
-        onward = np.roll(states, -1, axis=1) * np.array([[1 / 3], [1 / 2], [0]])
-        hull = [states[:-1], states[:-1] + steps * onward[:-1], states[1:] - steps * onward[1:]]
+        states, order = motion.states(probes)[..., self._joints], self.order
+        values, rates = states[:, order], states[:, order + 1] if order < 2 else 0 * states[:, 0]
+        reach = np.diff(probes)[:, None] / (3 - order)
+        hull = [values[:-1], values[:-1] + reach * rates[:-1], values[1:] - reach * rates[1:]]
         beyond = np.maximum(self._lower - np.min(hull, axis=0), np.max(hull, axis=0) - self._upper)
-        excess = (beyond / self._scales).reshape(len(steps), -1) - 1e-9
-        if not (found := worst_excess(excess, probes[:-1])):
+        if not (found := worst_excess(beyond - 1e-9, (probes[:-1] + probes[1:]) / 2)):
             return None
-        order, joint = divmod(found[2], motion.size)
+        name = self.names[self._joints[found[2]]]
         kind = ("range", "velocity limit", "acceleration limit")[order]
-        reason = Reason.DURATION_TOO_SHORT if order else Reason.UNREACHABLE
-        name = self.names[joint]
-        return Flaw(found[0], f"{name} passes its {kind}", reason, {"joint": name})
+        return Flaw(found[0], f"{name} passes its {kind} by {beyond.max():.2g}", {"joint": name})

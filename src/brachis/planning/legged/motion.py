@@ -51,10 +51,10 @@ class Basis:
         return np.interp(places, np.arange(len(self.knots)), self.knots)
 
     def weights(self, times: Array) -> tuple[Array, Array]:
-        """Each time's first control point (T,), and the four's weights (T, 3, 4) by derivative."""
+        """Each time's first control point (T,), and the four's weights (T, 4, 4) by derivative."""
         first = np.searchsorted(self.knots[1:-1], times, side="right")
         columns = (first[:, None, None] + np.arange(SPAN)) % SPAN
-        combs = np.stack([self._combs(times, order) for order in range(3)], axis=1)
+        combs = np.stack([self._combs(times, order) for order in range(SPAN)], axis=1)
         return first, np.take_along_axis(combs, columns, axis=2)
 
 
@@ -67,7 +67,7 @@ class Motion:
     size: int
 
     def states(self, times: Array) -> Array:
-        """(T, 3, X): values, velocities and accelerations."""
+        """(T, 4, X): values, velocities, accelerations and jerks."""
         first, weights = self.basis.weights(times)
         return weights @ self.points[first[:, None] + np.arange(SPAN)]
 

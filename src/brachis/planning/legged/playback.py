@@ -24,10 +24,10 @@ from brachis.world.scene import Scene
 RATE, SUBSTEPS = 200, 5  # of the controller and the log, a second; and of the physics in each
 AFTERWARDS = 1.0  # seconds for which the last pose is held
 # A servo gives its full effort at this error, and damps with this time constant.
-SATURATION, DAMPING_SECONDS, ROTOR_INERTIA = 0.003, 0.01, 0.01
+SATURATION, DAMPING_SECONDS, ROTOR_INERTIA = 0.002, 0.01, 0.01
 # Radians that a foot presses back: for a radian of the base's tilt, and for each m/s by which the
 # centre of mass drifts from the plan.
-TILT_GAIN, DRIFT_GAIN, SMOOTHING_SECONDS = 1.25, 0.22, 0.03
+TILT_GAIN, DRIFT_GAIN, SMOOTHING_SECONDS = 1.25, 0.18, 0.01
 
 
 def simulate(

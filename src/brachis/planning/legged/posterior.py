@@ -33,7 +33,7 @@ def likeliest_change(motion: Motion, rows: Iterable[Rows]) -> Array:
     starts = np.r_[0, np.cumsum(lengths)].astype(np.int32)
     matrix = csr_array((entries, columns, starts), (len(lengths), free.size))
 
-    precision = np.zeros((free.size, SPAN * free.shape[1]))
+    precision = np.zeros((free.size, SPAN * motion.points.shape[1]))
     precision[:, 0] = ~free.ravel()
     change, values, counted = np.zeros(free.size), np.zeros(len(lower)), np.zeros(len(lower), bool)
     excess = values - values.clip(lower, upper)
@@ -57,7 +57,7 @@ def likeliest_change(motion: Motion, rows: Iterable[Rows]) -> Array:
 
 
 def _spread(motion: Motion, free: Array, rows: Rows) -> tuple[Array, ...]:
-    """Rows as a sparse matrix on the control points, and bounds on its product, in units of give."""
+    """A sparse matrix on the control points, and bounds on its product, in units of give."""
     first, weights = motion.basis.weights(rows.times)
     scales = np.ones(rows.values.shape) / rows.give
     kept = scales > 0

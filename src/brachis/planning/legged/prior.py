@@ -9,32 +9,46 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.planning.legged.demand import Rows
 from brachis.planning.legged.motion import BASE, Motion
+from brachis.planning.legged.stances import haste
 
 # Standard deviations over a second, of the distance from the mean and of the acceleration.
-SHIFT, TURN, JOINT, WRENCH = (0.15, 1.5), (0.015, 0.7), (0.25, 8.0), (0.5, 50.0)
+SHIFT, TURN, WRENCH = (0.15, 1.5), (0.015, 0.7), (0.5, 50.0)
+LIMB_JOINT, OTHER_JOINT = (0.25, 8.0), (0.06, 4.0)
+JERK_SECONDS = 0.04  # over which an acceleration is likely to change
 UNIT_GIVE = 1e-4
 
 
-def prior_rows(motion: Motion, mean: Motion, damping: float) -> Iterator[Rows]:
-    """The prior as rows. `damping` adds that many times its precision, centred on `motion`."""
-    knots, width = motion.basis.knots, motion.points.shape[1]
-    # Two Gauss points a piece integrate the squared acceleration exactly.
-    widths = np.diff(knots)[:, None]
-    times = (knots[:-1, None] + widths * (0.5 + np.array([-1, 1]) / np.sqrt(12))).ravel()
-    weights = np.sqrt(np.repeat(widths, 2, axis=0) / 2 * (1 + damping))
-    counts = 3, 4, motion.size - BASE, width - motion.size
-    spreads = np.repeat([SHIFT, TURN, JOINT, WRENCH], counts, axis=0)
-    states, picks = motion.states(times), np.eye(width)[None, :, None]
-    for order, centre, spread in (
-        (0, mean.states(times)[:, 0], spreads[:, 0]),
-        (2, 0, spreads[:, 1]),
-    ):
-        wanted = (centre + damping * states[:, order]) / (1 + damping)
-        yield Rows(times, states[:, order], picks, wanted, wanted, spread / weights, order)
+class Prior:
+    """About `mean`. The joints that are `bearing` (D,) lead to a limb, and so are the freest."""
 
-    turns = motion.poses(knots)[:, :BASE] * (np.arange(BASE) >= 3)
-    lengths = np.linalg.norm(turns, axis=1, keepdims=True)
-    yield Rows(knots, lengths, (turns / lengths)[:, None, None], 1, 1, UNIT_GIVE)
+    def __init__(self, mean: Motion, bearing: Array) -> None:
+        self.mean, knots = mean, mean.basis.knots
+        # Two Gauss points a piece integrate the squared acceleration exactly.
+        widths = np.diff(knots)[:, None]
+        self._times = (knots[:-1, None] + widths * (0.5 + np.array([-1, 1]) / np.sqrt(12))).ravel()
+        spreads = np.tile(WRENCH, (mean.points.shape[1], 1))
+        spreads[: mean.size] = np.where(bearing[:, None], LIMB_JOINT, OTHER_JOINT)
+        spreads[:3], spreads[3:BASE] = SHIFT, TURN
+        scale = np.sqrt(2 / np.repeat(widths, 2, axis=0))
+        bends = spreads[:, 1] * scale * haste(mean.basis, self._times) ** 1.5
+        self._terms = (
+            (0, mean.states(self._times)[:, 0], spreads[:, 0] * scale),
+            (2, 0.0, bends),
+            (3, 0.0, bends / JERK_SECONDS),
+        )
+
+    def rows(self, motion: Motion, damping: float) -> Iterator[Rows]:
+        """`damping` adds that many times the prior's precision, centred on `motion`."""
+        times, knots = self._times, motion.basis.knots
+        states, picks = motion.states(times), np.eye(motion.points.shape[1])[None, :, None]
+        for order, centre, spread in self._terms:
+            wanted = (centre + damping * states[:, order]) / (1 + damping)
+            give = spread / np.sqrt(1 + damping)
+            yield Rows(times, states[:, order], picks, wanted, wanted, give, order)
+
+        turns = motion.poses(knots)[:, :BASE] * (np.arange(BASE) >= 3)
+        lengths = np.linalg.norm(turns, axis=1, keepdims=True)
+        yield Rows(knots, lengths, (turns / lengths)[:, None, None], 1, 1, UNIT_GIVE)
 
 
 def carried_along(pose: Array, feet: Array) -> Array:

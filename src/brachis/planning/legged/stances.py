@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -18,8 +18,8 @@ from brachis.errors import ConstraintError, Reason
 from brachis.planning.legged.motion import Basis
 
 SAME_TIME = 1e-6
-# The most seconds between knots: in stance, and in or near a flight.
-SPACING, FLIGHT_SPACING, NEAR_FLIGHT = 0.08, 0.02, 0.16
+SPACING, FLIGHT_SPACING = 0.08, 0.015  # the most seconds between knots
+FLIGHT_REACHES = (0.06, 0.18, 0.36)  # seconds from a flight at which the spacing doubles
 LEAST_PIECES = 8  # in a swing, and in the whole motion
 
 
@@ -113,7 +113,7 @@ def _joined(earlier: Stance, later: Stance) -> Stance:
             constraint=later.contact.label,
             time=later.contact.span[0],
         )
-    return Stance(**vars(earlier) | {"last": max(earlier.last, later.last)})
+    return replace(earlier, last=max(earlier.last, later.last))
 
 
 def held_poses(limbs: Sequence[Limb], duration: float) -> list[Pose]:
@@ -143,7 +143,7 @@ def airborne(limbs: Sequence[Limb], times: Array) -> Array:
     return ~np.any([stance.holds(times) for limb in limbs for stance in limb.stances], axis=0)
 
 
-def basis_for(limbs: Sequence[Limb], duration: float) -> Basis:
+def basis_for(limbs: Sequence[Limb], duration: float, fineness: int) -> Basis:
     """Knots at every switch, and closer together wherever the motion is quick."""
     phases = switches(limbs, duration)
     flying = np.pad(airborne(limbs, (phases[:-1] + phases[1:]) / 2), 1)
@@ -152,10 +152,21 @@ def basis_for(limbs: Sequence[Limb], duration: float) -> Basis:
     for index, (first, last) in enumerate(pairwise(phases)):
         within = [end - begin for begin, end in swings if begin < (first + last) / 2 < end]
         usual = min(SPACING, min([duration, *within]) / LEAST_PIECES)
-        close, near = min(usual, FLIGHT_SPACING), min(NEAR_FLIGHT, (last - first) / 3)
-        stretches = [(first + near, close)] if flying[index] else []
-        stretches += [(last - near, usual), (last, close)] if flying[index + 2] else [(last, usual)]
-        for border, spacing in [(last, close)] if flying[index + 1] else stretches:
+        cuts = [np.array([last])]
+        reaches = [reach for reach in FLIGHT_REACHES if reach < 0.45 * (last - first)]
+        cuts += [first + np.array(reaches)] * bool(flying[index])
+        cuts += [last - np.array(reaches)] * bool(flying[index + 2])
+        for border in np.sort(np.concatenate(cuts)):
+            middle = (borders[-1] + border) / 2
+            after, before = (middle - first, last - middle)
+            away = min(after if flying[index] else np.inf, before if flying[index + 2] else np.inf)
+            close = FLIGHT_SPACING * 2 ** np.searchsorted(FLIGHT_REACHES, away)
             borders.append(border)
-            spacings.append(spacing)
-    return Basis(np.array(borders), np.array(spacings))
+            spacings.append(min(usual, FLIGHT_SPACING if flying[index + 1] else close))
+    return Basis(np.array(borders), np.array(spacings) / fineness)
+
+
+def haste(basis: Basis, times: Array) -> Array:
+    """(T, 1), from 1 up: how much closer than usual the knots are, as the motion must be quick."""
+    widths = np.diff(basis.knots)[np.searchsorted(basis.knots[1:-1], times)]
+    return np.maximum(SPACING / widths, 1)[:, None]

@@ -10,7 +10,6 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
-from brachis.errors import Reason
 from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
 from brachis.planning.legged.ground import Ground, grounding, touching
 from brachis.planning.legged.motion import Basis, Motion
@@ -132,7 +131,7 @@ class Swinging(Demand):
         if not (found := worst_excess(depths[:, None] - TOLERANCE, probes)):
             return None
         message = f"{self.limb.link} dips {1000 * depths.max():.2g} mm below the level it stands on"
-        return Flaw(found[0], message, Reason.UNREACHABLE, {"link": self.limb.link})
+        return Flaw(found[0], message, {"link": self.limb.link})
 
     def _heights(self, points: Array, pieces: Array) -> Array:
         soles = self._soles[pieces]
