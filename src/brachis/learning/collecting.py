@@ -34,7 +34,7 @@ SAMPLES = 400
 INSTANT = 2  # frames
 MOST_MARKERS = 1500  # more are learned as plain vectors: comparing all pairs would take too long
 MOST_AXES = 128
-MOST_FRAMES = 30_000
+MOST_FRAMES = 24_000
 FRAMES_A_TEMPO = 12
 FEWEST_FRAMES = 33
 # The library's unit of distance, as shares of a body's radius and of the poses' spread.

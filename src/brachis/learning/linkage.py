@@ -76,7 +76,7 @@ class Linkage(Stored):
         line = ends[0] + progress[:, None, None] * (ends[1] - ends[0])
         return self._assembled(rotations.turned(turns, shapes, self.owners), line, progress)
 
-    def rigid(self, motion: Array, progress: Array, pins: Pins | None = None) -> Array:
+    def rigid(self, motion: Array, progress: Array, pins: Pins) -> Array:
         """The motion with each group turned as it is there, but rigid and joined up."""
         shapes = self._shapes(motion[[0, -1]], progress)[0]
         turns = rotations.fitted(shapes, motion[:, self.members], self.owners)
@@ -88,9 +88,8 @@ class Linkage(Stored):
             turns[:, follower] = rotations.swung_onto(turns[:, follower], ours, theirs)
         shapes = rotations.turned(turns, shapes, self.owners)
         points = self._assembled(shapes, motion, progress)
-        if pins is not None and len(pins.points):
-            for _ in range(PIN_PASSES):
-                shapes, points = self._pinned(shapes, points, motion[:, pins.points], pins)
+        if len(pins.points):
+            points += self._pinning(shapes, motion[:, pins.points] - points[:, pins.points], pins)
         return points
 
     def _shapes(self, ends: Array, progress: Array) -> tuple[Array, Array]:
@@ -107,28 +106,40 @@ class Linkage(Stored):
         first, last = motion[[0, -1]] - points[[0, -1]]
         return points + first + progress[:, None, None] * (last - first)
 
-    def _pinned(
-        self, shapes: Array, points: Array, goals: Array, pins: Pins
-    ) -> tuple[Array, Array]:
-        """One Gauss-Newton step that takes pinned markers to their goals, moving the rest least."""
+    def _pinning(self, shapes: Array, misses: Array, pins: Pins) -> Array:
+        """The least moves (T, P, 3) that undo the pins' `misses` (T, F, 3), by Gauss-Newton.
+
+        Only the groups on the way from one pin to another turn.
+        """
         frames, count = pins.weights.shape
-        in_group = self._group_means > 0
-        reach = (self.chain[pins.points, None] * in_group).reshape(-1, len(self.members))
-        levers = _mixed(reach, shapes).reshape(frames, count, -1, 3)
-        inertia = (in_group * ((self._coupling @ shapes[0]) * shapes[0]).sum(axis=1)).sum(axis=1)
-        in_legs = in_group @ np.ptp(self.chain[pins.points], axis=0) > 1e-9
-        ease = np.repeat(in_legs / (inertia + 1e-3 * inertia.mean()), 3)
-        jacobian = np.cross(levers[:, :, None], np.eye(3)[:, None]).reshape(frames, 3 * count, -1)
+        between = np.ptp(self.chain[pins.points], axis=0) > 1e-9
+        inside = np.isin(self.owners, self.owners[between])
+        groups, owners = np.unique(self.owners[inside], return_inverse=True)
+        chain, given = self.chain[:, inside], shapes[:, inside]
+        in_group = owners == np.arange(len(groups))[:, None]
+        inertia = np.square((chain * in_group[:, None]) @ given[0]).sum(axis=(1, 2))
+        ease = np.repeat(1 / (inertia + 1e-3 * inertia.max(initial=0)), 3)
+        reach = (chain[pins.points, None] * in_group).reshape(count * len(groups), len(owners))
         sliding = self._tree_means[self.trees][:, pins.points]
-        system = (jacobian * ease) @ jacobian.mT + np.kron(sliding[pins.points], np.eye(3))
-        system[:, range(3 * count), range(3 * count)] += np.repeat(1 / pins.weights, 3, axis=1)
-        misses = (goals - points[:, pins.points]).reshape(frames, -1, 1)
-        forces = np.linalg.solve(system, misses)
-        spins = (ease * (jacobian.mT @ forces)[..., 0]).reshape(frames, -1, 3)
-        turns = np.concatenate([spins / 2, np.ones((*spins.shape[:2], 1))], axis=-1)
-        moved = rotations.turned(turns, shapes, self.owners)
-        shifts = _mixed(sliding, forces.reshape(frames, count, 3))
-        return moved, points + _mixed(self.chain, moved - shapes) + shifts
+        give = np.kron(sliding[pins.points], np.eye(3))
+        give = give + np.repeat(1 / pins.weights, 3, axis=1)[..., None] * np.eye(3 * count)
+        shapes, pulls = given, np.zeros_like(misses)
+        for _ in range(PIN_PASSES):
+            levers = _mixed(reach, shapes).reshape(frames, count, 1, len(groups), 3)
+            jacobian = np.cross(levers, np.eye(3)[:, None]).reshape(frames, 3 * count, len(ease))
+            left = misses - chain[pins.points] @ (shapes - given) - sliding[pins.points] @ pulls
+            forces = np.linalg.solve(
+                (jacobian * ease) @ jacobian.mT + give, left.reshape(frames, -1, 1)
+            )
+            turns = np.ones((frames, len(groups), 4))
+            turns[..., :3] = (ease / 2 * (jacobian.mT @ forces)[..., 0]).reshape(
+                frames, len(groups), 3
+            )
+            shapes, pulls = (
+                rotations.turned(turns, shapes, owners),
+                pulls + forces.reshape(misses.shape),
+            )
+        return _mixed(chain, shapes - given) + _mixed(sliding, pulls)
 
     @cached_property
     def _group_means(self) -> Array:
@@ -137,11 +148,6 @@ class Linkage(Stored):
     @cached_property
     def _tree_means(self) -> Array:
         return averaging(self.trees)
-
-    @cached_property
-    def _coupling(self) -> Array:
-        """(M, M), whose form on a group's shape is how far turning it moves all the markers."""
-        return self.chain.T @ self.chain * (self.owners[:, None] == self.owners)
 
 
 def _mixed(matrix: Array, motion: Array) -> Array:

@@ -55,7 +55,7 @@ def runs_of(recordings: Recordings) -> list[Trajectory]:
 
 
 def _between_jumps(run: Trajectory) -> list[Trajectory]:
-    """Cut where a body teleports: after a T-pose in frame 0, at a splice, or at a swapped marker."""
+    """Cut where a body teleports: after a T-pose in frame 0, at a splice, or as markers swap."""
     if len(run) < 2 * SHORTEST_RUN:
         return [run]
     chunks = (run[at : at + FRAMES_A_CHUNK + 1] for at in range(0, len(run) - 1, FRAMES_A_CHUNK))

@@ -125,7 +125,7 @@ class Segment:
             for velocity in velocities
         )
         neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
-        strangeness = self.distance / (STRANGE * (1 if library.free else max(settings.familiar, 1)))
+        strangeness = self.distance / max(STRANGE, settings.familiar)
         weights = neighbours.weights(settings) / (1 + strangeness**6)
         covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)
         self.fade = 1 - covered[library.expand.argmax(axis=1), None]

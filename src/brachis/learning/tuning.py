@@ -11,7 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.learning.correction import Neighbours, Settings, off_line
 from brachis.learning.library import Library
-from brachis.learning.segment import Knowledge, Segment, lead
+from brachis.learning.segment import STRANGE, Knowledge, Segment, lead
 from brachis.trajectory import Trajectory
 
 TRIALS, GEODESIC_TRIALS = 36, 10
@@ -26,6 +26,7 @@ LADDERS = {
     "backward": ((0.25,), (4, 16)),
     "mirrored": ((), (5, 25)),
 }
+NEAR, FEWEST_TELLING = 0.8, 5
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
 CLEARLY = 0.5  # the share of a rival's error that the geodesic must be under
 LAWFUL = 0.15  # of the straight line's error: the recordings obey Fermat's principle
@@ -45,22 +46,32 @@ def tuned(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Set
     """Start from defaults that suit many kinds of motion, and move only on clear evidence."""
     trials = list(_trials(known, library, runs))
     settings = known.settings
-    fair = [trial for trial in trials if trial.neighbours]
-    least = _error(fair, settings)
-    for name, ladders in LADDERS.items():
-        for ladder in ladders:
-            for factor in ladder:
-                moved = replace(settings, **{name: getattr(known.settings, name) * factor})
-                if not (error := _error(fair, moved)) < (1 - WORTH) * least:
-                    break
-                settings, least = moved, error
-    nearest = [trial.neighbours.windows.squares.min() for trial in fair if trial.neighbours]
-    if len(nearest) > 2:
+    nearest = np.sqrt(
+        [t.neighbours.windows.squares.min() if t.neighbours else np.inf for t in trials]
+    )
+    # A stretch with nothing like it says only that the kernel should be narrow.
+    telling = [trial for trial, distance in zip(trials, nearest, strict=True) if distance < NEAR]
+    if len(telling) >= FEWEST_TELLING:
+        settings = _descended(telling, settings)
+    if np.isfinite(nearest).sum() > 2:
+        familiar = 1.25 * np.quantile(nearest[np.isfinite(nearest)], 0.9)
         settings = replace(
-            settings, familiar=max(1.25 * float(np.quantile(nearest, 0.9)) ** 0.5, 0.25)
+            settings, familiar=float(familiar.clip(0.25, STRANGE if library.free else None))
         )
     few = trials[:: -(-len(trials) // GEODESIC_TRIALS)]
     return _with_fallback(known, library, few, settings)
+
+
+def _descended(trials: list[Trial], defaults: Settings) -> Settings:
+    settings, least = defaults, _error(trials, defaults)
+    for name, ladders in LADDERS.items():
+        for ladder in ladders:
+            for factor in ladder:
+                moved = replace(settings, **{name: getattr(defaults, name) * factor})
+                if not (error := _error(trials, moved)) < (1 - WORTH) * least:
+                    break
+                settings, least = moved, error
+    return settings
 
 
 def _trials(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Iterator[Trial]:
