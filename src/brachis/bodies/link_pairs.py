@@ -52,10 +52,15 @@ def movable_pairs(
     return [(a, b) for a, b in pairs if owners[parents[b]] != a and not slides[a] == slides[b] >= 0]
 
 
+def trial_ranges(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """The limits, or one full turn where either is missing."""
+    least = np.where(np.isfinite(lower), lower, np.minimum(upper, np.pi) - 2 * np.pi)
+    return least, np.where(np.isfinite(upper), upper, least + 2 * np.pi)
+
+
 def trial_poses(tree: KinematicTree, lower: Array, upper: Array, count: int) -> Array:
     """Seeded poses (count, D) within the limits. A few coordinates of each lie on a limit."""
-    least = np.where(np.isfinite(lower), lower, np.minimum(upper, np.pi) - 2 * np.pi)
-    most = np.where(np.isfinite(upper), upper, least + 2 * np.pi)
+    least, most = trial_ranges(lower, upper)
     fractions = np.random.default_rng(0).uniform(-0.03, 1.03, (count, tree.size)).clip(0, 1)
     return least + fractions * (most - least)
 
@@ -100,22 +105,3 @@ def sometimes_apart(
         always = [pair for pair in always if touching(spheres, pair, frames).all()]
         done += len(frames)
     return sorted(set(pairs) - set(always))
-
-
-def without_bearings(
-    tree: KinematicTree, spheres: Spheres, pairs: list[Pair], neutral: Array
-) -> list[Pair]:
-    """`pairs`, less those on the two sides of one joint that touch in the `neutral` pose.
-
-    Such links are neighbours in all but name: a URDF often builds one casting from several links.
-    """
-    bodies, parents, frames = rigid_bodies(tree), tree.links["parent"], tree.frames([neutral])
-
-    def carries(first: int, second: int) -> bool:
-        return parents[bodies[second]] >= 0 and bodies[parents[bodies[second]]] == bodies[first]
-
-    return [
-        (a, b)
-        for a, b in pairs
-        if not ((carries(a, b) or carries(b, a)) and touching(spheres, (a, b), frames)[0])
-    ]

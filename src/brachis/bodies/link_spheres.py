@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.geometry import Geometry, triangles
-from brachis.bodies.link_pairs import (
-    Pair,
-    Spheres,
-    movable_pairs,
-    sometimes_apart,
-    trial_poses,
-    without_bearings,
-)
+from brachis.bodies.link_pairs import Pair, Spheres, movable_pairs, sometimes_apart, trial_poses
 from brachis.bodies.shapes import Shape, Sphere
 from brachis.bodies.sphere_cache import cached, digest
 from brachis.bodies.tree import KinematicTree
@@ -26,6 +20,7 @@ if TYPE_CHECKING:
     from brachis.bodies.sphere_fit import Surface
 
 POSES_FOR_CONTACT = 4096
+POSES_FOR_SOLIDS = 512
 POSES_FOR_GAPS = 256
 
 
@@ -64,11 +59,13 @@ def collision_model(
     if not keys:
         return given, sometimes_apart(tree, given, pairs, poses)
 
+    corners_of = cache(Geometry.triangles)
+
     def fit() -> Array:
         """Rows of link, x, y, z and radius."""
         from brachis.bodies.close_links import tightened
 
-        corners = {link: np.concatenate([p.triangles() for p in others[link]]) for link in keys}
+        corners = {link: np.concatenate([*map(corners_of, others[link])]) for link in keys}
         surfaces = {link: _surface(corners[link]) for link in keys}
         fitted = {link: cached(key, 4, surfaces[link].spheres) for link, key in keys.items()}
         frames = tree.frames(poses[: len(usual) + POSES_FOR_GAPS])
@@ -80,14 +77,18 @@ def collision_model(
     spheres = {link: np.r_[rows, table[table[:, 0] == link, 1:]] for link, rows in given.items()}
 
     def checked() -> Array:
-        apart = sometimes_apart(tree, spheres, pairs, poses)
-        return np.array(apart if disabled else without_bearings(tree, spheres, apart, usual[0]))
+        from brachis.bodies.solid_pairs import excused
 
-    inputs = [
-        layout.encode(),
-        bytes([bool(disabled)]),
-        *(own.tobytes() for own in spheres.values()),
-    ]
+        def parts_of(link: int) -> list[Array]:
+            return [corners_of(part) for part in solids[link]]
+
+        fitted = [pair for pair in pairs if keys.keys() & pair]
+        exact = sometimes_apart(tree, spheres, sorted(set(pairs) - set(fitted)), poses)
+        frames = np.split(tree.frames(poses[: len(usual) + POSES_FOR_SOLIDS]), [len(usual)])
+        left_out = excused(tree, spheres, parts_of, fitted, limits, *frames)
+        return np.array(sorted({*exact, *fitted} - {*left_out}))
+
+    inputs = [b"checked pairs", layout.encode(), *(own.tobytes() for own in spheres.values())]
     kept = cached(digest(inputs), 2, checked)
     return spheres, [(int(first), int(second)) for first, second in kept]
 

@@ -108,9 +108,10 @@ def _reach(
         while waiting:
             waiting -= 1
             a, b, c = _longest_edge_first(stack[waiting])
-            if _farthest(a, b, c, spheres[nearest])[1] <= min(radii[nearest], spheres[nearest, 3]):
+            reach = _farthest(a, b, c, spheres[nearest])[1]
+            if reach <= min(radii[nearest], spheres[nearest, 3]):
                 continue
-            excess = np.inf
+            excess = reach - spheres[nearest, 3]
             for sphere in range(len(spheres)):
                 if _square(a, read_vector(spheres[sphere])) < (spheres[sphere, 3] + excess) ** 2:
                     beyond = _farthest(a, b, c, spheres[sphere])[1] - spheres[sphere, 3]
