@@ -73,6 +73,11 @@ def test_a_t_pose_in_the_first_frame_is_no_part_of_the_motion():
     assert error(planned(bx.learn(posed), clip, duration=None), clip) < 0.02
 
 
+def test_a_bare_array_is_one_take_of_markers_or_a_stack_of_clips():
+    assert isinstance(bx.learn(raising().points()).body, bx.Markers)
+    assert len(bx.learn(np.array([detour(seed).positions for seed in range(5)])).names) == 3
+
+
 def test_markers_are_matched_by_name():
     takes = [each.as_markers() for each in performer.clips()]
     flipped = [

@@ -48,7 +48,7 @@ def space_of(runs: Sequence[Trajectory]) -> Space:
     """What kind of body the runs show, and all that they show about it."""
     body, groups = runs[0].body, sampled(runs, SAMPLES)
     later = np.concatenate(sampled(runs, SAMPLES, INSTANT))
-    if isinstance(body, Skeleton):
+    if isinstance(body, Skeleton) and np.ptp(skeleton_points(body, later), axis=1).any():
         stance, feet = _standing(
             [skeleton_points(body, poses) for poses in groups], skeleton_points(body, later)
         )

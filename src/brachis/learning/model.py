@@ -196,7 +196,7 @@ class Model:
 
 
 def _space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str, int]) -> Space:
-    if isinstance(body, Skeleton):
+    if isinstance(body, Skeleton) and "stance.axes" in arrays:
         sizes |= {"P": len(point_links(body)), "A": 3}
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
         return SkeletonFigure(stance, feet, body, Joints.from_arrays(arrays, sizes))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +26,35 @@ UNIT_WITHIN = 2e-3
 
 def listed(recordings: Recordings) -> list[Trajectory]:
     """The recordings as trajectories with their columns in one order."""
-    if isinstance(recordings, Trajectory) or getattr(recordings, "ndim", None) == 2:
-        recordings = [recordings]  # type: ignore[list-item]
-    if isinstance(recordings, str) or not isinstance(recordings, Iterable):
-        raise InputError(f"recordings must be trajectories or arrays, not {recordings!r}.")
-    takes = [each if isinstance(each, Trajectory) else Trajectory(each) for each in recordings]
+    alone = isinstance(recordings, Trajectory | str) or not isinstance(recordings, Iterable)
+    if isinstance(recordings, np.ndarray):
+        alone = recordings.ndim < 3 or _is_markers(recordings)
+    takes = [_take(each) for each in ([recordings] if alone else recordings)]  # type: ignore[union-attr]
     if not takes:
         raise InputError("There are no recordings to learn from.")
-    return matched(takes, [f"recording {index}" for index in range(len(takes))])
+    takes = matched(takes, [f"recording {index}" for index in range(len(takes))])
+    body = next((take.body for take in takes if take.body), None)
+    return [
+        Trajectory(take.positions, times=take.times, body=body) if body and not take.body else take
+        for take in takes
+    ]
+
+
+def _take(recording: Any) -> Trajectory:
+    if isinstance(recording, str | PurePath):
+        raise InputError(
+            f"recordings must be trajectories or arrays. Try bx.read({str(recording)!r})."
+        )
+    return recording if isinstance(recording, Trajectory) else Trajectory(recording)
+
+
+def _is_markers(array: Array) -> bool:
+    """Whether this is one take (T, P, 3) rather than several (N, T, 3): time is the smooth axis."""
+    if array.shape[2:] != (3,) or len(array) < 2 or array.dtype.kind not in "fiu":
+        return False
+    some = array[:FRAMES_A_CHUNK]
+    down, across = (np.nan_to_num(abs(np.diff(some, axis=axis))) for axis in (0, 1))
+    return not across.size or down.mean() < across.mean()
 
 
 def runs_of(recordings: Recordings) -> list[Trajectory]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from brachis.arrays import whole
 from brachis.learning.collecting import library_of, pieces_of, space_of
 from brachis.learning.correction import Settings
 from brachis.learning.cost_field import fit_cost_field
@@ -25,6 +26,8 @@ def learn(recordings: Recordings, components: int | None = None) -> Model:
         components: How many Fermat components the cost depends on. By default the spectrum says.
     """
     runs = runs_of(recordings)
+    if components is not None:
+        whole(components, "components", 1, len(runs[0].names))
     space = space_of(runs)
     library = library_of(runs, space)
     pieces = pieces_of(runs, space, library)
