@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -61,3 +62,8 @@ def whole(value: int, name: str, least: int, most: int) -> int:
     if not (isinstance(value, Integral) and least <= value <= most):
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Several things, one or none, as a list."""
+    return list(value) if isinstance(value, Iterable) else [] if value is None else [value]

@@ -7,7 +7,7 @@ from brachis.compiled.jit import inline, kernel
 from brachis.curve import Curve
 
 # A pose's weight falls by a factor of 0.27 a step, so it is below rounding this far away.
-INFLUENCE = 32
+INFLUENCE, ROUNDING = 32, 1e-14
 
 
 @kernel
@@ -79,4 +79,4 @@ def spline_weights(count: int, place: float, derivative: int, at_rest: bool) -> 
     weights = np.zeros(count)
     impulses = spline_curve(np.eye(last - first), at_rest)
     weights[first:last] = impulses.at(np.array([place - first], float), derivative)[0]
-    return weights
+    return weights * (np.abs(weights) > ROUNDING)  # so that a row of zeros is seen to be one

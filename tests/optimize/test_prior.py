@@ -92,3 +92,14 @@ def test_the_spline_is_scipys(steps, at_rest):
     for derivative in range(3):
         weights = spline_weights(steps, place, derivative, at_rest)
         assert weights @ poses == pytest.approx(spline(place, derivative))
+
+
+def test_a_held_interval_matches_dense_algebra():
+    mean = np.random.default_rng(0).normal(size=(21, 1))
+    slopes = CubicSpline(np.arange(21), np.eye(21))([8, 12], 1)
+    matrix, values = np.vstack([np.eye(21)[8:13], slopes]), np.r_[[2.0] * 5, 0, 0]
+    expected, covariance = dense_posterior(mean, matrix, values)
+    prior = bx.TrajectoryPrior(mean, bx.Via([2], during=(0.4, 0.6)))
+    assert prior.mean.ravel() == pytest.approx(expected, abs=1e-7)
+    samples = prior.sample(100_000, seed=0)[..., 0]
+    assert np.abs(np.cov(samples.T) - covariance).max() < 0.02 * covariance.max()

@@ -193,3 +193,40 @@ def test_errors_say_which_constraint_and_when(arm, constraints, reason, message)
 def test_an_unknown_link_lists_the_known_ones(arm):
     with pytest.raises(bx.InputError, match=r"no link named 'hnad'\. Valid names: hand"):
         solve(arm, [bx.Upright("hnad")])
+
+
+@pytest.mark.parametrize(
+    ("constraint", "derivative"),
+    [
+        (bx.Via(START, during=(0, 0.2)), 0),
+        (bx.Via(GOAL, during=(0.7, 1)), 0),
+        (bx.Velocity(np.zeros(7), during=(0.4, 0.6)), 1),
+    ],
+)
+def test_a_robot_waits_without_a_detour(arm, constraint, derivative):
+    motion = solve(arm, [constraint])
+    waiting = motion.at(np.linspace(*constraint.during, 99) * motion.duration, derivative)
+    assert np.abs(waiting - constraint.values).max() < 1e-8
+    assert checker.length(motion) < 2.5
+
+
+@pytest.mark.parametrize("steps", [2, 3, 5])
+def test_long_steps_do_not_hide_a_violation(arm, steps):
+    line, first = bx.OnLine("hand", (0, 1, 0), tolerance=0.2), hand_of(arm, START)[0]
+    motion = bx.plan(
+        START, GOAL, body=arm[0], constraints=line, steps=steps, costs=lambda q: -q[..., 1]
+    )
+    places = hand_of(arm, checker.sampled(motion.trajectory)[1])[:, [0, 2], 3]
+    assert np.linalg.norm(places - first[[0, 2], 3], axis=1).max() < 0.201
+
+
+def test_a_narrow_keep_out_in_a_users_function_is_seen():
+    keep_out = bx.Function(lambda x: max(0, 0.006 - np.linalg.norm(x)))
+    motion = bx.plan([-1, 0], [1, 0], constraints=keep_out).trajectory
+    assert np.linalg.norm(motion.at(np.linspace(0, 1, 20_001)), axis=1).min() > 0.005
+
+
+def test_a_guess_that_meets_a_function_is_kept():
+    guess = np.array([[0, 0, 0], [1, 2, 0], [2, 0, 0]])
+    plan = bx.plan(guess[0], guess[-1], guess=guess, constraints=bx.Function(lambda x: x[2]))
+    assert plan.trajectory.at(0.5) == pytest.approx(guess[1])

@@ -233,3 +233,53 @@ def test_motion_bench_maker(data, name):
             problem.start, problem.goal, body=robot, scene=bx.Scene(problem.shapes), time_limit=60
         ).trajectory
         assert judge.fault(motion, problem.start, problem.goal, problem.obstacles) is None
+
+
+def test_a_point_gets_round_a_bare_mesh_and_a_wide_wall():
+    cube, point = trimesh.creation.box((0.6, 0.6, 0.6)), bx.Markers(["point"])
+    for obstacle, size in (
+        (bx.Mesh(cube.vertices, cube.faces), (0.6,) * 3),
+        (bx.Box((0.1, 10, 10)), (0.1, 10, 10)),
+    ):
+        plan = bx.plan([-1, 0, 0], [1, 0, 0], body=point, scene=bx.Scene(obstacle), time_limit=60)
+        assert (
+            checker.distance(
+                {"type": "box", "size": size}, checker.sampled(plan.trajectory)[1]
+            ).min()
+            > 0
+        )
+
+
+def test_a_duration_is_met_by_retiming_and_kept_under_a_cost(arm):
+    robot, judge = arm
+    usual = bx.plan(START, GOAL, body=robot).trajectory.duration
+    brisk = bx.plan(START, GOAL, body=robot, duration=0.8 * usual).trajectory
+    assert brisk.duration == pytest.approx(0.8 * usual)
+    assert np.abs(brisk.at(np.linspace(0, usual, 999), 2)).max() <= robot.acceleration_limits[0]
+    tempted = bx.plan(START, GOAL, body=robot, duration=4, costs=lambda q: (q[..., 2] - 2) ** 2)
+    assert tempted.history[-1] < tempted.history[0]
+    assert [judge.fault(each, START, GOAL, []) for each in (brisk, tempted.trajectory)] == [
+        None
+    ] * 2
+
+
+@pytest.mark.parametrize("steps", [None, 4])
+def test_a_floating_base_turns_the_short_way_within_its_limits(tmp_path, steps):
+    robot = bx.Robot.from_urdf(*write_arm(tmp_path), floating=True)
+    start, via, goal = (
+        np.r_[0, 0, 0, 0, 0, np.sin(half), np.cos(half), START] for half in (0, 1, 2)
+    )
+    via[3:7] = -via[3:7].round(3)
+    motion = bx.plan(
+        start, goal, body=robot, constraints=bx.Via(via, at=0.5), steps=steps
+    ).trajectory
+    times = np.linspace(0, motion.duration, 5000)
+    moves = np.diff(motion.at(times), axis=0)
+    assert 2 * np.linalg.norm(moves[:, 3:7], axis=1).sum() == pytest.approx(4, rel=0.02)
+    assert (np.abs(moves) / times[1] <= robot.velocity_limits).all()
+
+
+def test_stomp_alone_turns_to_another_goal_of_a_set():
+    goals = [[3, 0], [-3.1, 0.5]]
+    plan = bx.plan(**BLOCKED | {"goal": goals}, search=False)
+    assert plan.trajectory.positions[-1].tolist() == goals[1]

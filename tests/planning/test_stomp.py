@@ -146,3 +146,18 @@ def test_start_equal_to_goal_stays_put(steps):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(bx.BrachisError, match=message):
         bx.plan(**{"start": START, "goal": GOAL} | arguments)
+
+
+@pytest.mark.parametrize("kind", [bx.Via, bx.Velocity, bx.Acceleration])
+@pytest.mark.parametrize("steps", [None, 20, 3000])
+def test_a_value_over_an_interval_holds_between_the_poses_too(kind, steps):
+    constraints = [kind([0.5, 1], during=(0.33, 0.61))]
+    motion = bx.plan(
+        START, GOAL, constraints=constraints, steps=steps, costs=[hinge] * (steps != 3000)
+    ).trajectory
+    assert np.abs(motion.at(np.linspace(0.33, 0.61, 999), kind.derivative) - [0.5, 1]).max() < 1e-6
+
+
+def test_none_and_lone_values_stand_for_lists():
+    assert bx.plan(START, GOAL, constraints=None, costs=None).cost == pytest.approx(2)
+    assert bx.plan(START, GOAL, constraints=bx.Via([0, 1], at=0.5), costs=hinge).cost > 2.8

@@ -10,14 +10,16 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from brachis.compiled.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba compiles a callee anew for each constant and width of integer. This gives them one type.
+# Numba compiles a callee anew for each constant and width of integer. These have one type each.
 integer = cast(Callable[[Any], int], np.int64)
+YES, NO = cast(bool, np.True_), cast(bool, np.False_)
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
@@ -25,8 +27,11 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    return cast(Function, numba.njit(**_OPTIONS | options)(function))
+def _compile(function: Function, cached: bool = True, **options: Any) -> Function:
+    dispatcher = numba.njit(**_OPTIONS | options)(function)
+    if cached:
+        dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -40,10 +45,10 @@ def lean(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """A lean kernel that only other kernels call."""
+    """A lean kernel that only other kernels may call. From Python it would crash."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def inline(function: Function) -> Function:
     """A small inner kernel, always merged into its caller."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, cache=False)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, cached=False)

@@ -37,7 +37,7 @@ class ConstraintSet:
         start: Array,
         limits: tuple[Array, Array],
     ) -> None:
-        size, pose = len(start), np.empty(len(start))
+        size, pose = len(start), np.empty(len(start) + 1)
         counts = {c: len(c.values(start)) for c in constraints if isinstance(c, Function)}
         given = np.empty((max(counts.values(), default=0), size + 1))
         self._callbacks: list[Callable[[], None]] = []  # kernels hold only their addresses
@@ -81,6 +81,7 @@ class ConstraintSet:
             given=given,
         )
         spans = {(block.first, block.last) for block in blocks}
+        self.has_functions = bool(counts)
         self.instants = sorted({first for first, last in spans if first == last} - {0, 1})
         self.borders = sorted({end for span in spans if span[0] < span[1] for end in span} - {0, 1})
 
@@ -103,4 +104,7 @@ class ConstraintSet:
 
 
 def _evaluate(function: Function, pose: Array, given: Array) -> None:
-    given[:, -1], given[:, :-1] = function.linearised(pose, len(given))
+    if pose[-1]:
+        given[:, -1], given[:, :-1] = function.linearised(pose[:-1], len(given))
+    else:
+        given[:, -1] = function.values(pose[:-1], len(given))

@@ -4,7 +4,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.cholesky import factor_row, inner_product, solve_factored
-from brachis.compiled.jit import inline, inner, kernel
+from brachis.compiled.jit import NO, YES, inline, inner, kernel
 from brachis.constraints.residuals import Manifold, linearise
 from brachis.spline import spline_at
 
@@ -66,7 +66,7 @@ def project(manifold: Manifold, pose: Array, moment: float, precision: float, wo
     for _ in range(MOST_NEWTON_STEPS):
         for d in range(len(pose)):
             pose[d] = min(max(pose[d], lower[d]), upper[d])
-        count = linearise(manifold, pose, moment)
+        count = linearise(manifold, pose, moment, YES)
         worst = _worst(manifold, count)[0]
         if worst <= precision:
             return True
@@ -110,7 +110,7 @@ def flatten_onto_tangent(manifold: Manifold, path: Array, changes: Array) -> Non
     work = np.empty(workspace_shape(manifold))
     gradients, weights, size = manifold.gradients, work[-1], path.shape[1]
     for step in range(1, len(path) - 1):
-        count = linearise(manifold, path[step], step / (len(path) - 1))
+        count = linearise(manifold, path[step], step / (len(path) - 1), YES)
         for index in range(count):
             if manifold.rows[index]["tolerance"] > 0:
                 _drop_row(gradients, index)
@@ -135,7 +135,7 @@ def worst_violation(
     for moment in moments:
         for d in range(len(pose)):
             pose[d] = spline_at(poses, slopes, moment * (len(poses) - 1), d)
-        violation, block = _worst(manifold, linearise(manifold, pose, moment))
+        violation, block = _worst(manifold, linearise(manifold, pose, moment, NO))
         if not violation <= worst[0]:
             worst = (violation, block, moment)
     return worst
@@ -143,5 +143,5 @@ def worst_violation(
 
 def rows_at(manifold: Manifold, pose: Array, moment: float) -> tuple[Array, Array]:
     """Copies of the rows and gradients at one pose."""
-    count = linearise(manifold, pose, float(moment))
+    count = linearise(manifold, pose, float(moment), True)
     return manifold.rows[:count].copy(), manifold.gradients[:count].copy()

@@ -58,7 +58,8 @@ class Manifold(NamedTuple):
     """Blocks on a tree, with limits, and working memory for one plan.
 
     `linearise` fills `rows` and `gradients`. A FUNCTION block's function reads `pose`, and fills
-    the first rows of `given`: the Jacobian, with the values as its last column.
+    the first rows of `given`: the Jacobian, with the values as its last column. It may leave out
+    the Jacobian if the number after the pose is zero.
     """
 
     links: Array
@@ -94,16 +95,17 @@ def _swing(axis: Vector) -> Vector:
 
 
 @inline
-def _link_rows(manifold: Manifold, block: Any, pose: Array, row: int) -> None:
+def _link_rows(manifold: Manifold, block: Any, pose: Array, row: int, size: int) -> None:
     frames, twist = manifold.frames, manifold.twist
     moving = compose(read_frame(frames[block["link"]]), read_frame(block["local"]))
     target = read_frame(block["target"])
-    for k in range(6):
-        for d in range(len(pose)):
-            twist[k, d] = 0.0
-    add_jacobian(manifold.links, pose, frames, block["link"], moving[3], 1.0, twist)
     if block["base"] >= 0:
         target = compose(read_frame(frames[block["base"]]), target)
+    if size:
+        for k in range(6):
+            for d in range(size):
+                twist[k, d] = 0.0
+        add_jacobian(manifold.links, pose, frames, block["link"], moving[3], 1.0, twist)
         add_jacobian(manifold.links, pose, frames, block["base"], moving[3], -1.0, twist)
     z = unrotate(target, moving[2])
     if block["kind"] == OFFSET:
@@ -116,7 +118,7 @@ def _link_rows(manifold: Manifold, block: Any, pose: Array, row: int) -> None:
     for axis in range(block["count"]):
         along = target[axis]
         manifold.rows[row + axis]["error"] = error[axis]
-        for d in range(len(pose)):
+        for d in range(size):
             velocity = (twist[k, d], twist[k + 1, d], twist[k + 2, d])
             manifold.gradients[row + axis, d] = dot(along, velocity)
 
@@ -138,7 +140,7 @@ def _merge_into_norm(manifold: Manifold, row: int, count: int) -> None:
 
 
 @lean
-def linearise(manifold: Manifold, pose: Array, moment: float) -> int:
+def linearise(manifold: Manifold, pose: Array, moment: float, with_gradients: bool) -> int:
     """Fill the rows that apply at a moment, and count them. A block with a tolerance gives one."""
     rows, gradients = manifold.rows, manifold.gradients
     row, placed = 0, False
@@ -150,6 +152,7 @@ def linearise(manifold: Manifold, pose: Array, moment: float) -> int:
         if block["kind"] == FUNCTION:
             for d in range(len(pose)):
                 manifold.pose[d] = pose[d]
+            manifold.pose[-1] = with_gradients
             call_python(block["link"])
             for k in range(count):
                 rows[row + k]["error"] = manifold.given[k, len(pose)]
@@ -163,7 +166,7 @@ def linearise(manifold: Manifold, pose: Array, moment: float) -> int:
             if not placed:
                 place(manifold.links, pose, manifold.frames)
                 placed = True
-            _link_rows(manifold, block, pose, row)
+            _link_rows(manifold, block, pose, row, len(pose) * with_gradients)
         if block["tolerance"] > 0:
             _merge_into_norm(manifold, row, count)
             count = 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.spline import spline_weights
+from brachis.optimize.equations import covering_steps, prescribed_rows
 
 RAMP = 0.1  # the share of the duration in which a motion gets up to speed
 DAMPING = 0.5  # μ, relative to the smoothest mode
@@ -28,8 +28,13 @@ class Band(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def band(steps: int, held: tuple[float, ...] = (), faithful: bool = False) -> Band:
-    """A `faithful` prior also pays for distance from the mean, so that a detour stays local."""
+def band(
+    steps: int, held: tuple[tuple[tuple[float, float], int], ...] = (), faithful: bool = False
+) -> Band:
+    """The prior on `steps` poses, conditioned on no change in the `held` spans and derivatives.
+
+    A `faithful` prior also pays for distance from the mean, so that a detour stays local.
+    """
     impulses = np.eye(steps)[:, 1:-1]
     mirrored = np.vstack([impulses[1], impulses, impulses[-2]])  # which means rest at the ends
     speeds, bends = np.diff(impulses, axis=0), np.diff(mirrored, 2, axis=0) * RAMP * steps
@@ -39,9 +44,15 @@ def band(steps: int, held: tuple[float, ...] = (), faithful: bool = False) -> Ba
     damping = DAMPING * np.linalg.eigvalsh(precision)[0]
     covariance = np.pad(np.linalg.inv(precision + damping * np.eye(steps - 2)), 1)
     if held:
-        rows = np.array([spline_weights(steps, m * (steps - 1), 0, True) for m in held])
-        across = rows @ covariance
-        covariance -= across.T @ np.linalg.pinv(across @ rows.T, 1e-12, hermitian=True) @ across
+        rows = [
+            row for span, order in held for _, row, _ in prescribed_rows(span, order, steps, True)
+        ]
+        for begin, end in (covering_steps(span, steps) for span, _ in held if span[0] < span[1]):
+            rows += list(np.diff(np.eye(steps)[begin : end + 1], 2, axis=0))
+        across = np.array(rows) @ covariance
+        covariance -= (
+            across.T @ np.linalg.pinv(across @ np.transpose(rows), 1e-12, hermitian=True) @ across
+        )
     return Band(covariance, np.pad(precision, 1) @ covariance)
 
 

@@ -80,4 +80,6 @@ class Conditioner:
             if binding.any():
                 matrix = weights[:, None] * gradients[binding, None]
                 coupled.append(Coupled("", matrix, (gradients @ pose - excess)[binding]))
-        return Conditioning(path.shape[1], separable, coupled)
+        return Conditioning(
+            path.shape[1], separable, coupled, self.linear.bends if self.linear else ()
+        )

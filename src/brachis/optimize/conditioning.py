@@ -29,6 +29,18 @@ class Separable(NamedTuple):
     values: Array | None
 
 
+class Bend(NamedTuple):
+    """The second difference at `steps`, for `coordinates`, is `values`.
+
+    This fixes part of the noise outright, so a long interval adds no rows to factorise.
+    """
+
+    label: str
+    steps: slice
+    coordinates: Array
+    values: Array
+
+
 class Coupled(NamedTuple):
     """matrix (m, T, D) · path = values (m,)."""
 
@@ -83,16 +95,21 @@ class _Group(NamedTuple):
     values: Array  # (m, columns), NaN where the value stays as it is
     basis: Array  # (r, T)
     gain: Array  # (T, m)
+    bends: Array | None  # (T, columns), NaN at the steps where they are free
 
 
 class Conditioning:
     """Equations on paths (T, D), factorised once."""
 
     def __init__(
-        self, size: int, separable: Sequence[Separable] = (), coupled: Sequence[Coupled] = ()
+        self,
+        size: int,
+        separable: Sequence[Separable] = (),
+        coupled: Sequence[Coupled] = (),
+        bends: Sequence[Bend] = (),
     ) -> None:
-        self.separable, self.coupled = separable, coupled
-        self._groups = _group(size, separable)
+        self.separable, self.coupled, self.bends = separable, coupled, bends
+        self._groups = _group(size, separable, bends)
         if coupled:
             self._matrix = np.concatenate([equations.matrix for equations in coupled])
             self._values = np.concatenate([equations.values for equations in coupled])
@@ -100,6 +117,8 @@ class Conditioning:
             sizes = _sizes(self._matrix, white)
             for group in self._groups:
                 part = white[:, :, group.columns]
+                if group.bends is not None:
+                    part = part * np.isnan(group.bends)
                 white[:, :, group.columns] = part - group.basis.T @ (group.basis @ part)
             basis, self._mixing = _factorise(white.reshape(len(white), -1), sizes)
             self._directions = (
@@ -128,14 +147,24 @@ class Conditioning:
             miss = np.abs(np.tensordot(matrix, path, 2) - values)
             if not (miss <= tolerance + rounding * np.abs(matrix).sum(axis=(1, 2))).all():
                 failed.append((label, None))
+        for label, steps, coordinates, values in self.bends:
+            bent = np.diff(path[steps.start - 1 : steps.stop + 1, coordinates], 2, axis=0)
+            if not (np.abs(bent - values) <= tolerance + rounding).all():
+                failed.append((label, steps.start / (len(path) - 1)))
         return failed
 
     def _correct(self, paths: Array, with_values: bool) -> None:
         for group in self._groups:
-            residuals = group.weights @ paths[:, :, group.columns]
+            part = paths[:, :, group.columns]
+            wanted: Array | float = 0.0
             if with_values:
-                residuals = np.nan_to_num(residuals - group.values)
-            paths[:, :, group.columns] -= group.gain @ residuals
+                wanted = np.where(np.isnan(group.values), group.weights @ part, group.values)
+            if group.bends is not None:
+                excess = np.zeros(part.shape)
+                excess[:, 1:-1] = np.diff(part, 2, axis=1)
+                part += _coloured(np.nan_to_num(excess - with_values * group.bends))
+            part -= group.gain @ (group.weights @ part - wanted)
+            paths[:, :, group.columns] = part
         if self.coupled:
             residuals = np.tensordot(paths, self._matrix, ((1, 2), (1, 2)))
             if with_values:
@@ -143,7 +172,8 @@ class Conditioning:
             paths -= np.tensordot(residuals @ self._mixing.T, self._directions, 1)
 
 
-def _group(size: int, separable: Sequence[Separable]) -> list[_Group]:
+def _group(size: int, separable: Sequence[Separable], bends: Sequence[Bend]) -> list[_Group]:
+    """Each bend comes with separable equations at its borders, which set its coordinates apart."""
     if not separable:
         return []
     touched, values = np.zeros((size, len(separable)), bool), np.zeros((len(separable), size))
@@ -159,7 +189,13 @@ def _group(size: int, separable: Sequence[Separable]) -> list[_Group]:
         columns = slice(None) if len(members) == size else np.array(members)
         weights = np.array([separable[row].weights for row in rows.tolist()])
         white = _coloured(weights)
-        basis, mixing = _factorise(white, _sizes(weights, white))
+        sizes, fixed = _sizes(weights, white), None
+        for bend in (bend for bend in bends if members[0] in bend.coordinates):
+            fixed = np.full((weights.shape[1], len(members)), np.nan) if fixed is None else fixed
+            spread = np.empty(size)
+            spread[bend.coordinates] = bend.values
+            fixed[bend.steps], white[:, bend.steps] = spread[members], 0
+        basis, mixing = _factorise(white, sizes)
         gain = _coloured(mixing.T @ basis).T
-        groups.append(_Group(columns, weights, values[rows][:, columns], basis, gain))
+        groups.append(_Group(columns, weights, values[rows][:, columns], basis, gain, fixed))
     return groups

@@ -76,10 +76,6 @@ def descend(
         changes, tried = stomp.propose(
             path, costs, 2.0 ** (iteration % 3 - 1) if exploring else boldness
         )
-        improved = tried[: stomp.samples].sum(axis=1)
-        if not exploring:
-            best = int(improved.argmin())
-            boldness *= SPREADS[best % 3] ** 0.3 * 1.1 if improved[best] < history[-1] else 0.7
         returns = _returns(mean - path, changes[tried.sum(axis=1).argmin()], iteration)
         stomp.conditioner.flatten(path, returns)
         totals = np.concatenate([tried, stomp.objective(path + returns)]).sum(axis=1)
@@ -90,6 +86,9 @@ def descend(
         gains = _merit(
             history[-1] - totals, strays[-1] - strayed, history[0] - totals.min(), strayed.max()
         )
+        if not exploring:
+            best = int(gains[: stomp.samples].argmax())
+            boldness *= SPREADS[best % 3] ** 0.3 * 1.1 if gains[best] > 0 else 0.7
         for index in np.argsort(-gains)[:3]:
             candidate = accept(path + options[index]) if gains[index] > 0 else None
             if (
@@ -135,7 +134,7 @@ def _has_stalled(history: list[float], strays: list[float]) -> bool:
     if len(history) <= PATIENCE:
         return False
     gained, lately = history[0] - history[-1], history[-1 - PATIENCE] - history[-1]
-    return bool(lately <= WORTHWHILE * gained and strays[-1] >= 0.97 * strays[-1 - PATIENCE])
+    return bool(lately <= WORTHWHILE * gained and strays[-1] >= 0.99 * strays[-1 - PATIENCE])
 
 
 def sensitive_coordinates(cost: Callable[[Array], Array], path: Array, size: float) -> Array:

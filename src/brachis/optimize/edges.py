@@ -10,14 +10,14 @@ from brachis.compiled.random import uniform
 from brachis.constraints.projection import project, workspace_shape
 from brachis.constraints.residuals import Manifold
 from brachis.world.collision import World
-from brachis.world.sweeps import edge_is_free
+from brachis.world.sweeps import edge_is_free, edge_is_proven
 
 NEAR_MANIFOLD = 1e-3
 MOST_CORNERS = 128
 
 
 class Edges(NamedTuple):
-    """How a search steps. Its edges are only sampled: the final curve is what gets proven.
+    """How a search steps. The final curve is always proven, so its edges need not be.
 
     Attributes:
         lower, upper: (D,), the box to sample from.
@@ -25,6 +25,7 @@ class Edges(NamedTuple):
         weights: (D,), what each coordinate counts for in a distance.
         stride: The longest step. On a manifold, it is short enough for a chord to stay near it.
         moment: Which constraints apply.
+        proven: Whether edges that sampling finds free are then proven.
     """
 
     lower: Array
@@ -33,6 +34,7 @@ class Edges(NamedTuple):
     weights: Array
     stride: float
     moment: float
+    proven: bool
 
 
 @inline
@@ -160,7 +162,8 @@ def shorten(
         count, walked = 1, 0.0
         while count < len(walk) and walked < end - begin and distance(walk[count - 1], target) > 0:
             last = walk[count - 1]
-            if not step_toward(world, manifold, edges, last, target, stride, walk[count], work):
+            free = step_toward(world, manifold, edges, last, target, stride, walk[count], work)
+            if not free or (edges.proven and not edge_is_proven(world, last, walk[count])):
                 walked = np.inf
                 break
             count, walked = count + 1, walked + distance(last, walk[count])

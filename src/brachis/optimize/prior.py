@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import Array, finite, positive, whole
+from brachis.arrays import Array, as_list, finite, positive, whole
 from brachis.constraints.constraint import Constraint
 from brachis.constraints.linear import Linear, Prescribed
 from brachis.errors import InputError
-from brachis.optimize.conditioning import Conditioning, colour
+from brachis.optimize.conditioning import colour
 from brachis.optimize.equations import linear_equations, meet_or_explain
 
 MOST_NUMBERS = 2**31
@@ -44,7 +44,7 @@ class TrajectoryPrior:
         steps, size = self.mean.shape
         if steps < 3 or not size:
             raise InputError(f"mean needs at least 3 poses, but has shape {self.mean.shape}.")
-        listed = list(constraints)
+        listed = as_list(constraints)
         for constraint in listed:
             if not isinstance(constraint, Prescribed | Linear):
                 raise InputError(
@@ -52,8 +52,9 @@ class TrajectoryPrior:
                     "Pass other constraints to plan()."
                 )
         names = [f"x{index}" for index in range(size)]
-        equations = linear_equations(listed, names, steps, positive(duration, "duration"), False)
-        self._conditioning = Conditioning(size, *equations)
+        self._conditioning = linear_equations(
+            listed, names, steps, positive(duration, "duration"), False
+        )
         self._move_ends()
         meet_or_explain(self._conditioning, self.mean)
         halfway = np.zeros((1, steps, 1))
@@ -82,7 +83,7 @@ class TrajectoryPrior:
         """Meet the equations that touch only the ends, with a ramp, which the prior finds free."""
         ends = self.mean[[0, -1]]
         for _, moment, weights, coordinates, values in self._conditioning.separable:
-            if not weights[1:-1].any() and moment in (0, 1):
+            if not weights[1:-1].any() and moment in (0, 1) and weights.sum() == 1:
                 ends[int(moment), coordinates] = values
         for _, matrix, values in self._conditioning.coupled:
             only = ~matrix[:, 1:-1].any(axis=(1, 2))

@@ -6,7 +6,7 @@ Each row asks that gradient · (the path's change at `place`) reach `bound`: at 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, integer, kernel, lean
+from brachis.compiled.jit import YES, inline, integer, kernel, lean
 from brachis.compiled.lanes import WIDTH, first_lane, load
 from brachis.constraints.residuals import Manifold, linearise
 from brachis.optimize.edges import distance
@@ -107,7 +107,7 @@ def add_constraints(
         place = moment * (len(path) - 1)
         for d in range(len(pose)):
             pose[d] = spline_at(path, slopes, place, d)
-        for index in range(linearise(manifold, pose, moment)):
+        for index in range(linearise(manifold, pose, moment, YES)):
             error, tolerance = manifold.rows[index]["error"], manifold.rows[index]["tolerance"]
             worst = max(worst, abs(error) - tolerance)
             # Within reach of an end, the end itself may be further out than we aim for.

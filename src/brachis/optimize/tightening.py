@@ -15,6 +15,7 @@ from brachis.compiled.jit import inline, kernel
 from brachis.constraints.manifold import ConstraintSet
 from brachis.optimize.active_set import condition
 from brachis.optimize.band import Band
+from brachis.optimize.conditioner import Conditioner
 from brachis.optimize.rows import ROW, add_constraints, add_contacts, add_limits
 from brachis.spline import spline_slopes
 from brachis.world.surroundings import Surroundings
@@ -41,19 +42,18 @@ class Tightener:
         prior: Band,
         limits: tuple[Array, Array],
         surroundings: Surroundings | None,
-        nonlinear: ConstraintSet | None,
-        at_rest: bool,
+        conditioner: Conditioner,
         caution: float,
     ) -> None:
-        self.mean, self.prior, self.limits, self.at_rest = mean, prior, limits, at_rest
-        self.surroundings, self.nonlinear = surroundings, nonlinear
+        self.mean, self.prior, self.limits = mean, prior, limits
+        self.surroundings, self.conditioner = surroundings, conditioner
         steps, size = mean.shape
         self._places = np.arange(1.0, steps - 1)
         # Without a body in a scene, a step's size is judged by the root of the coordinates' count.
         levers = surroundings.levers if surroundings else np.full(size, 0.3 / np.sqrt(size))
         self._costs = levers * (caution / TRUST)
         room = ROOM
-        if nonlinear:
+        if nonlinear := conditioner.nonlinear:
             self._moments = _moments_to_hold(nonlinear, steps)
             room += len(self._moments) * len(nonlinear.manifold.rows)
         self._rows, self._gradients = np.empty(room, ROW), np.empty((room, size))
@@ -66,13 +66,14 @@ class Tightener:
     def tighten(self, path: Array, deadline: Deadline, settled: float = SETTLED) -> bool:
         """Improve `path` in place. False if it stays in collision or off its constraints."""
         rows, gradients = self._rows, self._gradients
+        linear, nonlinear = self.conditioner.linear, self.conditioner.nonlinear
         least_trouble, waited, trust = np.inf, 0, 1.0
         for _ in range(MOST_ITERATIONS):
-            slopes = spline_slopes(path, self.at_rest)
+            slopes = spline_slopes(path, self.conditioner.at_rest)
             count, violation, clearance = 0, 0.0, 0.0
-            if self.nonlinear:
+            if nonlinear:
                 count, violation = add_constraints(
-                    self.nonlinear.manifold, path, slopes, self._moments, rows, gradients, count
+                    nonlinear.manifold, path, slopes, self._moments, rows, gradients, count
                 )
             if self.surroundings:
                 count, clearance = add_contacts(
@@ -89,6 +90,8 @@ class Tightener:
             trouble = max(violation / NEAR_ENOUGH, -clearance / (MARGIN / 2))
             costs = self._costs / trust
             gain = _step(self.prior, self.mean, path, self.limits, costs, rows, gradients, count)
+            if linear:  # the prior holds only the equations that bind every coordinate
+                linear.meet(path)
             trust = trust * GROWTH if trouble < 1 else max(1.0, trust / GROWTH**2)
             if trouble < 1 and gain < settled:
                 return True

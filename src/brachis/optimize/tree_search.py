@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from brachis.compiled.random import uniform
 from brachis.constraints.residuals import Manifold
 from brachis.optimize.edges import Edges, distance, step_toward, workspace
 from brachis.world.collision import World
+from brachis.world.sweeps import edge_is_proven
 
 FIRST_CAPACITY = 512
 SLICE_SECONDS = 0.002
 MOST_CONNECTING_STEPS = 96
+SAME_POSE = 1e-6
 HANDICAP = 0.03  # added to a node's squared distance for each failure, so that dead ends give way
 SMALLER_TREE = 0.97  # it is the one that is stuck, so it gets this share of the effort
 SPARSE = 0.6  # the share of steps that move only some joints, which helps most in tight places
@@ -47,6 +50,8 @@ def search(
     most_rounds: int,
 ) -> Array | None:
     """A polyline (N, D) from `ends[0]` to any other of `ends`, unless time or rounds run out."""
+    if math.dist(ends[0].tolist(), ends[1].tolist()) < SAME_POSE:
+        return ends[:2]
     size, capacity = ends.shape[1], FIRST_CAPACITY + len(ends) // WIDTH * WIDTH
     forest = Forest(
         np.empty((2, capacity, size)),
@@ -154,7 +159,8 @@ def _grow(
             still = 0.8 * uniform(state)
             for d in range(size):
                 sample[d] = origin[d] if uniform(state) < still else sample[d]
-        if not step_toward(world, manifold, edges, origin, sample, edges.stride, reached, work):
+        free = step_toward(world, manifold, edges, origin, sample, edges.stride, reached, work)
+        if not free or (edges.proven and not edge_is_proven(world, origin, reached)):
             forest.packed[tree, node // WIDTH * (size + 1) + size, node % WIDTH] += HANDICAP
             continue
         tip = _add(forest, weights, tree, reached, node)
@@ -163,7 +169,8 @@ def _grow(
         stride = edges.stride * (2 if manifold is None else 1)
         for _ in range(MOST_CONNECTING_STEPS):
             origin = forest.nodes[other, node]
-            if not step_toward(world, manifold, edges, origin, target, stride, reached, work):
+            free = step_toward(world, manifold, edges, origin, target, stride, reached, work)
+            if not free or (edges.proven and not edge_is_proven(world, origin, reached)):
                 break
             node = _add(forest, weights, other, reached, node)
             if distance(reached, target) == 0:

@@ -41,8 +41,8 @@ def checked_ends(request: Request, goal: Any, scene: Scene | None) -> Array:
         ends = np.vstack([start, _reach(request, list(targets))])
     else:
         ends = np.array([start, *_listed(request, goal)])
-    for part in request.robot.tree.quaternions if request.robot else ():
-        ends[ends[:, part] @ start[part] < 0, part] *= -1  # the same pose, the short way round
+    if request.robot and request.robot.tree.quaternions:
+        _turn_the_short_way(request, request.robot.tree.quaternions, ends[1:])
     request.surround(scene, ends)
 
     faults = _faults(request, ends, [0.0] + [1.0] * (len(ends) - 1))
@@ -59,6 +59,19 @@ def checked_ends(request: Request, goal: Any, scene: Scene | None) -> Array:
         lower, upper = request.limits
         request.limits = np.minimum(lower, ends.min(axis=0)), np.maximum(upper, ends.max(axis=0))
     return ends
+
+
+def _turn_the_short_way(request: Request, quaternions: tuple[slice, ...], goals: Array) -> None:
+    """Give each via pose's and goal's quaternions the sign that is nearer the pose before."""
+    before = request.start
+    for moment in sorted(request.keys):
+        pose = request.pose(request.keys[moment], f"the via pose at {moment:g}")
+        for part in quaternions:
+            pose[part] *= np.copysign(1, pose[part] @ before[part])
+        request.replace_key(moment, pose)
+        before = pose
+    for part in quaternions:
+        goals[goals[:, part] @ before[part] < 0, part] *= -1
 
 
 def _listed(request: Request, goal: Any) -> list[Array]:
@@ -163,13 +176,13 @@ def poses_on(
     return poses, free
 
 
-def sampling_box(request: Request, poses: Array) -> tuple[Array, Array]:
+def sampling_box(request: Request, poses: Array, reach: float = 1.0) -> tuple[Array, Array]:
     """The limits; or where there are none, a box that reaches well beyond `poses` (N, D)."""
     lower, upper = request.limits
     if np.isfinite(upper - lower).all():
         return lower, upper
     least, most = poses.min(axis=0), poses.max(axis=0)
-    beyond = np.full(len(lower), max(np.pi, (most - least).max()))
+    beyond = np.full(len(lower), reach * max(np.pi, (most - least).max()))
     for part in request.robot.tree.quaternions if request.robot else ():
         beyond[part] = 0.5
     return np.where(lower > -np.inf, lower, least - beyond), np.where(

@@ -21,6 +21,7 @@ from brachis.spline import resample
 
 USUAL_KNOTS, MOST_KNOTS = range(34, 67), 200
 REPAIRS = 4
+MOST_CAUTION, BARE_CAUTION = 40.0, 6.0  # bare points slip through surfaces that would stop a sphere
 COARSE_STEPS = 18  # one batch of lanes between the ends
 # With few joints and no shape to keep, a tree search is done before STOMP's first iterations are.
 FEW_JOINTS = 16
@@ -37,18 +38,20 @@ class Search:
         history: The penetration at each of STOMP's iterations, if it was STOMP that succeeded.
     """
 
-    def __init__(self, request: Request, ends: Array) -> None:
-        self.request, self.ends, self.intent = request, ends, Intent(request, ends[1])
+    def __init__(self, request: Request, ends: Array, guess: Array | None) -> None:
+        self.request, self.ends, self.guess = request, ends, guess
+        self._aim_at(ends[1])
         self.history: list[float] = []
         self.origin: str | None = None
         self._attempt: tuple[Array, Flaw | None] | None = None
 
-    def run(self, guess: Array | None, with_tree: bool) -> Verified:
-        request = self.request
+    def run(self, with_tree: bool, keep_guess: bool) -> Verified:
+        """A robot's guess is shortened and smoothed, unless it is valid and `keep_guess` is set."""
+        request, guess = self.request, self.guess
         knots = request.steps if request.steps in USUAL_KNOTS else DEFAULT_STEPS
-        if not request.nonlinear:
+        if not request.nonlinear if guess is None else keep_guess or not request.robot:
             path = self._starting_path(
-                guess, max(request.steps, knots) if request.robot else request.steps
+                max(request.steps, knots) if request.robot else request.steps
             )
             if isinstance(direct := self._finish(path), Verified):
                 return direct
@@ -64,7 +67,9 @@ class Search:
         )
         for attempt in count():
             steps = min(MOST_KNOTS, 1 + (knots - 1) * (1 + attempt // 2))
-            near = self._starting_path(guess, steps)
+            if attempt and not with_tree and len(self.ends) > 2:
+                self._aim_at(self.ends[1 + attempt % (len(self.ends) - 1)])
+            near = self._starting_path(steps)
             if attempt % period == phase and (
                 found := self._by_stomp(near.copy(), attempt, BRIEF if with_tree else THOROUGH)
             ):
@@ -76,18 +81,23 @@ class Search:
                 break
         raise out_of_time(self.intent, *self._attempt or (near, None))
 
-    def _starting_path(self, guess: Array | None, steps: int) -> Array:
-        if guess is None:
-            return self.intent.mean(steps)
-        return self.intent.conditioned(self.intent.eased(guess, steps))
+    def _aim_at(self, goal: Array) -> None:
+        self.intent = Intent(self.request, goal, None if self.request.robot else self.guess)
+
+    def _starting_path(self, steps: int) -> Array:
+        return (
+            self.intent.mean(steps) if self.guess is None else self.intent.fitted(self.guess, steps)
+        )
 
     def _by_tree(self, keys: dict[float, Array], steps: int, attempt: int) -> Verified | None:
-        path = tree_guess(self.request, self.ends, keys, steps, _caution(attempt))
+        path = tree_guess(
+            self.request, self.ends, keys, self.intent.mean(steps), self._caution(attempt)
+        )
         if path is None:
             return None
         if len(self.ends) > 2 and (path[-1] != self.intent.goal).any():
-            self.intent = Intent(self.request, path[-1].copy())
-        if found := self._polish(path, _caution(attempt)):
+            self._aim_at(path[-1].copy())
+        if found := self._polish(path, self._caution(attempt)):
             self.origin, self.history = "tree", []
         return found
 
@@ -115,7 +125,7 @@ class Search:
             )
             freed, self.history = escape(stomp, coarse, request.deadline, patience)
             path = path + resample(freed - coarse, len(path), True)
-        return self._polish(path, _caution(attempt))
+        return self._polish(path, self._caution(attempt))
 
     def _shaken(self, path: Array, attempt: int) -> Array:
         """`path` bent at random, off any singular pose at which it was stuck."""
@@ -128,15 +138,19 @@ class Search:
         size = len(self.request.start)
         return np.full(size, SPREAD * min(1, np.sqrt(7 / size)))
 
+    def _caution(self, attempt: int) -> float:
+        """Each attempt checks edges more densely and takes smaller steps, by this factor."""
+        bare = self.request.surroundings is not None and self.request.robot is None
+        return min(MOST_CAUTION, 1.4 ** min(attempt, 99) * (BARE_CAUTION if bare else 1.0))
+
     def _tightener(self, steps: int, caution: float, with_obstacles: bool = True) -> Tightener:
         request = self.request
         return Tightener(
             self.intent.mean(steps),
-            band(steps, tuple(request.keys), faithful=request.model is not None),
+            band(steps, request.held(), faithful=request.model is not None),
             request.limits,
             request.surroundings if with_obstacles else None,
-            request.nonlinear,
-            request.at_rest,
+            self.intent.conditioner(steps),
             caution,
         )
 
@@ -177,8 +191,3 @@ class Search:
             ):
                 return found
             steps = min(2 * steps - 1, len(path)) if steps < len(path) else 2 * steps - 1
-
-
-def _caution(attempt: int) -> float:
-    """Each attempt checks edges more densely and takes smaller steps, by this factor."""
-    return 1.0 + attempt / 2

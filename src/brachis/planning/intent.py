@@ -8,24 +8,23 @@ from brachis.arrays import Array
 from brachis.constraints.linear import Velocity
 from brachis.optimize.band import coming_to_rest, easing
 from brachis.optimize.conditioner import Conditioner
-from brachis.optimize.conditioning import Conditioning
 from brachis.optimize.equations import linear_equations, meet_or_explain
 from brachis.planning.request import DEFAULT_STEPS, Request
 from brachis.spline import resample, spline_curve
 
 
 class Intent:
-    """The prior's mean from the request's start to `goal`: the model's motion, or a straight line.
+    """The prior's mean from the request's start to `goal`: the model's, `shape` or a line.
 
     Attributes:
         duration: Seconds, if they were given or learned.
         novelty: How far the request lies from the model's data.
     """
 
-    def __init__(self, request: Request, goal: Array) -> None:
+    def __init__(self, request: Request, goal: Array, shape: Array | None = None) -> None:
         self.request, self.goal = request, goal
         self.duration, self.novelty = request.duration, None
-        self.shape: Array | None = None
+        self.shape = shape
         self._means: dict[int, Array] = {}
         self._conditioners: dict[int, Conditioner] = {}
         if request.model:
@@ -53,7 +52,7 @@ class Intent:
         if steps not in self._means:
             start = self.request.start
             if self.shape is not None:
-                path = self.eased(self.shape, steps)
+                path = self._eased(self.shape, steps)
             else:
                 along = easing(steps) if self.request.robot else np.linspace(0, 1, steps)
                 path = start + along[:, None] * (self.goal - start)
@@ -61,20 +60,29 @@ class Intent:
             self._means[steps] = self.conditioned(path)
         return self._means[steps]
 
-    def eased(self, path: Array, steps: int) -> Array:
-        """`path` at `steps` poses. For a robot, it is slowed to rest at its very ends."""
+    def fitted(self, guess: Array, steps: int) -> Array:
+        """The user's path at `steps` poses, on the ends and the linear constraints."""
+        return self.conditioned(self._eased(guess, steps))
+
+    def _eased(self, path: Array, steps: int) -> Array:
+        """`path` at `steps` poses between the ends. For a robot, it is slowed to rest at them."""
+        path = self._between_ends(path.copy())
         if not self.request.at_rest:
             return resample(path, steps, False)
         return spline_curve(path, False).at(coming_to_rest(steps) * (len(path) - 1))
 
     def conditioned(self, path: Array) -> Array:
         """`path`, moved in place onto the ends and the linear constraints."""
+        self._between_ends(path)
+        if linear := self.conditioner(len(path)).linear:
+            meet_or_explain(linear, path)
+        return path
+
+    def _between_ends(self, path: Array) -> Array:
         ends = np.array([self.request.start, self.goal])
         if (misses := ends - path[:: len(path) - 1]).any():
             path += np.linspace(misses[0], misses[1], len(path))
             path[:: len(path) - 1] = ends
-        if linear := self.conditioner(len(path)).linear:
-            meet_or_explain(linear, path)
         return path
 
     def conditioner(self, steps: int) -> Conditioner:
@@ -83,10 +91,9 @@ class Intent:
             if request.linear or (
                 request.nonlinear and request.nonlinear.instants + request.nonlinear.borders
             ):
-                equations = linear_equations(
+                linear = linear_equations(
                     request.linear, request.names, steps, self.duration or 1.0, request.at_rest
                 )
-                linear = Conditioning(len(self.goal), *equations)
             self._conditioners[steps] = Conditioner(
                 steps, linear, request.nonlinear, request.at_rest
             )

@@ -7,23 +7,20 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import Array, finite
+from brachis.arrays import Array, as_list, finite
 from brachis.bodies.body import Body
 from brachis.constraints.constraint import Constraint
 from brachis.constraints.legged import Legged
 from brachis.costs.objective import Cost
-from brachis.curve import Curve
-from brachis.errors import InputError, PlanningError, Reason
+from brachis.errors import InputError
 from brachis.learning.model import Model
 from brachis.optimize.edges import lengths_along
 from brachis.planning.ends import checked_ends
 from brachis.planning.feasible import Search
-from brachis.planning.intent import Intent
-from brachis.planning.limits import shortest_step
 from brachis.planning.refinement import refine
 from brachis.planning.request import Request
 from brachis.planning.result import Plan
-from brachis.planning.verification import Verified
+from brachis.planning.timing import timed
 from brachis.trajectory import Trajectory
 from brachis.world.scene import Scene
 
@@ -69,7 +66,7 @@ def plan(
     Raises:
         PlanningError: With the reason, the culprit and the best attempt.
     """
-    listed = [costs] if callable(costs) else list(costs)
+    listed = as_list(costs)
     if not all(map(callable, listed)):
         raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
     request = Request(
@@ -82,19 +79,24 @@ def plan(
     ends = checked_ends(request, goal, scene)
     given = None if guess is None else _checked_guess(guess, ends.shape[1])
 
-    searching = Search(request, ends)
-    found = searching.run(given, search)
+    searching = Search(request, ends, given)
+    found = searching.run(with_tree=search, keep_guess=bool(listed))
     intent, history = searching.intent, searching.history
-    if listed:
-        mean = found.poses if given is not None and not model else intent.mean(len(found.poses))
-        found, history = refine(intent, found, mean, listed)
+    if listed and len(found.poses) > 2:
+        found, history = refine(intent, found, listed)
 
     if request.model:
         cost = request.model.step_costs(found.poses[None]).sum()
     else:
         cost = lengths_along(found.poses)[-1]
     origin = searching.origin or ("given" if given is not None else "model" if model else "line")
-    return Plan(_timed(intent, found), float(cost), origin, tuple(history), intent.novelty)
+    return Plan(
+        timed(intent, found, may_retime=not listed and not request.constraints),
+        float(cost),
+        origin,
+        tuple(history),
+        intent.novelty,
+    )
 
 
 def _checked_guess(guess: ArrayLike | Trajectory, size: int) -> Array:
@@ -104,28 +106,3 @@ def _checked_guess(guess: ArrayLike | Trajectory, size: int) -> Array:
     if len(path) < 2:
         raise InputError("guess needs at least two poses.")
     return path
-
-
-def _timed(intent: Intent, found: Verified) -> Trajectory:
-    request, last = intent.request, len(found.poses) - 1
-    duration, shortest, joint = intent.duration, 0.0, 0
-    if robot := request.robot:
-        step, joint = shortest_step(*found, robot.velocity_limits, robot.acceleration_limits)
-        shortest = step * last * (1 + 1e-9)
-        if request.duration is None:
-            duration = max(duration or 0, shortest)
-    duration = duration or 1.0
-    times = np.arange(last + 1) / last * duration
-    curve = Curve(times, found.poses, found.slopes * (last / duration))
-    trajectory = Trajectory(
-        found.poses, times=times, names=request.names, body=request.body, curve=curve
-    )
-    if duration < shortest:
-        raise PlanningError(
-            f"The motion found needs {shortest:.3g} s to keep {request.names[joint]} within its "
-            f"velocity and acceleration limits, but the duration is {duration:g} s.",
-            Reason.DURATION_TOO_SHORT,
-            joint=request.names[joint],
-            attempt=trajectory,
-        )
-    return trajectory

@@ -12,6 +12,7 @@ from brachis.learning.model import Model
 from brachis.optimize.descent import descend, sensitive_coordinates
 from brachis.optimize.stomp import Stomp
 from brachis.planning.intent import Intent
+from brachis.planning.timing import least_duration
 from brachis.planning.verification import Verified, verify
 
 SAMPLES = 15
@@ -20,11 +21,10 @@ MANY_COORDINATES = 16
 PADDING = 0.003
 
 
-def refine(
-    intent: Intent, found: Verified, mean: Array, costs: Sequence[Cost]
-) -> tuple[Verified, list[float]]:
+def refine(intent: Intent, found: Verified, costs: Sequence[Cost]) -> tuple[Verified, list[float]]:
     """A verified path that costs no more than `found`, and the cost at each iteration."""
     request, path = intent.request, found.poses
+    mean, seconds = intent.mean(len(path)), request.duration
     users = user_cost(costs)
     terms = []
     if request.model:
@@ -54,6 +54,9 @@ def refine(
         elif isinstance(request.model, Model):
             poses = request.model.restore(poses)
         checked = verify(intent, poses)
-        return checked if isinstance(checked, Verified) else None
+        if not isinstance(checked, Verified):
+            return None
+        too_fast = request.robot and seconds and least_duration(request.robot, checked)[0] > seconds
+        return None if too_fast else checked
 
     return descend(stomp, found, mean, accept, request.deadline, faithful=request.model is not None)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import Array, direction, finite, positive, whole
+from brachis.arrays import Array, as_list, direction, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.compiled.clock import Deadline
@@ -84,9 +84,7 @@ class Request:
         self.nonlinear: ConstraintSet | None = None
         self.linear: list[Constraint] = []
         self.keys: dict[float, Array] = {}
-        self.constraints = (
-            [constraints] if isinstance(constraints, Constraint) else list(constraints)
-        )
+        self.constraints = as_list(constraints)
         if self.constraints:
             self._sort_constraints()
         if steps is None:
@@ -96,7 +94,9 @@ class Request:
             if moments := {
                 (type(c), c.span) for c in self.constraints + self.linear if c.span != (0, 1)
             }:
-                self.steps = max(self.steps, 2 + 2 * self.at_rest + len(moments))  # a pose for each
+                self.steps = max(
+                    self.steps, 2 + 2 * self.at_rest + sum(1 + 4 * (a < b) for _, (a, b) in moments)
+                )
 
     def pose(self, value: Any, name: str) -> Array:
         """One checked pose (D,), from numbers, points (P, 3) or the name of a robot's state."""
@@ -106,7 +106,8 @@ class Request:
             value = self.robot.states[value]
         named = self.body or self.model
         size = len(named.names) if named else None
-        if size and not self.robot and np.shape(value) == (size / 3, 3):
+        value = numbers(value, name)
+        if size and not self.robot and value.shape == (size / 3, 3):
             value = np.ravel(value)
         pose = finite(value, name, (size,))
         if not len(pose):
@@ -220,6 +221,14 @@ class Request:
                 self.linear.append(
                     Velocity(np.zeros(len(stopping)), at=moment, coordinates=stopping, name=name)
                 )
+
+    def held(self) -> tuple[tuple[tuple[float, float], int], ...]:
+        """The span and derivative of each linear constraint that binds every coordinate."""
+        return tuple(
+            (c.span, c.derivative)
+            for c in self.linear
+            if isinstance(c, Prescribed) and c.coordinates is None
+        )
 
     def _default_steps(self) -> int:
         """A matrix's own count; else, if possible, one that puts a pose on each named moment."""

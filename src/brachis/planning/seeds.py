@@ -9,7 +9,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import ConstraintError, Reason
 from brachis.optimize.band import easing
-from brachis.optimize.edges import Edges, shorten, spaced_along
+from brachis.optimize.edges import Edges, lengths_along, shorten, spaced_along
 from brachis.optimize.tree_search import search
 from brachis.planning.ends import poses_on, sampling_box
 from brachis.planning.request import Request
@@ -18,6 +18,7 @@ STRIDE, STRIDE_ON_MANIFOLD = 0.7, 0.6
 CHECKS_A_METRE = 8.0
 SHORTCUTS = 6  # tries, and one more for each corner
 ROUNDS = 100_000
+PROVE_EDGES = 2.5  # the caution beyond which sampling edges has evidently missed something thin
 
 
 def key_poses(request: Request, near: Array) -> dict[float, Array]:
@@ -55,21 +56,26 @@ def tree_guess(
     request: Request,
     ends: Array,
     keys: dict[float, Array],
-    steps: int,
+    mean: Array,
     caution: float,
 ) -> Array | None:
-    """A path (steps, D) from `ends[0]` through `keys` to one of the other ends, if one is found."""
+    """A path like `mean` (T, D), from `ends[0]` through `keys` to one of the other ends, if one is found."""
     surroundings = request.surroundings
     if surroundings is None:
         return None
     manifold = request.nonlinear.manifold if request.nonlinear else None
     stride = (STRIDE_ON_MANIFOLD if manifold else STRIDE) / caution**0.5
     weights = surroundings.weights
-    lower, upper = sampling_box(request, ends)
+    lower, upper = sampling_box(request, ends, caution**0.5)
     density = surroundings.levers * (CHECKS_A_METRE * caution)
+    steps = len(mean)
     origin, along, legs = ends[:1], easing(steps), []
+    if request.linear and not keys and (lengths := lengths_along(mean))[-1] > 0:
+        along = lengths / lengths[-1]  # it pauses where the mean does
     for first, last in pairwise([0.0, *keys, 1.0]):
-        edges = Edges(lower, upper, density, weights, stride, (first + last) / 2)
+        edges = Edges(
+            lower, upper, density, weights, stride, (first + last) / 2, caution > PROVE_EDGES
+        )
         targets = np.vstack([origin, keys.get(last, ends[1:])]) if keys else ends
         corners = search(
             surroundings.world,
@@ -78,7 +84,7 @@ def tree_guess(
             targets,
             request.state,
             request.deadline,
-            int(ROUNDS * caution**3),
+            int(ROUNDS * caution**2),
         )
         if corners is None:
             return None

@@ -17,6 +17,7 @@ from brachis.errors import InputError
 from brachis.learning.inbetween import Inbetween
 from brachis.learning.model import Model
 from brachis.optimize.band import band
+from brachis.optimize.conditioner import Conditioner
 from brachis.optimize.tightening import Tightener
 from brachis.spline import resample
 
@@ -57,7 +58,12 @@ class HandModel:
             ]
             tracing = ConstraintSet(targets, self.body, self.names, keys[0], limits)
             tightener = Tightener(
-                straight, band(KNOTS, tuple(at[1:-1])), limits, None, tracing, False, 1.0
+                straight,
+                band(KNOTS, tuple(((m, m), 0) for m in at[1:-1])),
+                limits,
+                None,
+                Conditioner(KNOTS, None, tracing, False),
+                1.0,
             )
             path = straight.copy()
             if tightener.tighten(path, self._deadline):

@@ -177,6 +177,7 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
             candidates = _overlapping(obstacles.boxes, block, low, high)
             if len(world.ignored):
                 candidates &= ~world.ignored[index, block]
+            candidates &= (1 << min(WIDTH, len(obstacles.table) - block * WIDTH)) - 1
             while candidates:
                 other = block * WIDTH + first_lane(candidates)
                 candidates &= candidates - 1

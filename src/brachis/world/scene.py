@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from brachis.arrays import positive
+from brachis.arrays import as_list, positive
 from brachis.bodies.shapes import Mesh, Shape
 from brachis.errors import InputError
 from brachis.world.obstacles import pack
@@ -30,14 +30,14 @@ class Scene:
         margin: float = 0.0,
         allowed: Iterable[tuple[str, str]] = (),
     ) -> None:
-        self.shapes = (shapes,) if isinstance(shapes, Shape) else tuple(shapes)
+        self.shapes = tuple(as_list(shapes))
         for index, shape in enumerate(self.shapes):
             if not isinstance(shape, Shape):
                 raise InputError(f"Obstacle {index} must be a shape such as bx.Box, not {shape!r}.")
         self.margin = positive(margin, "margin", or_zero=True)
-        self.allowed = tuple(allowed)
+        self.allowed = tuple(tuple(as_list(pair)) for pair in as_list(allowed))
         for pair in self.allowed:
-            if isinstance(pair, str) or len(pair) != 2:
+            if len(pair) != 2 or not all(isinstance(name, str) for name in pair):
                 raise InputError(f"allowed must hold pairs of names, not {pair!r}.")
         self.names = tuple(
             shape.name or f"{type(shape).__name__.lower()} {index}"

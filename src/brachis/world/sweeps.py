@@ -136,3 +136,13 @@ def certify(
                     stretches[todo, 0], stretches[todo, 1] = middle + quarter * h, h / 4
     stretches[0, 0] = todo
     return (UNFINISHED, stretches[todo, 0]) if todo else (FREE, 0.0)
+
+
+@kernel
+def edge_is_proven(world: World, a: Array, b: Array) -> bool:
+    """Whether a modest effort proves the straight edge free."""
+    poses, slopes = np.empty((2, len(a))), np.empty((2, len(a)))
+    for d in range(len(a)):
+        poses[0, d], poses[1, d] = a[d], b[d]
+        slopes[0, d] = slopes[1, d] = b[d] - a[d]
+    return certify(world, poses, slopes, new_stretches(integer(1)), integer(200))[0] == FREE
