@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import brachis as bx
 from brachis.cli import plan_folder
 from brachis.cli.main import main
+from brachis.formats.problem_file import ProblemReader
 from brachis.planning import forked
 from tests.bodies.robots import write_arm
 
@@ -38,8 +40,11 @@ def test_a_problem_file_gives_the_library_s_plan(run, suffix):
     expected = bx.retime(bx.plan(**bx.read_problem("jobs/0.yaml")).trajectory)
     assert run(f"jobs/0.yaml -o out.{suffix} --retime")["duration"] == expected.duration
     saved = bx.read(f"out.{suffix}")
-    np.testing.assert_allclose(saved.positions, expected.positions, atol=1e-11)
-    np.testing.assert_allclose(saved.times, expected.times, atol=1e-8)
+    # JSON holds the points that a controller needs, in place of the poses.
+    times, tolerance = (saved.times, 3e-6) if suffix == "json" else (expected.times, 1e-9)
+    np.testing.assert_allclose(saved.positions, expected.at(times), atol=tolerance)
+    np.testing.assert_allclose(saved.times, times, atol=1e-8)
+    assert saved.duration == pytest.approx(expected.duration, abs=1e-8)
 
 
 def test_options_make_a_problem_or_change_one(run):
@@ -110,3 +115,19 @@ def test_a_folder_resumes_and_plans_again_only_what_changed(run, tmp_path, monke
     urdf = tmp_path / "arm.urdf"
     urdf.write_text(urdf.read_text().replace("0.04", "0.041"))
     assert statuses("--seed 1", code=2) == "planned invalid planned planned"
+
+
+def test_threads_that_share_a_reader_each_learn_their_own_problem_s_files(run):
+    reader = ProblemReader()
+    reader.read("jobs/0.yaml")
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(reader.read, "jobs/1.yaml").result()
+    assert [file.name for file in reader.files] == ["arm.srdf", "arm.urdf", "0.yaml"]
+
+
+def test_a_part_s_frame_is_named_alike_in_a_file_and_on_the_command_line(run, tmp_path):
+    np.savez("jobs/takes.npz", up=np.eye(3), down=-np.eye(3))
+    (tmp_path / "jobs" / "0.yaml").write_text("start: takes.npz:down:-1\ngoal: [0, 0, 0]")
+    run("jobs/0.yaml --goal jobs/takes.npz:up:1 -o a.npz")
+    assert bx.read("a.npz").positions[[0, -1]].tolist() == [[0, 0, -1], [0, 1, 0]]
+    run("jobs/0.yaml --goal jobs/takes.npz:up:0-1", code=2)

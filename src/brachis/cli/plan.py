@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from brachis.cli.console import AsJson, OptionalOutput, progress, report
-from brachis.cli.takes import split
 from brachis.errors import InputError
+from brachis.formats.frame_names import split
 
 Switch = Annotated[bool, Parameter(negative="")]
 PoseText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -113,15 +113,12 @@ def _given(**options: Any) -> dict[str, Any]:
     }
 
 
-def _pose(text: str | None) -> Any:
+def _pose(text: str | None) -> str | None:
+    """A pose as a problem file names it, but with a path that starts here."""
     if text is None:
         return None
-    file, part, frames = split(text)
-    if frames is None and not (file.suffix and file.is_file()):
-        return text
-    if frames and frames[0] != frames[1]:
-        raise InputError(f"{text} names several poses. Pick one, as in {file}:{frames[0]}.")
-    return _given(file=file, part=part, frame=frames[0] if frames else None)
+    file, _, frames = split(text)
+    return str(Path(text).absolute()) if frames or (file.suffix and file.is_file()) else text
 
 
 def _via(text: str) -> dict[str, Any]:

@@ -2,31 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brachis.errors import InputError
+from brachis.formats.frame_names import frame_index, only_frame, split
 
 if TYPE_CHECKING:
     from brachis.trajectory import Trajectory
-
-FRAMES = re.compile(r"(.+):(-?\d{1,18})(?:-(-?\d{1,18}))?")
-
-
-def split(text: str) -> tuple[Path, str | None, tuple[int, int] | None]:
-    """The file, the part and the first and last frames in FILE[:PART][:FIRST[-LAST]].
-
-    Frames count from 0, both are included, and -1 is the last. A file that really has such a
-    name wins.
-    """
-    frames = None
-    if not Path(text).exists() and (match := FRAMES.fullmatch(text)):
-        text, frames = match[1], (int(match[2]), int(match[3] or match[2]))
-    file, _, part = text.rpartition(":")
-    if file and not Path(text).exists() and Path(file).exists():
-        return Path(file), part, frames
-    return Path(text), None, frames
 
 
 def read_takes(
@@ -50,21 +33,12 @@ def read_frame(
 
     file, part, frames = split(text)
     take = read(file, rate=rate, part=part, skeleton=skeleton)
-    first, last = frames or (0, len(take) - 1)
-    if first != last:
-        raise InputError(f"{text} names several poses. Pick one, as in {file}:0.")
-    return take, _index(take, first, text)
+    return take, only_frame(take, frames, f"{file}:{part}" if part else str(file))
 
 
 def cut(take: Trajectory, first: int, last: int, label: str) -> Trajectory:
     """The frames from `first` to `last`, both included."""
-    first, last = _index(take, first, label), _index(take, last, label)
+    first, last = frame_index(take, first, label), frame_index(take, last, label)
     if last < first:
         raise InputError(f"{label} ends at frame {last}, before it begins at {first}.")
     return take[first : last + 1]
-
-
-def _index(take: Trajectory, frame: int, label: str) -> int:
-    if not -len(take) <= frame < len(take):
-        raise InputError(f"{label} asks for frame {frame}, but has frames 0 to {len(take) - 1}.")
-    return frame % len(take)

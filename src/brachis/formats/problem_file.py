@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,8 +31,10 @@ def read_problem(path: PathLike) -> dict[str, Any]:
     return ProblemReader().read(path)
 
 
-class ProblemReader:
+class ProblemReader(threading.local):
     """Reads problems, which share the robots, models, scenes and takes that they have in common.
+
+    Each thread has its own.
 
     Attributes:
         files: Those that the last problem was made from.
@@ -78,7 +81,7 @@ class ProblemReader:
             problem["scene"] = shared("scene", recipe, lambda at: build_scene(world, robot, at))
         named = robot or model
         poses = Poses(
-            robot or (model.body if model else None), named.names if named else None, take
+            robot or (model.body if model else None), named.names if named else None, take, folder
         )
         return _motion(section, poses, timed=robot is None) | problem
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,11 @@ from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, unknown_name
+from brachis.formats.frame_names import only_frame, split
 from brachis.formats.problem_schema import FrameSection
 from brachis.formats.schema import validated
 from brachis.trajectory import Trajectory
 
-FILE_AND_FRAME = re.compile(r"(.+?\.\w+)(?::(-?\d{1,18}))?")
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 NUMBERS = re.compile(rf"[\[(]?\s*{NUMBER}(?:(?:\s*[,;]\s*|\s+){NUMBER})*\s*[\])]?")
 
@@ -34,8 +35,9 @@ class Poses:
         body: Body | None,
         names: tuple[str, ...] | None,
         read_take: Callable[[str, str | None], Trajectory],
+        folder: Path,
     ) -> None:
-        self.body, self.names, self._read_take = body, names, read_take
+        self.body, self.names, self._read_take, self._folder = body, names, read_take, folder
         self.source: tuple[Trajectory, int] | None = None
         self._settled = isinstance(body, Robot)
 
@@ -44,9 +46,13 @@ class Poses:
         self.source = None
         if isinstance(written, str):
             written = self._meaning(written.strip())
+            if isinstance(written, tuple):
+                return self._frame(*written)
         if isinstance(written, dict):
             if "file" in written:
-                return self._frame(validated(FrameSection, written))
+                place = validated(FrameSection, written)
+                frames = None if place.frame is None else (place.frame, place.frame)
+                return self._frame(place.file, place.part, frames)
             written = self._by_name(written)
         if isinstance(written, int | float):
             written = [written]
@@ -61,13 +67,15 @@ class Poses:
         return pose
 
     def _meaning(self, text: str) -> Any:
+        """Values, or a tuple of file, part and frames."""
         states = self.body.states if isinstance(self.body, Robot) else {}
         if text in states:
             return states[text]
         if NUMBERS.fullmatch(text):
             return re.findall(NUMBER, text)
-        if match := FILE_AND_FRAME.fullmatch(text):
-            return {"file": match[1], "frame": match[2]}
+        file, part, frames = split(text, self._folder)
+        if file.suffix or frames:
+            return str(file), part, frames
         if states:
             raise unknown_name("state", text, states)
         raise InputError(f"{text!r} is not a list of values, FILE:FRAME, or a state of an SRDF.")
@@ -81,23 +89,19 @@ class Poses:
             raise InputError(f"The pose has no value for {', '.join(missing[:10])}.")
         return [values[name] for name in self.names]
 
-    def _frame(self, place: FrameSection) -> Array:
-        take = self._read_take(place.file, place.part)
-        if place.frame is None and len(take) > 1:
-            raise InputError(f"{place.file} has {len(take)} poses. Pick one, as in {place.file}:0.")
-        index = place.frame or 0
-        if not -len(take) <= index < len(take):
-            raise InputError(f"{place.file} has frames 0 to {len(take) - 1}, so none is {index}.")
-        self.source = take, index % len(take)
+    def _frame(self, file: str, part: str | None, frames: tuple[int, int] | None) -> Array:
+        take = self._read_take(file, part)
+        index = only_frame(take, frames, f"{file}:{part}" if part else file)
+        self.source = take, index
         self.names = self.names or take.names
         # The plan is for whoever is in the first pose, who need not be the one the model learned.
         if not self._settled and take.body and take.names == self.names:
             self.body = take.body
         self._settled = True
-        pose = self._in_order(take, take.positions[index], place.file)
+        pose = self._in_order(take, take.positions[index], file)
         if np.isnan(pose).any():
             name = self.names[int(np.isnan(pose).argmax())]
-            raise InputError(f"Frame {index} of {place.file} has a gap in {name}.")
+            raise InputError(f"Frame {index} of {file} has a gap in {name}.")
         return pose
 
     def _in_order(self, take: Trajectory, pose: Array, file: str) -> Array:
