@@ -134,7 +134,7 @@ def _has_stalled(history: list[float], strays: list[float]) -> bool:
     if len(history) <= PATIENCE:
         return False
     gained, lately = history[0] - history[-1], history[-1 - PATIENCE] - history[-1]
-    return bool(lately <= WORTHWHILE * gained and strays[-1] >= 0.99 * strays[-1 - PATIENCE])
+    return bool(lately <= WORTHWHILE * gained and strays[-1] >= 0.96 * strays[-1 - PATIENCE])
 
 
 def sensitive_coordinates(cost: Callable[[Array], Array], path: Array, size: float) -> Array:
