@@ -49,7 +49,7 @@ def cut(log, feet):
 
 
 def held_out(walks):
-    """{method: points (clips, STEPS, P, 3)}, each walk's steps having been learned from the rest."""
+    """{method: points (clips, STEPS, P, 3)}, for each walk after learning from the rest."""
     found = {name: [] for name in (TRUTH, LINE, INTEGRATED, OURS)}
     for walk in walks:
         training = [clip for other in walks if other is not walk for clip in other]

@@ -1,15 +1,13 @@
 """The humanoids of example-robot-data, and the motions that they are asked for."""
 
-import sysconfig
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import brachis as bx
 from benchmarks.humanoid_checker import Judge
+from benchmarks.stock_robots import SHARE, STOCK
 
-SHARE = Path(sysconfig.get_paths()["purelib"]) / "cmeel.prefix" / "share"
-ROBOTS = SHARE / "example-robot-data" / "robots"
 G1_BENDS = {"hip_pitch": -0.35, "knee": 0.7, "ankle_pitch": -0.35, "elbow": 0.9}
 
 
@@ -23,14 +21,14 @@ class Humanoid(NamedTuple):
 
 HUMANOIDS = {
     "Romeo": Humanoid(
-        ROBOTS / "romeo_description/urdf/romeo_small.urdf",
-        ROBOTS / "romeo_description/srdf/romeo_small.srdf",
+        STOCK / "romeo_description/urdf/romeo_small.urdf",
+        STOCK / "romeo_description/srdf/romeo_small.srdf",
         ("l_sole", "r_sole"),
         "half_sitting",
         0.1,
     ),
     "G1": Humanoid(
-        ROBOTS / "g1_description/urdf/g1_29dof_rev_1_0.urdf",
+        STOCK / "g1_description/urdf/g1_29dof_rev_1_0.urdf",
         None,
         ("left_ankle_roll_link", "right_ankle_roll_link"),
         {f"{side}_{joint}_joint": a for side in ("left", "right") for joint, a in G1_BENDS.items()}

@@ -89,7 +89,7 @@ class Judge:
         return worst | {"slip": max(slips)} | self._flight(np.array(flight), trajectory, contacts)
 
     def _flight(self, flight, trajectory, contacts):
-        """Of one flight: the rise of the mass centre, the soles' height, and the strays from physics."""
+        """Of one flight: how high the mass centre and the soles go, and the strays from physics."""
         if not len(flight):
             return {}
         times, centres = flight[:, 0], flight[:, 2:5]

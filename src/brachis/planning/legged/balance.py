@@ -22,6 +22,7 @@ TOLERANCE, FLIGHT_TOLERANCE = 5e-3, 1e-2
 GIVE, FLIGHT_GIVE, EFFORT_GIVE = 4e-3, 2e-3, 4e-3
 EFFORT_SHARE, FRICTION_SHARE, LEAST_SOLE = 0.96, 0.9, 0.5  # of what there is, to aim for
 LEAST_PUSH = 0.02
+NARROW = 0.005  # metres: a sole of less than this half width is an edge or a point
 CENTRING = 0.7  # how loosely centres of pressure keep to the middle of the soles
 
 FAILURES = (
@@ -130,7 +131,7 @@ class Balancing(Demand):
         narrow = np.zeros((len(times), len(self.limbs)))
         for index, limb in enumerate(self.limbs):
             for stance in limb.stances:
-                narrow[stance.holds(times), index] = stance.half.min() < self.balance.margin
+                narrow[stance.holds(times), index] = stance.half.min() < NARROW
         return np.repeat(narrow, len(FAILURES), axis=1)
 
     def _cones(self, limb: Limb, times: Array, aim: bool) -> Array:

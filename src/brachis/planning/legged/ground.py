@@ -24,6 +24,7 @@ from brachis.world.sweeps import mark_colliding
 
 SINK, HOVER = 1e-3, 3e-3  # metres by which a planted sole may be inside its support, or above it
 PLANE_REACH = 2.0  # metres round a sole within which a plane must stay behind it
+ROOM = 0.02  # metres by which a swing aims to miss an obstacle
 POINT = Markers(["point"])
 
 
@@ -38,22 +39,25 @@ class Ground:
         stances = [s for limb in limbs for s in limb.stances if not s.contact.grip]
         level = [stance for stance in stances if stance.sole[2, 2] > 1 - 1e-6]
         floored = any(isinstance(s, Plane) and _normal(s)[2] > 0.5 for s in scene.shapes)
-        if level and not floored and not _rests_on(scene.shapes, min(level, key=lambda s: s.first)):
+        earliest = min(level, key=lambda stance: stance.first, default=None)
+        if earliest and not floored and not _rests_on(Scene(scene.shapes, HOVER), earliest):
             floor = Plane(position=(0, 0, min(s.sole[2, 3] for s in level)), name="the floor")
             scene = Scene([*scene.shapes, floor], scene.margin, scene.allowed)
         self.scene, self.limbs = scene, limbs
-        self.excused: dict[Stance, set[str]] = {}
+        self.excused: dict[Stance, frozenset[str]] = {}
+        self._roomy: dict[frozenset[str], Scene] = {}
         outlines = [_outline(shape) for shape in scene.shapes]
         for stance in stances:
             heights = list(map(_height, scene.shapes, outlines, [stance.sole] * len(outlines)))
             # Obstacles that share a name are excused together, or not at all.
             ahead = {name for name, high in zip(scene.names, heights, strict=True) if high > SINK}
-            self.excused[stance] = set(scene.names) - ahead
+            self.excused[stance] = frozenset(scene.names) - ahead
 
     def check_support(self) -> None:
         """Raise unless every sole lies, with all its corners, on something."""
+        supports = Scene(self.scene.shapes, HOVER)
         for stance in self.excused:
-            if not _rests_on(self.scene.shapes, stance):
+            if not _rests_on(supports, stance):
                 contact, place = stance.contact, stance.sole[:3, 3].round(4).tolist()
                 raise ConstraintError(
                     f"{contact.label} has nothing to stand on: its sole, centred at {place}, is "
@@ -66,17 +70,20 @@ class Ground:
 
     def allowed(self, time: float, duration: float) -> frozenset[tuple[str, str]]:
         """The pairs of link and obstacle that are not checked by their spheres at this time."""
-        pairs = set(map(tuple, self.scene.allowed))
+        pairs = {(first, second) for first, second in self.scene.allowed}
         for limb in self.limbs:
             if stance := grounding(limb, time, duration):
                 pairs.update(product(limb.members, self.excused[stance]))
-        return frozenset(pairs)  # type: ignore[arg-type]
+        return frozenset(pairs)
 
-    def in_the_way(self, stance: Stance, margin: float) -> Surroundings:
-        """A point among the obstacles that are not excused for a stance, grown by `margin`."""
-        scene, excused = self.scene, self.excused.get(stance, set())
-        kept = [s for s, name in zip(scene.shapes, scene.names, strict=True) if name not in excused]
-        return Surroundings(POINT, Scene(kept, scene.margin + margin), stance.sole[None, :3, 3])
+    def in_the_way(self, stance: Stance) -> Surroundings:
+        """A point among the obstacles that are not excused for a stance, grown by `ROOM`."""
+        scene, excused = self.scene, self.excused.get(stance, frozenset())
+        if excused not in self._roomy:
+            named = zip(scene.shapes, scene.names, strict=True)
+            kept = [shape for shape, name in named if name not in excused]
+            self._roomy[excused] = Scene(kept, scene.margin + ROOM)
+        return Surroundings(POINT, self._roomy[excused], stance.sole[None, :3, 3])
 
 
 def grounding(limb: Limb, time: float, duration: float) -> Stance | None:
@@ -94,10 +101,10 @@ def touching(surroundings: Surroundings, points: Array) -> Array:
     return flags.reshape(points.shape[:-1])
 
 
-def _rests_on(shapes: Sequence[Shape], stance: Stance) -> bool:
+def _rests_on(supports: Scene, stance: Stance) -> bool:
     signs = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1), (0, 0)])
     points = stance.sole[:3, 3] + (signs * stance.half) @ stance.sole[:3, :2].T
-    return bool(Surroundings(POINT, Scene(shapes, HOVER), points).colliding(points).all())
+    return bool(Surroundings(POINT, supports, points).colliding(points).all())
 
 
 def _normal(plane: Plane) -> Array:

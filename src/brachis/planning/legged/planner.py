@@ -77,24 +77,23 @@ def _explained(task: Task, motion: Motion, flaws: list[Flaw]) -> PlanningError:
             demand.firmness = firmness
         return settle(task.request, prior, list(chain(*tiers[:count])), insist=firmness == 1)
 
-    for count, (reason, summary) in enumerate(TIERS, 1):
-        found = attempt(count, 1.0) if count < len(TIERS) else (motion, flaws)
-        if found[1]:
-            break
-    motion, flaws = found
+    count = 1
+    while count < len(TIERS) and not (found := attempt(count, 1.0))[1]:
+        count += 1
+    tried, flaws = found if count < len(TIERS) else (motion, flaws)
     if count > 1 and (yielded := attempt(count, YIELDING))[1]:
-        motion, flaws = yielded
-    flaw = flaws[0 if count == 1 else -1]
+        tried, flaws = yielded
     if task.request.deadline.passed():
         return PlanningError(
             f"No motion was found in {task.request.deadline.seconds:g} s. Raise time_limit.",
             attempt=_sampled(task, motion),
         )
+    (reason, summary), flaw = TIERS[count - 1], flaws[0 if count == 1 else -1]
     return PlanningError(
         f"{summary}: at {flaw.times[0]:.3g} s, {flaw.message}.",
         reason,
         time=float(flaw.times[0] / task.duration),
-        attempt=_sampled(task, motion),
+        attempt=_sampled(task, tried),
         **flaw.culprit,
     )
 

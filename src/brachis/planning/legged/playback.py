@@ -25,9 +25,10 @@ RATE, SUBSTEPS = 200, 5  # of the controller and the log, a second; and of the p
 AFTERWARDS = 1.0  # seconds for which the last pose is held
 # A servo gives its full effort at this error, and damps with this time constant.
 SATURATION, DAMPING_SECONDS, ROTOR_INERTIA = 0.002, 0.01, 0.01
+LONGEST_LEVER = 0.1  # metres: no servo is stiffer than one that holds the weight this far out
 # Radians that a foot presses back: for a radian of the base's tilt, and for each m/s by which the
 # centre of mass drifts from the plan.
-TILT_GAIN, DRIFT_GAIN, SMOOTHING_SECONDS = 1.25, 0.18, 0.01
+TILT_GAIN, DRIFT_GAIN, SMOOTHING_SECONDS = 1.1, 0.15, 0.015
 
 
 def simulate(
@@ -136,9 +137,6 @@ def _add_links(mujoco: Any, spec: Any, robot: Robot) -> list[Any]:
     turning = links[(links["kind"] != FIXED) & (links["kind"] != FLOATING)]
     if len(turning) != len(robot.names) - BASE:
         raise InputError("simulate cannot drive mimic joints: lock the joints that they follow.")
-    if not np.isfinite(robot.effort_limits[BASE:]).all():
-        name = robot.names[BASE + int(robot.effort_limits[BASE:].argmax())]
-        raise InputError(f"A servo is sized by its joint's effort limit, and {name} has none.")
     for index, link in enumerate(links):
         parent = spec.worldbody if link["parent"] < 0 else bodies[link["parent"]]
         moments, axes = np.linalg.eigh(robot.inertias[index])
@@ -160,8 +158,10 @@ def _add_links(mujoco: Any, spec: Any, robot: Robot) -> list[Any]:
                 joint.range = robot.lower[at], robot.upper[at]
     for name, effort in zip(robot.names[BASE:], robot.effort_limits[BASE:], strict=True):
         servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-        servo.set_to_position(kp=effort / SATURATION, kv=effort / SATURATION * DAMPING_SECONDS)
-        servo.forcerange = -effort, effort
+        stiffness = min(effort, GRAVITY * robot.masses.sum() * LONGEST_LEVER) / SATURATION
+        servo.set_to_position(kp=stiffness, kv=stiffness * DAMPING_SECONDS)
+        if effort < np.inf:
+            servo.forcerange = -effort, effort
     return bodies
 
 

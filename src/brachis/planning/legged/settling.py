@@ -19,7 +19,7 @@ PROBES_A_PIECE = 8
 SOFTNESS = (30.0, 30.0, 10.0, 3.0)
 TRUST = 0.4  # the most that a coordinate changes in one iteration
 NEARLY_SETTLED = 0.05
-# After this many iterations, every one is checked however far it moved; and after this, none follows.
+# After this many iterations, each is checked however far it moved; after this many, it stops.
 PATIENCE, MOST_ITERATIONS = 11, 26
 
 

@@ -48,7 +48,7 @@ class Stance:
 
 @dataclass(frozen=True, eq=False)
 class Limb:
-    """A foot or hand: the `members` that are fixed to `link`, and its stances in order of time."""
+    """A foot or hand: the solid `members` that are fixed to `link`, and its stances in order."""
 
     link: str
     members: list[str]
@@ -77,7 +77,8 @@ def limbs_of(robot: Robot, contacts: Sequence[Contact], ends: Array, duration: f
             if stances and stance.first <= stances[-1].last + SAME_TIME:
                 stance = _joined(stances.pop(), stance)
             stances.append(stance)
-        limbs.append(Limb(link, rigid_with(robot, link), stances))
+        solid = {part.link for part in robot.solids}.intersection(rigid_with(robot, link))
+        limbs.append(Limb(link, sorted(solid), stances))
     return limbs
 
 

@@ -17,8 +17,10 @@ from brachis.planning.legged.stances import SAME_TIME, Limb, Stance
 
 TOLERANCE = 4e-4  # metres by which a limb may dip behind its plane
 GIVE, LIFT_GIVE, GUIDE_GIVE = 5e-4, 2e-3, 0.03
-# The arcs that are tried over an obstacle, and the room that they aim to leave, in metres.
-RISES, DELAYS, ROOM = np.arange(0, 0.5, 0.015), (0.0, 0.1, 0.2, 0.3), 0.02
+# The arcs that are tried over an obstacle, and what a metre of height and a whole delay count for,
+# in points of the underside that lack room.
+RISES, DELAYS = np.arange(0, 0.5, 0.015), (0.0, 0.1, 0.2, 0.3)
+RISE_COST, DELAY_COST = 100, 30
 
 
 def eased(along: Array) -> Array:
@@ -158,7 +160,7 @@ class Swinging(Demand):
         corners, times = stances[0].corners, np.linspace(first, last, 48)
         grid = np.array(list(product(np.linspace(0, 1, 12), np.linspace(0, 1, 5))))
         underside = corners[0] + grid @ (corners[[4, 2]] - corners[0])
-        early, late = (ground.in_the_way(stances[end], ROOM) for end in (0, -1))
+        early, late = (ground.in_the_way(stances[end]) for end in (0, -1))
 
         def crowding(arc: Arc) -> int:
             outward, inward = np.split(placed(arc.frames(times), underside), 2)
@@ -167,4 +169,6 @@ class Swinging(Demand):
         if not crowding(lowest):
             return lowest
         arcs = [replace(lowest, lift=lowest.lift + r, delay=d) for r, d in product(RISES, DELAYS)]
-        return min(arcs, key=lambda arc: crowding(arc) + 100 * arc.lift + 30 * arc.delay)
+        return min(
+            arcs, key=lambda arc: crowding(arc) + RISE_COST * arc.lift + DELAY_COST * arc.delay
+        )
