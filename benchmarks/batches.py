@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -9,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 import brachis as bx
 from benchmarks import motion_bench
-from benchmarks.common import median_seconds, table, timed
+from benchmarks.common import table, timed
 
 ROUNDS = 5
 
@@ -25,6 +27,17 @@ def problems_of(name, every=1):
     ]
 
 
+def costs(way):
+    """Seconds by the clock, and of CPU in this process and its children."""
+
+    def used():
+        whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+        return sum(sum(resource.getrusage(who)[:2]) for who in whose)
+
+    before = used()
+    return timed(way)[1], used() - before
+
+
 def speed_ups(label, problems):
     """The ways take turns, and each one's best round counts."""
     with ThreadPoolExecutor(os.cpu_count()) as threads:
@@ -33,9 +46,10 @@ def speed_ups(label, problems):
             lambda: bx.plan_many(problems),
             lambda: bx.plan_many(problems, threads),
         ]
-        rounds = [[timed(way)[1] for way in ways] for _ in range(ROUNDS)]
-    loop, forks, pool = np.min(rounds, axis=0).tolist()
-    return [label, len(problems), loop / len(problems) * 1e3, loop / forks, loop / pool]
+        rounds = [[costs(way) for way in ways] for _ in range(ROUNDS)]
+    (loop, loop_cpu), (forks, forks_cpu), (pool, _) = np.min(rounds, axis=0).tolist()
+    gains = loop / forks, forks_cpu / loop_cpu, loop / pool
+    return [label, len(problems), loop / len(problems) * 1e3, *gains]
 
 
 def toppra_timing(path):
@@ -87,22 +101,23 @@ def command_rows(count=200):
             robot = {"urdf": str(urdf), "srdf": str(srdf), "joints": joints}
             ends = {"start": each.start.tolist(), "goal": each.goal.tolist()}
             contents = {"robot": robot, "scene": each.obstacles, **ends}
-            (folder / f"{index}.yaml").write_text(json.dumps(contents))
+            text = yaml.safe_dump(json.loads(json.dumps(contents)), default_flow_style=None)
+            (folder / f"{index}.yaml").write_text(text)
 
         def run(*arguments):
             subprocess.run([*command, *arguments], check=True, capture_output=True)
 
-        one = median_seconds(lambda: run(folder / "0.yaml", "-o", folder / "0.json"))
-        many, again = (timed(run, folder, "-o", folder / "plans")[1] for _ in range(2))
-    return [["one problem", one], [f"{count} problems", many], ["the same, resumed", again]]
+        one = min(costs(lambda: run(folder / "0.yaml", "-o", folder / "0.json")) for _ in range(3))
+        many, again = (costs(lambda: run(folder, "-o", folder / "plans")) for _ in range(2))
+    return [["one problem", *one], [f"{count} problems", *many], ["the same, resumed", *again]]
 
 
 def main():
     panda = problems_of("panda")
     rows = [speed_ups("Panda", panda), speed_ups("Panda, five times", panda * 5)]
     rows.append(speed_ups("Fetch", problems_of("fetch", 5)))
-    header = ["Set", "Problems", "Loop, ms a plan", "plan_many, speed-up", "Threads, speed-up"]
-    table(f"Batches on {os.cpu_count()} cores", header, rows)
+    header = ["Set", "Problems", "Loop, ms a plan", "plan_many", "Its CPU time", "A thread pool"]
+    table(f"Speed-ups on {os.cpu_count()} cores", header, rows)
     paths = [plan.trajectory for plan in bx.plan_many(panda[::10])]
     header = [
         "Retimer",
@@ -111,7 +126,7 @@ def main():
         "Worst share of a limit",
     ]
     table("Retiming Panda plans", header, retiming_rows(paths))
-    table("brachis plan, warm", ["Work", "Seconds"], command_rows())
+    table("brachis plan, warm", ["Work", "Seconds", "CPU seconds"], command_rows())
 
 
 if __name__ == "__main__":

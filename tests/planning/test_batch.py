@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -45,6 +46,22 @@ def test_the_answers_are_those_of_a_loop(problems, monkeypatch, can_fork):
     monkeypatch.setattr(forked, "CAN_FORK", can_fork)
     assert_as_planned_alone(bx.plan_many(iter(problems)), problems)
     assert bx.plan_many([]) == []
+
+
+def test_without_forks_only_long_tasks_go_to_threads(monkeypatch):
+    monkeypatch.setattr(forked, "CAN_FORK", False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+
+    def task(index):
+        end = time.thread_time() + (0.005 if index >= 150 else 0)
+        while time.thread_time() < end:
+            pass
+        return threading.current_thread() is threading.main_thread()
+
+    results = sorted(forked.on_all_cores(task, 200))
+    assert [index for index, _ in results] == list(range(200))
+    assert all(inline for _, inline in results[100:150])
+    assert not any(inline for _, inline in results[180:])
 
 
 def test_a_pool_of_threads_gives_the_same(problems):

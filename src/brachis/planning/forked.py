@@ -2,18 +2,20 @@
 
 On Linux the workers are forks. They inherit robots, compiled code and lambdas, start in
 milliseconds, and need no guard in the caller's script. Elsewhere forking is unsafe or absent, so
-they are threads, which run side by side only inside compiled kernels.
+they are threads, which run side by side only inside compiled kernels, and so take only long tasks.
 """
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryFile
 from typing import Any, Generic, TypeVar
@@ -26,6 +28,10 @@ Result = TypeVar("Result")
 WORD = 8
 # Results travel together, because pickling many at once costs far less for each.
 SECONDS_A_MESSAGE = 0.02
+# With protocol 5, each array would bring along objects for the garbage collector to track.
+PROTOCOL = 4
+# Threads only get in each other's way while the last so many tasks took less than this on average.
+TASKS_TIMED, SHORT_SECONDS = 64, 0.0015
 CAN_FORK = sys.platform == "linux"
 
 
@@ -43,12 +49,26 @@ def on_all_cores(
 
 
 def _in_threads(task: Callable[[int], Any], count: int, workers: int) -> Iterator[tuple[int, Any]]:
-    pool = ThreadPoolExecutor(workers)
+    recent = deque[float](maxlen=TASKS_TIMED)
+
+    def timed(index: int) -> tuple[int, Any]:
+        began, result = time.thread_time(), task(index)
+        recent.append(time.thread_time() - began)
+        return index, result
+
+    pool, pending = ThreadPoolExecutor(workers), set[Future[tuple[int, Any]]]()
     try:
-        indices = {pool.submit(task, index): index for index in range(count)}
-        yield from ((indices[future], future.result()) for future in as_completed(indices))
+        for index in range(count):
+            if len(recent) == TASKS_TIMED and sum(recent.copy()) < TASKS_TIMED * SHORT_SECONDS:
+                yield timed(index)
+                continue
+            pending.add(pool.submit(timed, index))
+            if len(pending) >= 2 * workers:
+                done, pending = wait(pending, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        yield from (future.result() for future in as_completed(pending))
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for a long plan
 
 
 def _in_forks(task: Callable[[int], Any], count: int, workers: int) -> Iterator[tuple[int, Any]]:
@@ -66,6 +86,10 @@ def _in_forks(task: Callable[[int], Any], count: int, workers: int) -> Iterator[
                 yield index, result
 
     with ExitStack() as stack:
+        # A collection would write to every object, and so copy all the memory that forks share.
+        if not gc.get_freeze_count():
+            gc.freeze()
+            stack.callback(gc.unfreeze)
         tickets = stack.enter_context(TemporaryFile())
         tickets.write(b"".join(index.to_bytes(WORD) for index in range(count)))
         tickets.flush()
@@ -123,7 +147,7 @@ class _Fork(Generic[Result]):
         """Results that cannot be pickled are left for the parent to work out again."""
         _flush_output()
         with suppress(pickle.PicklingError, TypeError, AttributeError):
-            message = pickle.dumps(results, pickle.HIGHEST_PROTOCOL)
+            message = pickle.dumps(results, PROTOCOL)
             os.write(self._outbox, len(message).to_bytes(WORD) + message)
 
     def results(self) -> list[tuple[int, Result]]:
