@@ -75,7 +75,7 @@ def view(
         inputs = Inputs(files, key or [], rate, skeleton)
         protect_inputs(output, inputs.files)
         if inputs.problem and (plan or not inputs.motions):
-            inputs.solve()
+            inputs.solve(by_stomp=figure == "stomp")
         elif plan:
             raise InputError("--plan needs a problem file among the files.")
         traces = trace and [name for name in trace if name != "none"]

@@ -60,11 +60,11 @@ class Inputs:
             if label.endswith(".failed.npz") and isinstance(take, bx.Trajectory):
                 self.motions[label] = self._failure(take)
 
-    def solve(self) -> None:
+    def solve(self, by_stomp: bool) -> None:
         """Plan the problem, and put the plan or the failure first among the motions."""
         outcome: Shown
         try:
-            outcome = bx.plan(**self.problem)
+            outcome = bx.plan(**self.problem | ({"search": False} if by_stomp else {}))
         except PlanningError as error:
             outcome, start = error, self.problem["start"]
             if error.attempt is None:

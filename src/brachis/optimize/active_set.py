@@ -27,8 +27,13 @@ def _spread_from(covariance: Array, place: float, out: Array) -> None:
 
 
 @kernel
-def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -> None:
-    """Turn `change` (D, T), in place, from the unconstrained pull into the conditioned change."""
+def condition(
+    covariance: Array, mobility: Array, rows: Array, gradients: Array, change: Array
+) -> None:
+    """Turn `change` (D, T), in place, from the unconstrained pull into the conditioned change.
+
+    `mobility` (D,) scales the covariance for each coordinate.
+    """
     count, size, exact, variance = len(rows), len(change), 0, 0.0
     for t in range(len(covariance)):
         variance = max(variance, covariance[t, t])
@@ -39,7 +44,7 @@ def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -
         step, u = locate(rows[i]["place"], len(covariance))
         steps[i], beyond[i], free[i], wanted[i] = step, u, True, rows[i]["bound"]
         for d in range(size):
-            across[d, i] = gradients[i, d]
+            across[d, i] = gradients[i, d] * mobility[d]
             wanted[i] -= gradients[i, d] * ((1 - u) * change[d, step] + u * change[d, step + 1])
         exact += rows[i]["exact"]
     room = min(count, exact + MOST_BOUNDS)
@@ -103,4 +108,4 @@ def condition(covariance: Array, rows: Array, gradients: Array, change: Array) -
     for k in range(active):
         _spread_from(covariance, rows[members[k]]["place"], influence)
         for d in range(size):
-            add_multiple(change[d], forces[k] * gradients[members[k], d], influence)
+            add_multiple(change[d], forces[k] * across[d, members[k]], influence)

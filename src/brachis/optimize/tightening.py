@@ -34,7 +34,11 @@ PATIENCE = 6
 
 
 class Tightener:
-    """Pulls paths toward `mean` (T, D). `caution`, from 1 upward, makes its steps smaller."""
+    """Pulls paths toward `mean` (T, D).
+
+    `mobility` (D,) says how readily each coordinate gives way. `caution`, from 1 upward, makes the
+    steps smaller.
+    """
 
     def __init__(
         self,
@@ -43,9 +47,10 @@ class Tightener:
         limits: tuple[Array, Array],
         surroundings: Surroundings | None,
         conditioner: Conditioner,
+        mobility: Array,
         caution: float,
     ) -> None:
-        self.mean, self.prior, self.limits = mean, prior, limits
+        self.mean, self.prior, self.limits, self.mobility = mean, prior, limits, mobility
         self.surroundings, self.conditioner = surroundings, conditioner
         steps, size = mean.shape
         self._places = np.arange(1.0, steps - 1)
@@ -89,7 +94,17 @@ class Tightener:
                 )
             trouble = max(violation / NEAR_ENOUGH, -clearance / (MARGIN / 2))
             costs = self._costs / trust
-            gain = _step(self.prior, self.mean, path, self.limits, costs, rows, gradients, count)
+            gain = _step(
+                self.prior,
+                self.mobility,
+                self.mean,
+                path,
+                self.limits,
+                costs,
+                rows,
+                gradients,
+                count,
+            )
             if linear:  # the prior holds only the equations that bind every coordinate
                 linear.meet(path)
             trust = trust * GROWTH if trouble < 1 else max(1.0, trust / GROWTH**2)
@@ -134,6 +149,7 @@ def _energy(path: Array, mean: Array, share: float) -> float:
 @kernel
 def _step(
     prior: Band,
+    mobility: Array,
     mean: Array,
     path: Array,
     limits: tuple[Array, Array],
@@ -156,7 +172,7 @@ def _step(
         for t in range(steps):
             change[d, t] *= share
     count = add_limits(path, lower, upper, 0.2, rows, gradients, count)
-    condition(prior.covariance, rows[:count], gradients, change)
+    condition(prior.covariance, mobility, rows[:count], gradients, change)
     share, before = 1 / _overreach(change, costs, 1.0), _energy(path, mean, 1.0)
     for t in range(1, steps - 1):
         for d in range(size):

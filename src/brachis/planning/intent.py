@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from brachis.arrays import Array
 from brachis.constraints.linear import Velocity
+from brachis.constraints.links import Pose, Position
 from brachis.optimize.band import coming_to_rest, easing
 from brachis.optimize.conditioner import Conditioner
 from brachis.optimize.equations import linear_equations, meet_or_explain
@@ -36,6 +38,7 @@ class Intent:
                 duration=request.duration,
                 velocities=(self._velocity(0), self._velocity(1)),
                 variation=request.variation,
+                pins=self._pins(),
             )
             self.shape, self.duration, self.novelty = (
                 learned.positions,
@@ -98,6 +101,16 @@ class Intent:
                 steps, linear, request.nonlinear, request.at_rest
             )
         return self._conditioners[steps]
+
+    def _pins(self) -> list[tuple[str, ArrayLike | None, tuple[float, float]]]:
+        """Points that are held in place, which a model reaches for with its limbs."""
+        points = self.request.body.point_names if self.request.body else ()
+        return [
+            (pin.link, pin.position, pin.span)
+            for pin in self.request.constraints
+            if isinstance(pin, Position | Pose) and pin.link in points
+            if pin.relative_to is None and not np.any(pin.offset) and not pin.tolerance
+        ]
 
     def _velocity(self, end: int) -> Array | None:
         for constraint in self.request.linear:

@@ -79,8 +79,8 @@ def plan(
     ends = checked_ends(request, goal, scene)
     given = None if guess is None else _checked_guess(guess, ends.shape[1])
 
-    searching = Search(request, ends, given)
-    found = searching.run(with_tree=search, keep_guess=bool(listed))
+    searching = Search(request, ends, given, with_tree=search)
+    found = searching.run(keep_guess=bool(listed))
     intent, history = searching.intent, searching.history
     if listed and len(found.poses) > 2:
         found, history = refine(intent, found, listed)
@@ -89,11 +89,10 @@ def plan(
         cost = request.model.step_costs(found.poses[None]).sum()
     else:
         cost = lengths_along(found.poses)[-1]
-    origin = searching.origin or ("given" if given is not None else "model" if model else "line")
     return Plan(
         timed(intent, found, may_retime=not listed and not request.constraints),
         float(cost),
-        origin,
+        searching.origin,
         tuple(history),
         intent.novelty,
     )

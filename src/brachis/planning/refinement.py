@@ -39,7 +39,11 @@ def refine(intent: Intent, found: Verified, costs: Sequence[Cost]) -> tuple[Veri
     if path.shape[1] > MANY_COORDINATES:
         felt = sensitive_coordinates(users, path, SPREAD * extent)
         moving = felt if felt.any() else moving
-    spread = moving * (SPREAD * extent / np.sqrt(moving.sum()))
+    spread = (
+        moving
+        * np.sqrt(request.mobility / request.mobility[moving].max())
+        * (SPREAD * extent / np.sqrt(moving.sum()))
+    )
     stomp = Stomp(
         lambda paths: sum((term(paths) for term in terms), users(paths)),
         intent.conditioner(len(path)),

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, as_list, direction, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
+from brachis.bodies.skeleton import Skeleton
 from brachis.compiled.clock import Deadline
 from brachis.compiled.random import random_state
 from brachis.constraints.constraint import Constraint
@@ -31,6 +32,7 @@ DEFAULT_STEPS = 50
 MOST_STEPS = 100_000
 MOST_NUMBERS = 20_000_000
 AT_LIMIT = 1e-3
+ROOT_MOBILITY = 0.003  # moving a skeleton's root would drag its planted feet
 EMPTY_SCENE = Scene()
 
 
@@ -41,6 +43,7 @@ class Request:
         linear: The constraints that are linear in the poses.
         keys: The whole via poses between the ends, by moment.
         nonlinear: The others, with the via coordinates, if any need iteration.
+        mobility: (D,), how readily each coordinate gives way to an obstacle or a cost.
         at_rest: Whether the curve is to start and end at rest by its construction.
         surroundings: Set by `surround` for a robot, or for any body in a scene.
     """
@@ -80,6 +83,11 @@ class Request:
             self.limits = self.robot.lower, self.robot.upper
         else:
             self.limits = np.full(size, -np.inf), np.full(size, np.inf)
+        self.mobility = np.ones(size)
+        if isinstance(self.body, Skeleton):
+            self.mobility[[*self.body.shifts[0].columns, *self.body.turns[0].columns]] = (
+                ROOT_MOBILITY
+            )
         self.surroundings: Surroundings | None = None
         self.nonlinear: ConstraintSet | None = None
         self.linear: list[Constraint] = []

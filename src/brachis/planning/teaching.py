@@ -63,7 +63,8 @@ class HandModel:
                 limits,
                 None,
                 Conditioner(KNOTS, None, tracing, False),
-                1.0,
+                mobility=np.ones(len(self.names)),
+                caution=1.0,
             )
             path = straight.copy()
             if tightener.tighten(path, self._deadline):
