@@ -15,6 +15,7 @@ OTHERS = (
     "gaps",
     "prior",
     "robots",
+    "scaling",
     "stock_robots",
     "teaching",
     "humanoid",

@@ -73,12 +73,13 @@ class Polisher:
             if isinstance(found := self.finish(tightener.mean), Verified):
                 return found
             path = tightener.mean.copy()
-            if self.request.deadline.passed() or not self._tighten(tightener, path, SETTLED):
+            if not self._tighten(tightener, path, SETTLED):
                 break
         return None
 
     def _tighten(self, tightener: Tightener, path: Array, settled: float) -> bool:
-        succeeded = tightener.tighten(path, self.request.deadline, settled)
+        deadline = self.request.deadline
+        succeeded = not deadline.passed() and tightener.tighten(path, deadline, settled)
         if not succeeded:
             self.attempt = self.attempt or (path, None)
         return succeeded
