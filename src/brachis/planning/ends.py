@@ -122,6 +122,8 @@ def _fault(
         )
         scene = request.surroundings.scene
         message += ", counting the margin." if scene.margin and obstacle in scene.names else "."
+        if obstacle not in scene.names:
+            message += " If they may touch, disable the pair in an SRDF or allow it in the scene."
         return PlanningError(message, in_collision, link=link, obstacle=obstacle, **found)
     if request.nonlinear:
         amount, label = request.nonlinear.violation(pose, moment)
