@@ -154,6 +154,13 @@ def test_other_constraints_are_honoured():
     assert np.allclose(poses[:, head], 0.2 * poses[:, neck], 0, 1e-3)
 
 
+def test_a_tolerance_is_used_but_not_passed():
+    robot, level = loaded("Romeo")[0], bx.Upright("torso", tolerance=0.01)
+    poses = planned("Romeo", walking(FEET, [0.15] * 3), constraints=[level])[1].trajectory.positions
+    tilts = np.arccos(robot.tree.frames(poses)[:, robot.tree.index("torso"), 2, 2].clip(-1, 1))
+    assert 0.005 < tilts.max() < 0.01
+
+
 def test_low_friction_and_stated_accelerations_are_kept_to():
     schedule, plan = planned("Romeo", TWO_STEPS, constraints=[bx.Balance(friction=0.05)])
     assert_sound(measured("Romeo", schedule, plan.trajectory, friction=0.05, spacing=0.05))
@@ -175,8 +182,8 @@ def test_the_same_request_gives_the_same_plan_which_is_never_retimed(tmp_path):
             bx.retime(trajectory)
 
 
-def there_and_back(*move, **timing):
-    return [bx.Footstep(LEFT, sign * np.array(move), **timing) for sign in (1, -1)]
+def there_and_back(*move):
+    return [bx.Footstep(LEFT, sign * np.array(move)) for sign in (1, -1)]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +191,6 @@ def there_and_back(*move, **timing):
     [
         (there_and_back(1.5, 0), "unreachable", "constraint"),
         (there_and_back(0, -0.2), "unreachable", "obstacle"),
-        (there_and_back(0, 0, turn=0.3, swing=0.2), "duration_too_short", "joint"),
         ([bx.Footstep(LEFT, (0, 0, 0.1))], "constraints_conflict", "link"),
     ],
 )
@@ -193,6 +199,12 @@ def test_a_failure_names_its_reason_culprit_and_time(steps, reason, culprit):
         planned("Romeo", steps)
     assert caught.value.reason == reason and getattr(caught.value, culprit)
     assert 0.2 < caught.value.time < 0.8
+
+
+def test_a_joint_that_is_too_slow_is_named():
+    with pytest.raises(bx.PlanningError) as caught:
+        stay([*STILL, bx.Via([1.4], at=0.25, coordinates=["NeckYaw"])], duration=1)
+    assert (caught.value.reason, caught.value.joint) == ("duration_too_short", "NeckYaw")
 
 
 def test_faults_of_the_ends_and_the_clock():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from brachis.planning.legged.stances import haste
 # Metres or radians from a target, so a planted foot moves at most twice this in a stance.
 TOLERANCE, HOPELESS = 3e-4, 5e-3
 GIVE, EXACT_GIVE, LIMIT_GIVE = 3e-4, 1e-5, 2e-3
-INSIDE_TOLERANCE = 0.9
+INSIDE_TOLERANCE = 0.85
 LIMIT_MARGIN, RATE_SHARE = 0.01, 0.98
 
 
@@ -30,20 +31,23 @@ class Holding(Demand):
         self.constraints, self._duration = constraints, basis.knots[-1]
         self._named = np.array(constraints.instants + constraints.borders) * self._duration
         self.times = np.unique(np.r_[basis.times(2), self._named].round(12)).clip(0, self._duration)
+        blocks = constraints.manifold.blocks.copy()
+        self._faces = [_faces(*block) for block in blocks[["count", "tolerance"]].tolist()]
+        blocks["tolerance"] = 0  # which gives each error's parts, in place of its norm
+        self._exact = constraints.manifold._replace(blocks=blocks)
 
     def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
-        manifold = self.constraints.manifold
         found = [
-            rows_at(manifold, pose, time / self._duration)
+            rows_at(self._exact, pose, time / self._duration)
             for pose, time in zip(motion.poses(self.times), self.times, strict=True)
         ]
-        rows, gradients = (np.concatenate(part)[:, None] for part in zip(*found, strict=True))
-        times = np.repeat(self.times, [len(own) for own, _ in found])
-        upper = INSIDE_TOLERANCE * rows["tolerance"]
-        give = GIVE * np.sqrt(softness) / (self.firmness * haste(motion.basis, times))
-        yield Rows(
-            times, rows["error"], gradients[:, :, None], np.where(upper, -np.inf, 0), upper, give
-        )
+        rows, gradients = map(np.concatenate, zip(*found, strict=True))
+        owners = np.repeat(self.times, [len(own) for own, _ in found])
+        for block, (faces, reach) in enumerate(self._faces):
+            mine = np.flatnonzero(rows["block"] == block).reshape(-1, faces.shape[1])
+            times, values = owners[mine[:, 0]], rows["error"][mine] @ faces.T
+            give = GIVE * np.sqrt(softness) / (self.firmness * haste(motion.basis, times))
+            yield Rows(times, values, (faces @ gradients[mine])[:, :, None], -reach, reach, give)
 
     def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
         probes, manifold = np.sort(np.r_[probes, self._named]), self.constraints.manifold
@@ -61,6 +65,17 @@ class Holding(Demand):
         label = self.constraints.labels[int(blocks[probe])]
         message = f"{label} is missed by {amounts[probe]:.3g}"
         return Flaw(times, message, {"constraint": label}, amounts[probe] > HOPELESS)
+
+
+def _faces(count: int, tolerance: float) -> tuple[Array, float]:
+    """The normals (F, count) and reach of a polytope inside the ball that an error must keep to.
+
+    One tangent plane would not do: the error would slip round it from one iteration to the next.
+    """
+    if not tolerance or count > 3:
+        return np.eye(count), INSIDE_TOLERANCE * tolerance / np.sqrt(count)
+    normals = np.array(list(product((1, 0, -1), repeat=count)))[: 3**count // 2]
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True), INSIDE_TOLERANCE * tolerance
 
 
 class Prescribing(Demand):
