@@ -18,8 +18,8 @@ from brachis.planning.legged.stances import SAME_TIME, Limb, airborne, switches
 
 # By how much a wrench may miss, in units of the weight and the weight times LEVER. A cubic cannot
 # follow a flight exactly, nor bring a force exactly to nothing.
-TOLERANCE, FLIGHT_TOLERANCE = 5e-3, 1e-2
-GIVE, FLIGHT_GIVE, EFFORT_GIVE = 4e-3, 2e-3, 4e-3
+TOLERANCE = 5e-3
+GIVE, FLIGHT_GIVE, EFFORT_GIVE = 4e-3, 5e-4, 4e-3
 EFFORT_SHARE, FRICTION_SHARE, LEAST_SOLE = 0.96, 0.9, 0.5  # of what there is, to aim for
 LEAST_PUSH = 0.02
 NARROW = 0.005  # metres: a sole of less than this half width is an edge or a point
@@ -105,7 +105,7 @@ class Balancing(Demand):
         slack = np.maximum(slack, TOLERANCE * self._narrow(probes))
         excess = [
             -np.hstack(faces) - slack,
-            np.abs(wrenches[:, -1]) - FLIGHT_TOLERANCE,
+            np.abs(wrenches[:, -1]) - TOLERANCE,
             efforts / limits - 1,
         ]
         if not (found := worst_excess(np.hstack(excess), probes)):
