@@ -34,7 +34,7 @@ from .formats.dispatch import read_all as read_all
 from .formats.problem_file import read_problem as read_problem
 from .formats.scene_file import read_scene as read_scene
 from .learning.fermat import fermat_components as fermat_components
-from .learning.gaps import fill_gaps as fill_gaps
+from .learning.gaps.filling import fill_gaps as fill_gaps
 from .learning.model import Model as Model
 from .learning.training import learn as learn
 from .optimize.prior import TrajectoryPrior as TrajectoryPrior

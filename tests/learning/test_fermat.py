@@ -68,7 +68,7 @@ def test_a_higher_rate_counts_for_no_more():
     ("recordings", "message"),
     [
         ([], "no recordings"),
-        ([np.eye(3), np.eye(4)], "Recording 1 has 4 coordinates"),
+        ([np.eye(3), np.eye(4)], r"recording 1 \(4 coordinates"),
         ([np.eye(3), np.ones((1, 3))], "Recording 1 has one frame"),
         (np.ones((9, 3)), "motionless"),
         (np.diag([1, np.nan, 1]), "nan at frame 1, in x1"),

@@ -59,7 +59,7 @@ def fill(
 
 def _spans(take: bx.Trajectory, flags: Array) -> list[dict[str, Any]]:
     """Each run of `flags` (T, D): its marker or coordinate, and its first and last frames."""
-    from brachis.learning.gap_channels import runs
+    from brachis.learning.gaps.channels import runs
 
     names = take.point_names if isinstance(take.body, bx.Markers) else take.names
     flagged = flags.reshape(len(take), len(names), -1).max(axis=2)
@@ -77,9 +77,8 @@ def _listing(title: str, spans: list[dict[str, Any]]) -> list[str]:
     for span in spans:
         ranges.setdefault(span["name"], []).append(f"{span['first']}-{span['last']}")
     samples = sum(span["last"] - span["first"] + 1 for span in spans)
-    lines = [
-        f"{title} {len(spans):,} gap{'s' * (len(spans) != 1)}, {samples:,} samples. Frames, counted from 0:"
-    ]
+    gaps = f"{len(spans):,} gap{'s' * (len(spans) != 1)}"
+    lines = [f"{title} {gaps}, {samples:,} samples. Frames, counted from 0:"]
     for name, found in list(ranges.items())[:MOST_LISTED]:
         more = f" and {len(found) - 6} more" if len(found) > 6 else ""
         lines.append(f"  {name}: {', '.join(found[:6])}{more}")

@@ -12,10 +12,11 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
-from brachis.learning import anatomy
-from brachis.learning.feet import Feet
+from brachis.learning.figures import anatomy
+from brachis.learning.figures.feet import Feet
+from brachis.learning.figures.linkage import Linkage
+from brachis.learning.figures.stance import centred, facing, mean_pose, upright_axes
 from brachis.learning.library import Library
-from brachis.learning.linkage import Linkage
 from brachis.learning.recordings import FRAMES_A_CHUNK, quaternion_columns, sampled
 from brachis.learning.spaces import (
     Joints,
@@ -24,9 +25,9 @@ from brachis.learning.spaces import (
     Space,
     Stance,
     Vectors,
+    placed,
     skeleton_points,
 )
-from brachis.learning.stance import centred, facing, mean_pose, upright_axes
 from brachis.learning.velocities import samples
 from brachis.trajectory import Trajectory
 
@@ -101,13 +102,10 @@ def pieces_of(runs: Sequence[Trajectory], space: Space, library: Library) -> lis
         return [Trajectory(space.points(run.positions)[..., 0], times=run.times) for run in runs]
     cuts = [piece for index, run in enumerate(runs) for piece in _cut(run, library, index)]
     every = 1 + sum(map(len, cuts)) * space.stance.template.size // MOST_NUMBERS
-    pieces = []
-    for piece in cuts[::every]:
-        points = _own_points(piece, space)
-        centre, turn = space.placement(points[[0, -1]])
-        placed = (points - centre).reshape(-1, 3) @ turn
-        pieces.append(Trajectory(placed.reshape(len(piece), -1), times=piece.times))
-    return pieces
+    return [
+        Trajectory(placed(space, _own_points(piece, space)), times=piece.times)
+        for piece in cuts[::every]
+    ]
 
 
 def _cut(run: Trajectory, library: Library, index: int) -> Iterator[Trajectory]:

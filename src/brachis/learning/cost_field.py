@@ -18,7 +18,8 @@ from brachis.errors import InputError
 from brachis.geodesic.field import MOST_GRID_COMPONENTS, CostField, orthonormal
 from brachis.geodesic.grid_field import GridField
 from brachis.geodesic.kernel_field import KernelField, squared_distances
-from brachis.learning.velocities import Recordings, checked, samples
+from brachis.learning.recordings import Recordings, checked
+from brachis.learning.velocities import samples
 from brachis.trajectory import Trajectory
 
 SLOWEST = 0.1  # of the typical speed; anything slower is a rest

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.pinning import Hold
+from brachis.learning.figures.pinning import Hold
 from brachis.learning.segment import Knowledge, Segment
 from brachis.learning.spaces import Vectors
 

@@ -20,14 +20,22 @@ from brachis.geodesic.field import CostField
 from brachis.geodesic.function_field import FunctionField
 from brachis.learning.correction import Settings
 from brachis.learning.cost_field import field_from_arrays
-from brachis.learning.feet import Feet
+from brachis.learning.figures.feet import Feet
+from brachis.learning.figures.linkage import Linkage
+from brachis.learning.figures.pinning import Hold
+from brachis.learning.figures.puppet import point_links
 from brachis.learning.inbetween import Inbetween, inbetween
 from brachis.learning.library import Library
-from brachis.learning.linkage import Linkage
-from brachis.learning.pinning import Hold
-from brachis.learning.puppet import point_links
 from brachis.learning.segment import Knowledge
-from brachis.learning.spaces import Joints, MarkerFigure, SkeletonFigure, Space, Stance, Vectors
+from brachis.learning.spaces import (
+    Joints,
+    MarkerFigure,
+    SkeletonFigure,
+    Space,
+    Stance,
+    Vectors,
+    placed,
+)
 from brachis.learning.stored import Stored, require
 
 VERSION = 1
@@ -136,11 +144,7 @@ class Model:
     def step_costs(self, paths: ArrayLike) -> Array:
         """The cost's integral over each step (K, T - 1) of paths (K, T, D) that share ends."""
         space = self.known.space
-        points = space.points(numbers(paths, "paths"))
-        if not isinstance(space, Vectors):
-            centre, turn = space.placement(points[0, [0, -1]])
-            points = ((points - centre).reshape(-1, 3) @ turn).reshape(points.shape)
-        return self.field.steps(points.reshape(*points.shape[:2], -1))
+        return self.field.steps(placed(space, space.points(numbers(paths, "paths"))))
 
     def restore(self, poses: ArrayLike) -> Array:
         """Poses (T, D) with rigid marker groups rigid again, and the ends as they are."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
-from brachis.learning.stance import centred
-from brachis.learning.velocities import Recordings, checked
+from brachis.learning.figures.stance import centred
 from brachis.trajectory import Trajectory, matched
+
+Recordings: TypeAlias = Trajectory | Array | Iterable[Trajectory | Array]
 
 SHORTEST_RUN = 5  # frames between two gaps
 LEAST_USABLE = 0.02  # of all frames
@@ -24,12 +25,42 @@ FRAMES_A_CHUNK = 2000
 UNIT_WITHIN = 2e-3
 
 
-def listed(recordings: Recordings) -> list[Trajectory]:
-    """The recordings as trajectories with their columns in one order."""
+def checked(recordings: Recordings) -> list[Trajectory]:
+    """The recordings as moving trajectories with no gaps, and their columns in one order."""
+    takes = _listed(recordings)
+    for index, take in enumerate(takes):
+        _refuse_gaps(take, index)
+    if not any(np.ptp(take.positions, axis=0).any() for take in takes):
+        raise InputError("The recordings are motionless, so there is nothing to learn from them.")
+    return takes
+
+
+def runs_of(recordings: Recordings) -> list[Trajectory]:
+    """The recordings' stretches without gaps and, for markers and skeletons, without jumps."""
+    takes = _listed(recordings)
+    kinds = {type(take.body).__name__ for take in takes if take.body}
+    if len(kinds) > 1:
+        raise InputError(f"The recordings are of different bodies: {' and '.join(sorted(kinds))}.")
+    runs = [run for index, take in enumerate(takes) for run in _between_gaps(take, index)]
+    frames = sum(map(len, takes))
+    if sum(map(len, runs)) <= LEAST_USABLE * frames:
+        missing = np.sum([np.isnan(take.positions).sum(axis=0) for take in takes], axis=0)
+        raise InputError(
+            "Gaps (NaN) leave too few whole poses to learn from: "
+            f"{takes[0].names[missing.argmax()]} is missing in {missing.max():,} of {frames:,} "
+            "frames. Fill the gaps with fill_gaps, or leave it out."
+        )
+    if isinstance(takes[0].body, Markers | Skeleton):
+        runs = [piece for run in runs for piece in _between_jumps(run)] or runs
+    return checked(runs)
+
+
+def _listed(recordings: Recordings) -> list[Trajectory]:
     alone = isinstance(recordings, Trajectory | str) or not isinstance(recordings, Iterable)
     if isinstance(recordings, np.ndarray):
         alone = recordings.ndim < 3 or _is_markers(recordings)
-    takes = [_take(each) for each in ([recordings] if alone else recordings)]  # type: ignore[union-attr]
+    given: Any = [recordings] if alone else recordings
+    takes = [_take(each, index) for index, each in enumerate(given)]
     if not takes:
         raise InputError("There are no recordings to learn from.")
     takes = matched(takes, [f"recording {index}" for index in range(len(takes))])
@@ -40,12 +71,30 @@ def listed(recordings: Recordings) -> list[Trajectory]:
     ]
 
 
-def _take(recording: Any) -> Trajectory:
+def _take(recording: Any, index: int) -> Trajectory:
     if isinstance(recording, str | PurePath):
         raise InputError(
             f"recordings must be trajectories or arrays. Try bx.read({str(recording)!r})."
         )
-    return recording if isinstance(recording, Trajectory) else Trajectory(recording)
+    take = recording if isinstance(recording, Trajectory) else Trajectory(recording)
+    if len(take) < 2:
+        raise InputError(f"Recording {index} has one frame; a velocity needs two.")
+    if take is not recording and not take.body:  # in a bare array, a NaN is likelier a mistake
+        _refuse_gaps(take, index, " If it marks a gap, pass learn a Trajectory(array).")
+    return take
+
+
+def _refuse_gaps(
+    take: Trajectory, index: int, advice: str = " Cut the gap out, or fill it with fill_gaps."
+) -> None:
+    sound = np.isfinite(take.positions.sum(axis=1))
+    if not sound.all():
+        frame = int(sound.argmin())
+        column = int(np.isfinite(take.positions[frame]).argmin())
+        raise InputError(
+            f"Recording {index} holds {take.positions[frame, column]} at frame {frame}, in "
+            f"{take.names[column]}.{advice}"
+        )
 
 
 def _is_markers(array: Array) -> bool:
@@ -55,26 +104,6 @@ def _is_markers(array: Array) -> bool:
     some = array[:FRAMES_A_CHUNK]
     down, across = (np.nan_to_num(abs(np.diff(some, axis=axis))) for axis in (0, 1))
     return not across.size or down.mean() < across.mean()
-
-
-def runs_of(recordings: Recordings) -> list[Trajectory]:
-    """The recordings' stretches without gaps or jumps. Only markers and skeletons may have gaps."""
-    takes = listed(recordings)
-    kinds = {type(take.body).__name__ for take in takes if take.body}
-    if len(kinds) > 1:
-        raise InputError(f"The recordings are of different bodies: {' and '.join(sorted(kinds))}.")
-    if not isinstance(takes[0].body, Markers | Skeleton):
-        return checked(takes)
-    runs = [run for index, take in enumerate(takes) for run in _between_gaps(take, index)]
-    frames = sum(map(len, takes))
-    if sum(map(len, runs)) <= LEAST_USABLE * frames:
-        missing = np.sum([np.isnan(take.positions).sum(axis=0) for take in takes], axis=0)
-        raise InputError(
-            "Gaps (NaN) leave too few whole poses to learn from: "
-            f"{takes[0].names[missing.argmax()]} is missing in {missing.max():,} of {frames:,} "
-            "frames. Fill the gaps with fill_gaps, or leave that marker out."
-        )
-    return checked([piece for run in runs for piece in _between_jumps(run)] or runs)
 
 
 def _between_jumps(run: Trajectory) -> list[Trajectory]:
@@ -95,8 +124,6 @@ def _between_jumps(run: Trajectory) -> list[Trajectory]:
 
 
 def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
-    if len(take) < 2:
-        raise InputError(f"Recording {index} has one frame; a velocity needs two.")
     whole = np.isfinite(take.positions.sum(axis=1))
     if whole.all():
         return [take]

@@ -13,7 +13,7 @@ from brachis.geodesic.field import CostField
 from brachis.geodesic.path import Geodesic, least_cost_path
 from brachis.learning.correction import Neighbours, Settings, candidates, off_line
 from brachis.learning.library import Library
-from brachis.learning.spaces import Space
+from brachis.learning.spaces import Space, placed
 
 KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
 COVERED = 0.9  # weights that sum to this leave nothing to the geodesic
@@ -72,8 +72,7 @@ class Segment:
     @cached_property
     def geodesic(self) -> Geodesic:
         """Between the ends as they lie once placed at the origin."""
-        centre, turn = self.known.space.placement(self.points)
-        first, last = ((self.points - centre) @ turn).reshape(2, -1)
+        first, last = placed(self.known.space, self.points)
         return least_cost_path(self.known.field, first, last, 2)
 
     def at(self, fractions: Array) -> Array:

@@ -10,11 +10,11 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
-from brachis.learning.feet import Feet, Pins
-from brachis.learning.linkage import Linkage
-from brachis.learning.pinning import Hold, hold
-from brachis.learning.puppet import Puppet, point_links
-from brachis.learning.stance import facing
+from brachis.learning.figures.feet import Feet, Pins
+from brachis.learning.figures.linkage import Linkage
+from brachis.learning.figures.pinning import Hold, hold
+from brachis.learning.figures.puppet import Puppet, point_links
+from brachis.learning.figures.stance import facing
 from brachis.learning.stored import Stored
 
 KNOWN_TURN = 0.95  # the least cosine between a quaternion and a recorded one that settles its sign
@@ -193,6 +193,14 @@ class SkeletonFigure(Figure):
         points = self.points(typical + 1e-6 * np.eye(len(typical) + 1, len(typical)))
         slopes = (points[:-1] - points[-1]) @ facing(points[-1], self.stance.template)
         return np.linalg.qr(slopes.reshape(len(typical), -1) @ components.T)[0].T
+
+
+def placed(space: Space, points: Array) -> Array:
+    """Motions (..., T, P, A) as a cost field sees them (..., T, P·A), from the first one's ends."""
+    if not isinstance(space, Vectors):
+        centre, turn = space.placement(points.reshape(-1, *points.shape[-3:])[0, [0, -1]])
+        points = ((points - centre).reshape(-1, 3) @ turn).reshape(points.shape)
+    return points.reshape(*points.shape[:-2], -1)
 
 
 def skeleton_points(skeleton: Skeleton, poses: Array) -> Array:

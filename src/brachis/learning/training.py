@@ -8,10 +8,9 @@ from brachis.learning.correction import Settings
 from brachis.learning.cost_field import fit_cost_field
 from brachis.learning.fermat import fermat_components
 from brachis.learning.model import Model
-from brachis.learning.recordings import runs_of
+from brachis.learning.recordings import Recordings, runs_of
 from brachis.learning.segment import Knowledge
 from brachis.learning.tuning import tuned
-from brachis.learning.velocities import Recordings
 
 
 def learn(recordings: Recordings, components: int | None = None) -> Model:
@@ -22,7 +21,7 @@ def learn(recordings: Recordings, components: int | None = None) -> Model:
 
     Args:
         recordings: One take or several, as trajectories or (T, D) arrays: cut clips or long takes,
-            at any rates. Columns are matched by name. Skeletons and markers may have gaps (NaN).
+            at any rates. Columns are matched by name. Trajectories may have gaps (NaN).
         components: How many Fermat components the cost depends on. By default the spectrum says.
     """
     runs = runs_of(recordings)

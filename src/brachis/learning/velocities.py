@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.errors import InputError
 from brachis.trajectory import Trajectory
-
-Recordings: TypeAlias = Trajectory | Array | Iterable[Trajectory | Array]
 
 NOISE_SHARE = 0.002  # of the mean squared speed, once smoothed
 NUMBERS_A_CHUNK = 500_000
@@ -33,36 +30,6 @@ class Samples(NamedTuple):
     velocities: Array
     squared_speeds: Array
     seconds: Array
-
-
-def checked(recordings: Recordings) -> list[Trajectory]:
-    """The recordings as a list that can be learned from."""
-    if isinstance(recordings, Trajectory) or getattr(recordings, "ndim", None) == 2:
-        recordings = [recordings]  # type: ignore[list-item]
-    if isinstance(recordings, str) or not isinstance(recordings, Iterable):
-        raise InputError(f"recordings must be trajectories or arrays, not {recordings!r}.")
-    takes = [each if isinstance(each, Trajectory) else Trajectory(each) for each in recordings]
-    if not takes:
-        raise InputError("There are no recordings to learn from.")
-    for index, take in enumerate(takes):
-        if len(take.names) != len(takes[0].names):
-            raise InputError(
-                f"Recording {index} has {len(take.names)} coordinates, "
-                f"but recording 0 has {len(takes[0].names)}."
-            )
-        if len(take) < 2:
-            raise InputError(f"Recording {index} has one frame; a velocity needs two.")
-        sound = np.isfinite(take.positions.sum(axis=1))
-        if not sound.all():
-            frame = int(sound.argmin())
-            column = int(np.isfinite(take.positions[frame]).argmin())
-            raise InputError(
-                f"Recording {index} holds {take.positions[frame, column]} at frame {frame}, in "
-                f"{take.names[column]}. Cut the gap out, or fill it with fill_gaps."
-            )
-    if not any(np.ptp(take.positions, axis=0).any() for take in takes):
-        raise InputError("The recordings are motionless, so there is nothing to learn from them.")
-    return takes
 
 
 def samples(take: Trajectory) -> Iterator[Samples]:

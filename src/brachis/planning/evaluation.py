@@ -12,10 +12,9 @@ from brachis.arrays import Array, whole
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.learning.model import Model
-from brachis.learning.recordings import listed
+from brachis.learning.recordings import Recordings, checked
 from brachis.learning.spaces import Vectors
 from brachis.learning.training import learn
-from brachis.learning.velocities import Recordings, checked
 from brachis.planning.baselines import Baselines, evenly, scored
 from brachis.planning.planner import plan
 from brachis.trajectory import Trajectory
@@ -79,7 +78,7 @@ def evaluate(
         components: As for `learn`.
         on_clip: Called after each clip, to show progress.
     """
-    takes = checked(listed(clips))
+    takes = checked(clips)
     whole(steps, "steps", 3, MOST_STEPS)
     labels = _labels(folds, len(takes))
     over_time: dict[str, Array] = {}

@@ -14,6 +14,7 @@ from brachis.geodesic.field import MOST_GRID_COMPONENTS, CostField
 from brachis.learning.collecting import library_of, pieces_of
 from brachis.learning.model import Model
 from brachis.learning.recordings import runs_of
+from brachis.learning.spaces import placed
 from brachis.trajectory import Trajectory, matched
 from brachis.view.motions import Motion, Motions, labelled
 from brachis.view.palette import code, nth
@@ -49,7 +50,7 @@ def draw_field(
         poses = finite(
             Motion(motion.label, take).poses(np.linspace(0, 1, 100)), motion.label, (None, None)
         )
-        planned[motion.label] = _placed(model, poses) @ cost.components.T
+        planned[motion.label] = placed(space, space.points(poses)) @ cost.components.T
     place = _paint(axes, cost, [*recorded, *planned.values()])
     entries: list[tuple[Artist, str]] = []
     for points in recorded:
@@ -73,14 +74,6 @@ def _fitting(model: Model, takes: Sequence[Trajectory]) -> list[Trajectory]:
         for take in takes
     ]
     return matched([like, *takes], ["the model", *["a motion"] * len(takes)])[1:]
-
-
-def _placed(model: Model, poses: Array) -> Array:
-    """Poses (T, D) as the cost field sees them."""
-    space = model.known.space
-    points = space.points(poses)
-    centre, turn = space.placement(points[[0, -1]])
-    return ((points - centre) @ turn).reshape(len(poses), -1)
 
 
 def _paint(axes: Axes, cost: CostField, paths: list[Array]) -> Callable[[Array], Array]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning import rotations
-from brachis.learning.anatomy import averaging, spacing
-from brachis.learning.stance import centred
+from brachis.learning.figures import rotations
+from brachis.learning.figures.anatomy import averaging, spacing
+from brachis.learning.figures.stance import centred
 
 # How far a distance may wobble, as shares of the body's radius.
 TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-5, 0.01, 0.02

@@ -15,7 +15,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.geodesic.kernel_field import squared_distances
-from brachis.learning.gap_process import Guess, feature_kernels, joined, regress, time_kernels
+from brachis.learning.gaps.process import Guess, feature_kernels, joined, regress, time_kernels
 
 # How many measured frames away from a gap the frames lie that are always learned from.
 BESIDE = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 16, 19, 23, 28, 34, 42, 52, 64, 80])

@@ -8,9 +8,9 @@ from brachis.arrays import Array
 from brachis.bodies import euler
 from brachis.bodies.kinematics import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.bodies.skeleton import Skeleton
-from brachis.learning.anatomy import distances
-from brachis.learning.feet import Pins
-from brachis.learning.reaching import FREEDOM, diffuse, follow
+from brachis.learning.figures.anatomy import distances
+from brachis.learning.figures.feet import Pins
+from brachis.learning.figures.reaching import FREEDOM, diffuse, follow
 
 LEVER = 0.2  # of the body's height, added to what each joint moves, so that fingers have a prior
 # Stiffnesses, as shares of a joint's inertia: towards SLERP, then towards the smoothed motion.

@@ -10,10 +10,10 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.euler import slerp
-from brachis.learning import rotations
-from brachis.learning.anatomy import averaging
-from brachis.learning.feet import Pins
-from brachis.learning.rigid_groups import rigid_groups
+from brachis.learning.figures import rotations
+from brachis.learning.figures.anatomy import averaging
+from brachis.learning.figures.feet import Pins
+from brachis.learning.figures.rigid_groups import rigid_groups
 from brachis.learning.stored import Stored, require
 
 UNTURNED = np.array([0.0, 0.0, 0.0, 1.0])

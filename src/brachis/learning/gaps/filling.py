@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.errors import InputError
-from brachis.learning.gap_angles import rewound, unwound
-from brachis.learning.gap_channels import beside, from_others, from_time, runs
-from brachis.learning.gap_process import Guess, blend
+from brachis.learning.gaps.angles import rewound, unwound
+from brachis.learning.gaps.channels import beside, from_others, from_time, runs
+from brachis.learning.gaps.process import Guess, blend
 from brachis.trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def fill_gaps(
         long_gaps = filler.fill_poses()
         guessed = rewound(take.body, filler.values.reshape(len(take), -1), filler.recorded)
     if long_gaps or model is not None:
-        from brachis.learning.gap_model import Adviser, model_columns  # slow, and seldom needed
+        from brachis.learning.gaps.advice import Adviser, model_columns  # slow, and seldom needed
 
         if model is not None:
             model_columns(model, take)

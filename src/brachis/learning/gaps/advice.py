@@ -15,7 +15,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.errors import InputError
-from brachis.learning.gap_channels import runs
+from brachis.learning.gaps.channels import runs
 from brachis.learning.model import Model
 from brachis.learning.training import learn
 from brachis.trajectory import Trajectory

@@ -1,0 +1,1 @@
+"""Skeletons and marker sets: which way is up, rigid bones, planted feet and pinned points."""
