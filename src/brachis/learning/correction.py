@@ -1,12 +1,13 @@
-"""What the geodesic misses, by kriging over the recorded windows nearest to a request.
+"""What an eased line misses, by kriging over the recorded windows nearest to a request.
 
-Each window leaves the straight line between its ends by a bend. The request's bend is their
+Each window leaves the line between its ends by a bend. The request's bend is their
 Gaussian-process posterior mean, under a Matérn kernel on the end poses and the duration. The
 weights sum to nearly 1 among the data, and to 0 far from it, which leaves the fallback.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -33,6 +34,11 @@ REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
 LOOKAHEAD = 0.25  # of the duration: a velocity counts as the move that it makes in this long
 FARTHEST_LOOK = 1.0  # tempos
 RETIMED = 0.65  # the distance that playing a window at quite another speed counts as
+STRANGE = 1.1  # a distance from the data at which the correction is half trusted
+# So is it where the windows miss the request by this share of its move. In that miss, their
+# distance counts this much, and so does a bend for each factor of e by which it is retimed.
+MISSED, BY_POSE, BY_SPEED = 0.7, 0.5, 1.7
+RETURNING = 0.1  # of its bend: the least move that a window which comes back is credited with
 FITTING = 0.4  # a distance well within the scatter between repeats of a motion
 
 
@@ -44,9 +50,9 @@ class Settings(Stored):
         width, noise: The kernel's length, and the variance of a window's own accidents.
         haste: The distance that a factor of e in duration counts as.
         backward, mirrored: The distances that reversing and mirroring a window count as.
-        correction: 1 to use the correction; 0 where the geodesic is right without it.
+        correction: The share of it that is used; 0 where the geodesic is right without it.
         geodesic: 1 to fall back on the geodesic; 0 for the shortest rigid motion.
-        easing: From 0 to 1, how slowly that shortest motion starts and ends.
+        easing: From 0 to 1, how slowly a motion starts and ends, before any correction.
         familiar: The distance from the data within which held-out motions lie.
     """
 
@@ -63,6 +69,10 @@ class Settings(Stored):
     easing: float = 0.0
     familiar: float = 1.0
 
+    def progress(self, fractions: Array) -> Array:
+        """How far along its line a motion is at `fractions` of its duration."""
+        return fractions + self.easing * lead(fractions)
+
 
 class Neighbours:
     """The N windows most like a request, and the distances among them all.
@@ -74,7 +84,8 @@ class Neighbours:
         slopes: For each end, None or its landmarks' move (L, A) in a whole duration.
 
     Attributes:
-        bends: (N, K, L, A).
+        bends: (N, K, L, A), from each window's eased line.
+        distance: From the request to the nearest candidate.
     """
 
     def __init__(
@@ -87,6 +98,7 @@ class Neighbours:
         knots: Array,
         slopes: tuple[Array | None, Array | None] = (None, None),
     ) -> None:
+        self.distance = float(np.sqrt(windows.squares.min()))
         ranks = _ranks(windows, settings, duration) * np.where(windows.whole, WHOLE_FAVOUR, 1)
         best = np.argpartition(ranks, min(SHORTLIST, len(ranks) - 1))[:SHORTLIST]
         best = best[ranks[best].argsort()]
@@ -94,7 +106,7 @@ class Neighbours:
         self.windows = windows = windows.only(best)
         self.limbs = library.limbs
         self.stretches = np.log(windows.seconds / duration)
-        self.bends = motions = library.motions(windows, knots)
+        motions = library.motions(windows, knots)
         if library.free:
             ends = ends - ends.mean(axis=(0, 1))
         features = [np.concatenate([ends[None], motions[:, [0, -1]]])]
@@ -105,7 +117,9 @@ class Neighbours:
                 theirs /= knots[far] - knots[at]
                 features.append(ahead * np.concatenate([slope[None], theirs])[:, None])
         self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
-        self.bends = off_line(motions, knots)
+        moves = np.concatenate([np.diff(features[0], axis=1), *features[1:]], axis=1)
+        self.moves = moves.reshape(len(moves), -1)
+        self.bends = off_line(motions, settings.progress(knots))
         shifts = abs(windows.firsts[:, None] - windows.firsts)
         shifts += abs(windows.lasts[:, None] - windows.lasts)
         same_way = windows.backward[:, None] == windows.backward
@@ -135,7 +149,29 @@ class Neighbours:
             misses *= abs(weights).sum(1, keepdims=True) / (abs(weights).mT @ misses + 1e-300)
             noisier = noise[..., None] * (misses + 0.01) ** ROBUST
             weights = np.linalg.solve(among + noisier * diagonal, kernel[:, 1:, :1])
-        return settings.correction * weights[self.limbs * by_limb, :, 0].T
+        weights = weights[self.limbs * by_limb, :, 0].T
+        return settings.correction * self._trust(weights.mean(axis=1), settings) * weights
+
+    def _trust(self, weights: Array, settings: Settings) -> float:
+        """From 1 to 0, as the windows become strange to the request, or fail to explain its move.
+
+        Doing next to nothing always explains ends that are alike. So the less a request moves,
+        the better the windows must match, unless they are whole clips, which were shown on purpose.
+        """
+        shares = weights.clip(min=0) + 1e-12
+        shares /= shares.sum()
+        bend = np.linalg.norm(np.tensordot(weights, self.bends, 1)) / np.sqrt(self.bends.shape[1])
+        shown = min(2 * shares @ self.windows.whole, 1)
+        miss = math.hypot(
+            np.linalg.norm(self.moves[0] - shares @ self.moves[1:]),
+            BY_POSE * self.distance,
+            BY_SPEED * (1 - shown) * bend * np.sqrt(shares @ self.stretches**2),
+        )
+        move = np.linalg.norm(self.moves[0]) + max(shown, RETURNING) * bend + 1e-6
+        # Recordings that keep repeating themselves are likelier to be repeated once more.
+        caution = min(settings.familiar / STRANGE, 1) ** 2
+        doubts = self.distance / max(STRANGE, settings.familiar), caution * miss / (MISSED * move)
+        return float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** 6)))
 
     @cached_property
     def _products(self) -> Array:
@@ -154,10 +190,15 @@ class Neighbours:
         return mixed.reshape(self.bends.shape[1:])
 
 
-def off_line(motions: Array, fractions: Array) -> Array:
-    """Motions (..., K, L, A) less the evenly timed straight lines between their ends."""
+def lead(fractions: Array) -> Array:
+    """How far ahead of even progress a motion is that starts and ends at rest."""
+    return fractions * (1 - fractions) * (2 * fractions - 1)
+
+
+def off_line(motions: Array, progress: Array) -> Array:
+    """Motions (..., K, L, A) less the straight lines between their ends, at `progress` (K,)."""
     flat = motions.reshape(*motions.shape[:-2], -1)
-    line = np.column_stack([1 - fractions, fractions]) @ flat[..., [0, -1], :]
+    line = np.column_stack([1 - progress, progress]) @ flat[..., [0, -1], :]
     return np.subtract(flat, line, out=line).reshape(motions.shape)
 
 

@@ -131,7 +131,12 @@ def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
         raise InputError(
             f"Recording {index} is infinite at frame {frame}, in {take.names[column]}."
         )
-    edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)).reshape(-1, 2)
+    return kept_runs(take, whole)
+
+
+def kept_runs(take: Trajectory, kept: Array) -> list[Trajectory]:
+    """The stretches of frames that are `kept` (T,), and long enough to learn from."""
+    edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
     return [take[first:stop] for first, stop in edges if stop - first >= SHORTEST_RUN]
 
 

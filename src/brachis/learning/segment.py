@@ -11,13 +11,13 @@ from brachis.arrays import Array
 from brachis.curve import Curve
 from brachis.geodesic.field import CostField
 from brachis.geodesic.path import Geodesic, least_cost_path
-from brachis.learning.correction import Neighbours, Settings, candidates, off_line
+from brachis.learning.correction import Neighbours, Settings, candidates
 from brachis.learning.library import Library
 from brachis.learning.spaces import Space, placed
 
 KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
 COVERED = 0.9  # weights that sum to this leave nothing to the geodesic
-STRANGE = 1.1  # a distance from the data at which the correction is half trusted
+SLIGHT = 1e-3  # a share of the fallback that is not worth finding
 WINDING = 1.3  # a motion's length over the distance between its ends
 VARIETY = 0.7  # of the scatter among the windows
 WARP = 0.05  # of the duration, where no window tells how motions vary
@@ -34,7 +34,7 @@ class Knowledge(NamedTuple):
 
 
 class Segment:
-    """A line, bent by the learned correction and, where that fades, as the fallback is.
+    """An eased line, bent by the learned correction and, where that fades, as the fallback is.
 
     The fallback is the geodesic if the recordings bear that out, or else the shortest rigid motion.
 
@@ -78,19 +78,18 @@ class Segment:
     def at(self, fractions: Array) -> Array:
         """The points (M, P, A) at `fractions` (M,), which begin with 0 and end with 1."""
         fractions = fractions + self.warp * np.sin(np.pi * fractions) ** 2
-        first, last = self.points
-        motion = first + fractions[:, None, None] * (last - first)
-        if self.correction is not None and self.known.library:
+        known, (first, last) = self.known, self.points
+        progress = known.settings.progress(fractions)
+        motion = line = first + progress[:, None, None] * (last - first)
+        if self.correction is not None and known.library:
             bend = self.correction.at(fractions).reshape(len(fractions), -1, first.shape[1])
-            motion += self.known.library.moves(bend)
-        if self.fade.any():
-            settings = self.known.settings
-            if settings.geodesic:
-                bend = self.geodesic_bend(fractions)
+            motion = line + known.library.moves(bend)
+        if self.fade.max() > SLIGHT:
+            if known.settings.geodesic:
+                fallback = self.along_geodesic(fractions)
             else:
-                progress = fractions + settings.easing * lead(fractions)
-                bend = off_line(self.known.space.swung(self.ends, progress), fractions)
-            motion += self.fade * bend
+                fallback = known.space.swung(self.ends, progress)
+            motion = motion + self.fade * (fallback - line)
         return motion
 
     def slopes(self) -> Array:
@@ -98,11 +97,11 @@ class Segment:
         motion = self.at(np.array([0, NUDGE, 1 - NUDGE, 1]))
         return (motion[1::2] - motion[::2]) / (NUDGE * self.duration)
 
-    def geodesic_bend(self, fractions: Array) -> Array:
-        """How the geodesic (M, P, A) leaves the evenly timed line."""
-        bend = off_line(self.geodesic.at(fractions)[..., None], fractions)
-        turn = self.known.space.placement(self.points)[1]
-        return (bend.reshape(-1, len(turn)) @ turn.T).reshape(-1, *self.points.shape[1:])
+    def along_geodesic(self, fractions: Array) -> Array:
+        """The geodesic's points (M, P, A), back where the request is."""
+        centre, turn = self.known.space.placement(self.points)
+        points = self.geodesic.at(fractions).reshape(-1, len(turn)) @ turn.T + centre
+        return points.reshape(-1, *self.points.shape[1:])
 
     def _correct(
         self,
@@ -124,8 +123,7 @@ class Segment:
             for velocity in velocities
         )
         neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
-        strangeness = self.distance / max(STRANGE, settings.familiar)
-        weights = neighbours.weights(settings) / (1 + strangeness**6)
+        weights = neighbours.weights(settings)
         covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)
         self.fade = 1 - covered[library.expand.argmax(axis=1), None]
         if random:
@@ -136,11 +134,6 @@ class Segment:
         )
         unaided = library.tempo * max(WINDING * float(np.linalg.norm(marks[1] - marks[0])), 1)
         return float(seconds ** covered.mean() * unaided ** (1 - covered.mean()))
-
-
-def lead(fractions: Array) -> Array:
-    """How far ahead of even progress a motion is that starts and ends at rest."""
-    return fractions * (1 - fractions) * (2 * fractions - 1)
 
 
 def _contrast(weights: Array, random: np.random.Generator) -> Array:

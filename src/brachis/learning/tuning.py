@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.correction import Neighbours, Settings, off_line
+from brachis.errors import InputError
+from brachis.learning.collecting import library_of, pieces_of
+from brachis.learning.correction import STRANGE, Neighbours, Settings, lead, off_line
+from brachis.learning.cost_field import fit_cost_field
+from brachis.learning.fermat import fermat_components
 from brachis.learning.library import Library
-from brachis.learning.segment import STRANGE, Knowledge, Segment, lead
+from brachis.learning.recordings import checked, kept_runs
+from brachis.learning.segment import Knowledge, Segment
 from brachis.trajectory import Trajectory
 
-TRIALS, GEODESIC_TRIALS = 36, 10
+TRIALS, GEODESIC_TRIALS, FOLDS = 36, 10, 3
 KNOTS = np.linspace(0, 1, 11)
 WINDOWS, LONGEST_WHOLE = (1.5, 3.0, 6.0), 12.0  # tempos
 # The factors to try on each default, downwards and upwards. The kernel never gets much narrower:
@@ -25,6 +30,7 @@ LADDERS = {
     "haste": ((0.5, 0.25), (2,)),
     "backward": ((0.25,), (4, 16)),
     "mirrored": ((), (5, 25)),
+    "correction": ((0.6, 0.3), ()),
 }
 NEAR, FEWEST_TELLING = 0.8, 5
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
@@ -33,33 +39,45 @@ LAWFUL = 0.15  # of the straight line's error: the recordings obey Fermat's prin
 
 
 class Trial(NamedTuple):
-    """A held-out stretch: its poses (K, D) at `fractions` (K,), and what the rest says of it."""
+    """A held-out stretch of a run, and what the rest of the recordings say of it.
 
-    poses: Array
+    Attributes:
+        frames, fractions: (K,) where it is sampled, in the run and in its own duration.
+        poses, marks: (K, D), and their landmarks (K, L, A).
+    """
+
+    run: int
+    frames: Array
     fractions: Array
     seconds: float
-    bend: Array
-    neighbours: Neighbours | None
+    poses: Array
+    marks: Array
+    neighbours: Neighbours | None = None
 
 
 def tuned(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Settings:
     """Start from defaults that suit many kinds of motion, and move only on clear evidence."""
-    trials = list(_trials(known, library, runs))
-    settings = known.settings
-    nearest = np.sqrt(
-        [t.neighbours.windows.squares.min() if t.neighbours else np.inf for t in trials]
-    )
-    # A stretch with nothing like it says only that the kernel should be narrow.
-    telling = [trial for trial, distance in zip(trials, nearest, strict=True) if distance < NEAR]
-    if len(telling) >= FEWEST_TELLING:
-        settings = _descended(telling, settings)
+    trials = [_trial(known, library, runs, *each) for each in _stretches(library)]
+    easing = _easing(trials)
+    if len(runs) == 1 and runs[0].duration <= LONGEST_WHOLE * library.tempo:
+        # A lone clip cannot be held out, but may plainly go from rest to rest.
+        whole = _trial(known, library, runs, 0, 0, runs[0].duration)
+        line, eased = (_error([whole], Settings(easing=each)) for each in (0, 1))
+        easing = _easing([whole]) if eased < CLEARLY * line else easing
+    settings = replace(known.settings, easing=easing)
+    trials = [_consulted(trial, library, runs[trial.run], settings) for trial in trials]
+    nearest = np.array([t.neighbours.distance if t.neighbours else np.inf for t in trials])
     if np.isfinite(nearest).sum() > 2:
         familiar = 1.25 * np.quantile(nearest[np.isfinite(nearest)], 0.9)
         settings = replace(
             settings, familiar=float(familiar.clip(0.25, STRANGE if library.free else None))
         )
+    # A stretch with nothing like it says only that the kernel should be narrow.
+    telling = [trial for trial, distance in zip(trials, nearest, strict=True) if distance < NEAR]
+    if len(telling) >= FEWEST_TELLING:
+        settings = _descended(telling, settings)
     few = trials[:: -(-len(trials) // GEODESIC_TRIALS)]
-    return _with_fallback(known, library, few, settings)
+    return _with_fallback(known._replace(settings=settings), library, runs, few)
 
 
 def _descended(trials: list[Trial], defaults: Settings) -> Settings:
@@ -74,31 +92,46 @@ def _descended(trials: list[Trial], defaults: Settings) -> Settings:
     return settings
 
 
-def _trials(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Iterator[Trial]:
-    for index, begin, seconds in _stretches(library):
-        run, (first, last) = runs[index], library.runs[index]
-        frames = np.searchsorted(run.times, run.times[0] + begin + seconds * KNOTS - 1e-9 * seconds)
-        frames = frames.clip(max=len(run) - 1)
-        frames[0] = min(frames[0], frames[-1] - 1)
-        times = run.times[frames] - run.times[frames[0]]
-        fractions, poses = times / times[-1], run.positions[frames]
-        marks = library.landmarks(known.space.points(poses))
-        windows = library.windows(marks[[0, -1]], times[-1])
-        # Frames just beside the stretch would give it away.
-        reach = (
-            first
-            + np.array([begin - seconds / 2, begin + 1.5 * seconds]) / library.intervals[index]
-        )
-        spans = np.sort(np.column_stack([windows.firsts, windows.lasts]) % len(library.frames))
-        windows = windows.only(
-            (spans[:, 1] < max(reach[0], first)) | (spans[:, 0] > min(reach[1], last))
-        )
-        neighbours = None
-        if len(windows.firsts):
-            neighbours = Neighbours(
-                library, known.settings, marks[[0, -1]], windows, times[-1], fractions
-            )
-        yield Trial(poses, fractions, times[-1], off_line(marks, fractions), neighbours)
+def _trial(
+    known: Knowledge,
+    library: Library,
+    runs: Sequence[Trajectory],
+    index: int,
+    begin: float,
+    seconds: float,
+) -> Trial:
+    run = runs[index]
+    frames = np.searchsorted(run.times, run.times[0] + begin + seconds * KNOTS - 1e-9 * seconds)
+    frames = frames.clip(max=len(run) - 1)
+    frames[0] = min(frames[0], frames[-1] - 1)
+    times, poses = run.times[frames] - run.times[frames[0]], run.positions[frames]
+    marks = library.landmarks(known.space.points(poses))
+    return Trial(index, frames, times / times[-1], times[-1], poses, marks)
+
+
+def _consulted(trial: Trial, library: Library, run: Trajectory, settings: Settings) -> Trial:
+    """The trial with its neighbours. Frames just beside it would give it away, and are left out."""
+    (first, last), ends = library.runs[trial.run], trial.marks[[0, -1]]
+    beside = run.times[trial.frames[[0, -1]]] - run.times[0] + np.array([-0.5, 0.5]) * trial.seconds
+    early, late = np.clip(first + beside / library.intervals[trial.run], first, last)
+    windows = library.windows(ends, trial.seconds)
+    spans = np.sort(np.column_stack([windows.firsts, windows.lasts]) % len(library.frames))
+    windows = windows.only((spans[:, 1] < early) | (spans[:, 0] > late))
+    if not len(windows.firsts):
+        return trial
+    neighbours = Neighbours(library, settings, ends, windows, trial.seconds, trial.fractions)
+    return trial._replace(neighbours=neighbours)
+
+
+def _easing(trials: list[Trial]) -> float:
+    """The easing that fits the stretches best, less its standard error."""
+    products, sizes = np.zeros((2, len(trials)))
+    for index, trial in enumerate(trials):
+        eased = lead(trial.fractions)[:, None, None] * (trial.marks[-1] - trial.marks[0])
+        products[index] = np.vdot(eased, off_line(trial.marks, trial.fractions))
+        sizes[index] = np.vdot(eased, eased) + 1e-300
+    easing = products.sum() / sizes.sum()
+    return float(np.clip(easing - _size(products - easing * sizes) / sizes.sum(), 0, 1))
 
 
 def _stretches(library: Library) -> list[tuple[int, float, float]]:
@@ -117,45 +150,68 @@ def _stretches(library: Library) -> list[tuple[int, float, float]]:
 
 
 def _error(trials: list[Trial], settings: Settings) -> float:
-    return sum(
-        _size(trial.neighbours.bend(trial.neighbours.weights(settings, by_limb=False)) - trial.bend)
-        for trial in trials
-        if trial.neighbours
-    )
+    """Of the eased line with its correction."""
+    total = 0.0
+    for trial in trials:
+        miss = off_line(trial.marks, settings.progress(trial.fractions))
+        if trial.neighbours:
+            miss -= trial.neighbours.bend(trial.neighbours.weights(settings, by_limb=False))
+        total += _size(miss)
+    return total
 
 
 def _with_fallback(
-    known: Knowledge, library: Library, trials: list[Trial], settings: Settings
+    known: Knowledge, library: Library, runs: Sequence[Trajectory], trials: list[Trial]
 ) -> Settings:
     """Choose what a motion is without the correction, and whether that is all that it needs.
 
-    The cost has seen these stretches, which flatters the geodesic, so it has to win clearly.
+    The cost has seen these stretches, which flatters the geodesic. So if it wins, it must win
+    again with costs that have not.
     """
-    space, parts, reals, leads = known.space, [], [], []
-    for trial in trials:
-        points = space.points(trial.poses)
-        ends = trial.poses[[0, -1]], points[[0, -1]]
-        parts.append(Segment(known._replace(library=None), *ends, trial.seconds))
-        reals.append(off_line(points, trial.fractions))
-        leads.append(lead(trial.fractions)[:, None, None] * (points[-1] - points[0]))
-    easing = np.clip(
-        [np.vdot(a, b) / (np.vdot(a, a) or 1.0) for a, b in zip(leads, reals, strict=True)], -1, 2
+    settings = replace(known.settings, geodesic=0.0)
+    line = sum(_size(off_line(trial.marks, trial.fractions)) for trial in trials)
+    swung = _fallback_error(known._replace(settings=settings), library, trials)
+    corrected = _error(trials, settings)
+    behind = CLEARLY * swung
+    alone = min(max(CLEARLY * corrected, min(LAWFUL * line, corrected / CLEARLY)), behind)
+    geodesic = _fallback_error(known, library, trials)
+    if geodesic < behind:
+        folds = (trials[first::FOLDS] for first in range(min(FOLDS, len(trials))))
+        geodesic = sum(_unseen_error(known, library, runs, fold) for fold in folds)
+    return replace(
+        settings,
+        correction=0.0 if geodesic < alone else settings.correction,
+        geodesic=float(geodesic < behind),
     )
-    settings = replace(settings, easing=float(easing.mean().clip(0, 1)), geodesic=0.0)
-    errors = np.zeros(3)
-    for trial, part, real in zip(trials, parts, reals, strict=True):
-        progress = trial.fractions + settings.easing * lead(trial.fractions)
-        swung = off_line(space.swung(part.ends, progress), trial.fractions)
-        misses = np.array([real, real - swung, real - part.geodesic_bend(trial.fractions)])
-        errors += [_size(each) for each in library.landmarks(misses + library.origin)]
-    line, eased, geodesic = errors
-    fair = all(trial.neighbours for trial in trials)
-    corrected = _error(trials, settings) if fair else LAWFUL * line
-    if geodesic < max(CLEARLY * corrected, min(LAWFUL * line, corrected / CLEARLY)):
-        return replace(settings, correction=0.0, geodesic=1.0, easing=0.0)
-    if geodesic < CLEARLY * eased:
-        return replace(settings, geodesic=1.0, easing=0.0)
-    return settings
+
+
+def _unseen_error(
+    known: Knowledge, library: Library, runs: Sequence[Trajectory], trials: list[Trial]
+) -> float:
+    """The geodesic's error under a cost that is learned without the trials."""
+    rest = []
+    for index, run in enumerate(runs):
+        kept = np.ones(len(run), bool)
+        for trial in trials:
+            if trial.run == index:
+                kept[trial.frames[0] : trial.frames[-1] + 1] = False
+        rest += kept_runs(run, kept)
+    try:
+        pieces = pieces_of(rest, known.space, library_of(checked(rest), known.space))
+        components = fermat_components(pieces, len(known.field.components)).components
+        field = fit_cost_field(pieces, components)
+    except InputError:  # nothing is left, or nothing that moves
+        return np.inf
+    return _fallback_error(known._replace(field=field), library, trials)
+
+
+def _fallback_error(known: Knowledge, library: Library, trials: list[Trial]) -> float:
+    total = 0.0
+    for trial in trials:
+        ends = trial.poses[[0, -1]]
+        part = Segment(known._replace(library=None), ends, known.space.points(ends), trial.seconds)
+        total += _size(library.landmarks(part.at(trial.fractions)) - trial.marks)
+    return total
 
 
 def _size(array: Array) -> float:

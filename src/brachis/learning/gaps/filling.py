@@ -52,12 +52,15 @@ def fill_gaps(
         long_gaps = filler.fill_poses()
         guessed = rewound(take.body, filler.values.reshape(len(take), -1), filler.recorded)
     if long_gaps or model is not None:
-        from brachis.learning.gaps.advice import Adviser, model_columns  # slow, and seldom needed
+        from brachis.learning.gaps.advice import Adviser, model_columns  # slow, seldom needed
+        from brachis.learning.gaps.bones import rigid_across
 
         if model is not None:
             model_columns(model, take)
         adviser = Adviser(take.with_positions(guessed), filler.blank, filler.trial)
         guessed = adviser.improved(long_gaps, model)
+        if long_gaps and filler.spatial:
+            guessed = rigid_across(take.with_positions(guessed), filler.measured, long_gaps)
     filled = ~np.isfinite(take.positions) & np.isfinite(guessed)
     return take.with_positions(np.where(filled, guessed, take.positions), filled=filled)
 
