@@ -18,8 +18,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` once the block succeeds."""
-    target = Path(path).resolve()
-    scratch = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".{secrets.token_hex(6)}{target.suffix}"
     try:
         yield scratch
         with scratch.open("rb+") as written:

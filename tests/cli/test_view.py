@@ -13,6 +13,7 @@ from PIL import Image
 
 import brachis as bx
 from brachis.cli.main import main
+from brachis.cli.view_inputs import Inputs
 from tests.view.samples import EXAMPLES, reaches, reddish, sweep
 
 
@@ -117,3 +118,10 @@ def test_it_serves_only_the_page_on_the_loopback(run):
         finally:
             server.send_signal(signal.SIGINT)
     assert server.returncode == 0
+
+
+def test_a_key_pose_is_matched_by_name(tmp_path):
+    bx.Trajectory([[1, 2], [3, 4]], rate=1, names=["a", "b"]).write(tmp_path / "take.csv")
+    bx.Trajectory([[6, 5]], names=["b", "a"]).write(tmp_path / "key.csv")
+    inputs = Inputs([f"{tmp_path}/take.csv"], [f"{tmp_path}/key.csv"], None, None)
+    np.testing.assert_array_equal(inputs.options()["keys"], [[5, 6]])

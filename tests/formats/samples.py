@@ -160,6 +160,28 @@ Frame,Time (Seconds),X,Y,Z,W,X,Y,Z,,X,Y,Z,X,Y,Z
 42,0.350000,0,0,0.8,0.6,120,220,320,0.3,9,9,9,420,520,620
 """
 
+QUALISYS = """NO_OF_FRAMES\t3
+NO_OF_CAMERAS\t8
+NO_OF_MARKERS\t2
+FREQUENCY\t120
+TIME_STAMP\t2025-01-02, 10:00:00.000\t512.25
+DATA_INCLUDED\t3D
+EVENT\tStrike\t8\t0.05833
+MARKER_NAMES\tL Toe\tHeel
+TRAJECTORY_TYPES\tMeasured\tMixed
+Frame\tTime\tL Toe X\tL Toe Y\tL Toe Z\tHeel X\tHeel Y\tHeel Z\t
+7\t0.05000\t100.500\t200.000\t300.000\t400.000\t500.000\t600.000
+8\t0.05833\t110.000\t210.000\t0.000\t0.000\t0.000\t0.000
+9\t0.06667\t120.000\t220.000\t320.000\t420.000\t520.000\t620.000
+"""
+
+ROSTOPIC = """%time,field.header.seq,field.header.stamp,field.header.frame_id,field.name0,\
+field.name1,field.position0,field.position1,field.velocity0,field.velocity1
+5004000000,1,5000000000,,hip,knee,0.5,-1.25,9,9
+5019000000,2,5010000000,,knee,hip,-1.375,0.625,9,9
+5023000000,3,5020000000,,hip,knee,0.75,-1.5,9,9
+"""
+
 LOG = """time,shoulder,elbow
 0,0.5,-1.25
 0.011,0.625,
@@ -174,6 +196,8 @@ TEXTS = {
     "take.mot": MOT,
     "vicon.csv": VICON,
     "motive.csv": MOTIVE,
+    "qualisys.tsv": QUALISYS,
+    "rostopic.csv": ROSTOPIC,
     "log.csv": LOG,
 }
 

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 import brachis as bx
@@ -48,3 +49,38 @@ def test_inputs_are_never_overwritten(folder, capsys):
     assert run(capsys, "convert", folder / "take.trc", "-o", folder / "take.trc")[0] == 2
     assert run(capsys, "info", folder / "take.amc", "-o", folder / "take.asf")[0] == 2
     assert ((folder / "take.trc").read_text(), (folder / "take.asf").read_text()) == (TRC, ASF)
+
+
+def test_a_clip_can_be_named(folder, capsys):
+    assert run(capsys, "convert", f"{folder}/take.trc:1-2", "-o", folder / "clip.trc")[0] == 0
+    assert_allclose(
+        bx.read(folder / "clip.trc").points(), bx.read(folder / "take.trc").points()[1:]
+    )
+    assert run(capsys, "convert", f"{folder}/take.trc:1-2", "-o", folder / "take.trc")[0] == 2
+    facts = json.loads(
+        run(capsys, "info", f"{folder}/take.trc:0-1", folder / "log.csv", "--json")[1]
+    )
+    assert [one["frames"] for one in facts["files"]] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("info take.trc -o take.mot", "extension is .json"),
+        ("convert take.trc -o out", "needs an extension"),
+        ("convert log.csv -o .", "It is a folder"),
+        ("convert take.trc -o no/out.c3d", "there is no folder no"),
+        ("convert take.trc -o out.c3d --rate 30", "--resample 30"),
+        ("convert take.trc:0:2 -o out.c3d", "FILE:10-80"),
+        ("convert take.trc -o " + "long" * 99 + ".c3d", "too long"),
+        ("plan --start 0 --goal 1 --format csv", "-o plan.csv"),
+        ("plan --start 0 --goal 1 --group arm", "--robot"),
+    ],
+)
+def test_a_slip_is_named_and_changes_no_file(folder, capsys, monkeypatch, line, message):
+    monkeypatch.chdir(folder)
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    code, text = run(capsys, *line.split())
+    assert code == 2
+    assert message in text
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before

@@ -26,7 +26,9 @@ def test_radians_stay(read_text):
 
 def test_names_tell_angles_from_the_rest():
     angles = "hip_flexion_r pelvis_rotation box_rotX wrist_rot_x pelvis_Ox transverse_tarsal"
+    angles += " T1_T2_FE T3_T4_LB T2_r2R_X Abs_r3"
     others = "pelvis_ty box_transX pelvis_X /jointset/ground/pelvis_tz/value ground_force_px"
+    others += " Abs_t1 femur_r_X"
     assert not any(map(NOT_AN_ANGLE.search, angles.split()))
     assert all(map(NOT_AN_ANGLE.search, others.split()))
 
@@ -38,6 +40,14 @@ def test_an_edit_is_saved_in_degrees(folder):
     take.write(folder / "even.mot", rate=100)
     assert "inDegrees=yes" in (folder / "even.mot").read_text()
     assert_allclose(bx.read(folder / "even.mot").positions[[0, 1, 3]], RADIANS, atol=1e-12)
+
+
+def test_an_unstated_unit_is_not_called_radians_when_resampled(read_text, folder):
+    take = read_text("old.mot", MOT.replace("version=1\n", "").replace("inDegrees=yes", ""))
+    take.write(folder / "even.mot", rate=100)
+    written = (folder / "even.mot").read_text()
+    assert "inDegrees" not in written and "version" not in written
+    assert bx.read(folder / "even.mot").positions[0, 0] == 90
 
 
 @pytest.mark.parametrize(

@@ -135,5 +135,5 @@ def test_bags_without_joints_or_cut_short_are_refused(plan, tmp_path):
     with pytest.raises(bx.FileError, match="cut short"):
         bx.read(path)
     plan.write(tmp_path / "bag")
-    with pytest.raises(bx.FileError, match="folder that exists"):
+    with pytest.raises(bx.FileError, match="It is a folder"):
         plan.write(tmp_path / "bag")

@@ -11,7 +11,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from brachis.errors import FileError
+from brachis.errors import BrachisError, FileError
+
+NO_PLAN, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
@@ -23,8 +25,16 @@ def report(facts: Mapping[str, Any], text: str, as_json: bool) -> None:
     print(json.dumps(facts, default=str) if as_json else text)
 
 
+def error_facts(error: BrachisError) -> dict[str, Any]:
+    """An error's message, and a failed plan's reason and culprit, for `--json`."""
+    culprit = {key: value for key, value in vars(error).items() if key != "attempt"}
+    return {"error": str(error), **culprit}
+
+
 def protect_inputs(output: Path | None, inputs: Iterable[Path]) -> None:
-    """Refuse an output that is one of the inputs, under any name."""
+    """Before the work, refuse an output that has no folder, or is an input under any name."""
+    if output is not None and not output.parent.is_dir():
+        raise FileError(f"Cannot write {output}: there is no folder {output.parent}.")
     if output is not None and output.exists():
         for source in inputs:
             if source.exists() and output.samefile(source):

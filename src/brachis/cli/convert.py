@@ -8,10 +8,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from brachis.cli.console import AsJson, Output, progress, protect_inputs, report
+from brachis.cli.takes import read_take, split
+from brachis.errors import InputError
 
 
 def convert(
-    file: Path,
+    file: str,
     /,
     output: Output,
     *,
@@ -26,6 +28,7 @@ def convert(
 
     ```
     brachis convert walk.c3d -o walk.trc
+    brachis convert walk.c3d:100-250 -o stride.c3d
     brachis convert 13_29.amc -o 13_29.bvh --resample 30
     brachis convert dance.bvh -o joints.csv --points
     brachis convert plan.npz -o plan.mcap
@@ -33,6 +36,7 @@ def convert(
 
     Args:
         file: A C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or a ROS bag.
+            FILE:FIRST-LAST cuts a clip. Frames count from 0, and both are included.
         output: The new file. Its extension picks the format; with none it is a ROS bag's folder.
         rate: Frames a second, for a file that states no times.
         part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
@@ -42,13 +46,19 @@ def convert(
     """
     from brachis.formats import dispatch, sampling, summary
 
-    protect_inputs(output, [file, *file.glob("*"), *filter(None, [skeleton])])
-    with progress(f"Converting {file.name}"):
-        take = dispatch.read(file, rate=rate, part=part, skeleton=skeleton)
+    path = split(file)[0]
+    protect_inputs(output, [path, *path.glob("*"), *filter(None, [skeleton])])
+    with progress(f"Converting {path.name}"):
+        take = read_take(file, rate=rate, part=part, skeleton=skeleton)
+        if rate and resample is None and take.source.timed and rate != take.rate:
+            raise InputError(
+                f"{path} states its own times, so --rate would do nothing. "
+                f"For {rate:g} frames a second, give --resample {rate:g}."
+            )
         timed = take if resample is None else sampling.at_rate(take, resample)
         dispatch.write(timed.as_markers() if points else timed, output)
         # Reading it back proves the file, and shows what the format really kept.
         written = dispatch.read(output)
     notes = summary.losses(take, written)
-    facts = {"file": str(file), "output": str(output), **summary.facts(written), "notes": notes}
+    facts = {"file": file, "output": str(output), **summary.facts(written), "notes": notes}
     report(facts, "\n".join([f"Wrote {output}: {summary.headline(facts)}.", *notes]), as_json)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 from brachis.cli.console import AsJson, OptionalOutput, protect_inputs, report
+from brachis.cli.takes import read_take, split
+from brachis.errors import FileError, InputError
 from brachis.files import atomic
 
 
 def info(
-    file: Path,
-    /,
-    *,
+    *files: str,
     rate: float | None = None,
     part: str | None = None,
     skeleton: Path | None = None,
@@ -22,34 +23,40 @@ def info(
     """Show a recording's rate, length, units, names and gaps.
 
     ```
-    brachis info walk.c3d
+    brachis info walk.c3d run.c3d
     brachis info 13_29.amc --json
     brachis info session.mcap --part /arm/joint_states
     ```
 
     Args:
-        file: A C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or a ROS bag.
+        files: C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP files, or ROS bags.
+            FILE:FIRST-LAST names a clip.
         rate: Frames a second, for a file that states no times.
         part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
         skeleton: An AMC's ASF file, if it is not beside it.
-        output: Also save the result here, as JSON.
+        output: Also save the result in this .json file.
     """
-    from brachis.formats import dispatch, summary
-
-    protect_inputs(output, filter(None, [file, skeleton]))
-    if part is None and dispatch.parts(file):
-        takes = {
-            name: summary.facts(dispatch.read(file, rate=rate, part=name))
-            for name in dispatch.parts(file)
-        }
-        facts, text = {"file": str(file), "parts": takes}, summary.listing(str(file), takes)
-    else:
-        take = dispatch.read(file, rate=rate, part=part, skeleton=skeleton)
-        facts = {"file": str(file), **summary.facts(take)}
-        text = summary.text(facts)
-        if asf := take.source.extras.get("skeleton file"):
-            protect_inputs(output, [Path(asf)])
+    if not files:
+        raise InputError("Name a recording. See brachis info --help.")
+    protect_inputs(output, [split(file)[0] for file in files])
+    if output and output.suffix.lower() != ".json":
+        raise FileError(f"Cannot write {output}: the result is JSON, so its extension is .json.")
+    each, texts = zip(*(_described(file, rate, part, skeleton) for file in files), strict=True)
+    facts = each[0] if len(each) == 1 else {"files": each}
     if output:
         with atomic(output) as scratch:
             scratch.write_text(json.dumps(facts, indent=2) + "\n")
-    report(facts, text, as_json)
+    report(facts, "\n".join(texts), as_json)
+
+
+def _described(
+    file: str, rate: float | None, part: str | None, skeleton: Path | None
+) -> tuple[dict[str, Any], str]:
+    from brachis.formats import dispatch, summary
+
+    if part is None and Path(file).exists() and (names := dispatch.parts(file)):
+        takes = {name: summary.facts(dispatch.read(file, rate=rate, part=name)) for name in names}
+        return {"file": file, "parts": takes}, summary.listing(file, takes)
+    take = read_take(file, rate=rate, part=part, skeleton=skeleton)
+    facts = {"file": file, **summary.facts(take)}
+    return facts, summary.text(facts)

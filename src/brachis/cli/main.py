@@ -11,10 +11,10 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError
 
-from brachis.errors import BrachisError, PlanningError
+from brachis.cli.console import BAD_INPUT, INTERRUPTED, NO_PLAN, error_facts
+from brachis.errors import BrachisError, FileError, PlanningError
 
 COMMANDS = ("demo", "info", "learn", "plan", "fill", "convert", "evaluate", "view")
-NO_PLAN, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 HELP = """Given two poses, what is the motion between them?
 
@@ -39,14 +39,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError:
         return BAD_INPUT
     except BrachisError as error:
-        print(f"brachis: {error}", file=sys.stderr)
-        if "--json" in tokens:
-            culprit = {key: value for key, value in vars(error).items() if key != "attempt"}
-            print(json.dumps({"error": str(error), **culprit}))
-        return NO_PLAN if isinstance(error, PlanningError) else BAD_INPUT
+        return _failed(error, "--json" in tokens)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:  # such as a path through a folder that may not be entered
+        cause = f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error)
+        return _failed(FileError(cause), "--json" in tokens)
     except KeyboardInterrupt:
         print("brachis: interrupted", file=sys.stderr)
         return INTERRUPTED
+
+
+def _failed(error: BrachisError, as_json: bool) -> int:
+    print(f"brachis: {error}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(error_facts(error)))
+    return NO_PLAN if isinstance(error, PlanningError) else BAD_INPUT

@@ -87,6 +87,10 @@ def plan(
     )
     if not problems and (start is None or goal is None):
         raise InputError("Give a problem file, or --start and --goal. See brachis plan --help.")
+    if not problems and extension:
+        raise InputError(f"--format is for many problems. For one, say -o plan.{extension}.")
+    if not problems and robot is None and "robot" in changes:
+        raise InputError("--srdf, --group and --limits describe a robot. Name it with --robot.")
     if len(problems) > 1 or any(path.is_dir() for path in problems) or extension:
         from brachis.cli.plan_folder import plan_folder
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from brachis.bodies.body import Body
-from brachis.cli.console import progress, report
+from brachis.cli.console import BAD_INPUT, NO_PLAN, error_facts, progress, report
 from brachis.cli.plan_job import solve
 from brachis.errors import BrachisError, FileError, InputError, PlanningError, unknown_name
 from brachis.formats.dispatch import MODULES
@@ -26,7 +26,6 @@ from brachis.formats.problem_file import ProblemReader
 from brachis.planning.forked import on_all_cores
 
 JOURNAL = "journal.jsonl"
-NO_PLAN, BAD_INPUT = 1, 2
 
 
 def plan_folder(
@@ -59,8 +58,8 @@ def plan_folder(
         except BrachisError as error:
             status = "failed" if isinstance(error, PlanningError) else "invalid"
             stale = f" {output} is from an earlier run." if output.exists() else ""
-            culprit = {key: value for key, value in vars(error).items() if key != "attempt"}
-            return {"problem": str(file), "status": status, "error": f"{error}{stale}"} | culprit
+            facts = error_facts(error) | {"error": f"{error}{stale}"}
+            return {"problem": str(file), "status": status} | facts
 
     # Reading one problem first loads its robot once, for all the workers.
     with suppress(BrachisError):

@@ -49,8 +49,9 @@ def solve(
 def headline(facts: Mapping[str, Any]) -> str:
     """The facts of one plan, for a person."""
     plan = f"{facts['poses']} poses in {facts['duration']:.3g} s, of length {facts['length']:.3g}"
+    bag = "" if Path(facts["output"] or "").suffix else ", a ROS 2 bag"
     lines = [
-        f"Wrote {facts['output']}: {plan}."
+        f"Wrote {facts['output']}{bag}: {plan}."
         if facts["output"]
         else f"Found {plan}. Save it with -o FILE."
     ]

@@ -16,13 +16,23 @@ def read_takes(
     text: str, *, rate: float | None = None, skeleton: Path | None = None
 ) -> dict[str, Trajectory]:
     """Every take that `text` names, by label: a file may hold several."""
-    from brachis.formats.dispatch import read, read_all
+    from brachis.formats.dispatch import read_all
 
     file, part, frames = split(text)
     if part is None and frames is None:
         return read_all(file, rate=rate, skeleton=skeleton)
-    take = read(file, rate=rate, part=part, skeleton=skeleton)
-    return {text: take if frames is None else cut(take, *frames, label=text)}
+    return {text: read_take(text, rate=rate, skeleton=skeleton)}
+
+
+def read_take(
+    text: str, *, rate: float | None = None, part: str | None = None, skeleton: Path | None = None
+) -> Trajectory:
+    """The one take, or the clip of it, that `text` names."""
+    from brachis.formats.dispatch import read
+
+    file, named, frames = split(text)
+    take = read(file, rate=rate, part=part or named, skeleton=skeleton)
+    return take if frames is None else cut(take, *frames, label=text)
 
 
 def read_frame(

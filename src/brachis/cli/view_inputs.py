@@ -11,8 +11,10 @@ import numpy as np
 
 import brachis as bx
 from brachis.archive import open_archive
+from brachis.arrays import Array
 from brachis.cli.takes import read_frame, read_takes, split
 from brachis.errors import FileError, InputError, PlanningError
+from brachis.trajectory import matched
 
 if TYPE_CHECKING:
     from brachis.view.motions import Shown
@@ -46,7 +48,6 @@ class Inputs:
         short = {Path(label).name: take for label, take in self.motions.items()}
         self.motions = short if len(short) == len(self.motions) else self.motions
         frames = [read_frame(key, rate=rate, skeleton=skeleton) for key in keys]
-        self._keys = [take.positions[index] for take, index in frames]
         self._label = found.get("problem", Path()).name
         self.problem = self._problem(found) if "problem" in found else {}
         self.model, self._body, self._scene = map(self.problem.get, ("model", "body", "scene"))
@@ -56,6 +57,7 @@ class Inputs:
             self._body = self._robot(found["robot"], found.get("SRDF"))
         if "scene" in found and not self.problem:
             self._scene = bx.read_scene(found["scene"], self._body)
+        self._keys = [self._key(take, index) for take, index in frames]
         for label, take in self.motions.items():
             if label.endswith(".failed.npz") and isinstance(take, bx.Trajectory):
                 self.motions[label] = self._failure(take)
@@ -92,6 +94,16 @@ class Inputs:
     def options(self) -> dict[str, Any]:
         """What the files say about the stage."""
         return {"body": self._body, "scene": self._scene, "keys": self._keys or None}
+
+    def _key(self, take: bx.Trajectory, index: int) -> Array:
+        """A key pose, with its columns in the order of whatever has the same names."""
+        pose = take[index : index + 1]
+        body = self._body
+        standing = [bx.Trajectory(np.zeros((1, len(body.names))), body=body)] if body else []
+        for other in *standing, *self.motions.values():
+            if isinstance(other, bx.Trajectory) and sorted(other.names) == sorted(pose.names):
+                return matched([other, pose])[1].positions[0]
+        return pose.positions[0]
 
     def _problem(self, found: dict[str, Path]) -> dict[str, Any]:
         """A model, robot or scene among the files replaces the problem's own."""

@@ -22,9 +22,9 @@ TIME_UNITS = {
     "min": "min|minutes?",
 }
 TIME = "t|times?|time ?stamps?|stamp|time from start|date ?time|elapsed|zeit|temps|tiempo"
-CLOCK = "elapsed|relative|rel|ros|sim|unix|epoch|wall|header|field header|log|robot|system|sample"
+CLOCK = "elapsed|relative|rel|ros|sim|unix|epoch|wall|(.* )?header|log|robot|system|sample"
 COUNTER = re.compile(
-    "|frames?|frame (no|number|index|id)|index|idx|samples?|step|(.* )?seq|unnamed 0"
+    "|frames?|frame (no|number|index|id)|index|idx|item|samples?|step|(.* )?seq|unnamed 0"
 )
 
 

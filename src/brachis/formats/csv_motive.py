@@ -34,7 +34,7 @@ def read(grid: Grid, suffix: str, axes_at: int) -> Trajectory:
     padded = [(grid.cells(row) + [""] * width)[:width] for row in [*header, axes_at]]
     lower = [[cell.lower() for cell in cells] for cells in padded]
     known = {*MEASURED, *EXPECTED, "bone"}
-    type_at = next((k for k, cells in enumerate(lower[:-3]) if cells[2] in known), None)
+    type_at = next((k for k, cells in enumerate(lower[:-3]) if known & {*cells[2:]}), None)
     if type_at is None:
         raise InputError(f"Above line {grid.lines[axes_at]} it lacks Motive's Type and Name rows.")
     starts = [
@@ -71,7 +71,7 @@ def read(grid: Grid, suffix: str, axes_at: int) -> Trajectory:
     poses = values[:, 2:] * sizes
     names = distinct([from_text(labels[column]) for column in points], "marker")
     counts = [place for key, (_, place) in settings.items() if key == "total exported frames"]
-    others = width - 2 - len(columns)
+    others = width - 2 - len(columns) - ("timecode" in lower[-1])
     return sourced(
         Trajectory(poses.reshape(len(rows), -1, 3), times=times, names=names),
         "Motive CSV",

@@ -15,7 +15,7 @@ from brachis.errors import InputError
 from brachis.formats import csv_columns, csv_header
 from brachis.formats.csv_columns import COUNTER, PER_SECOND, time_unit, words
 from brachis.formats.grid import NUMBER, Grid, parsed
-from brachis.formats.source import Options, distinct, sourced
+from brachis.formats.source import NOT_STATED, Options, distinct, sourced
 from brachis.formats.table import Table
 from brachis.trajectory import Trajectory
 
@@ -67,7 +67,7 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
     return sourced(
         csv_columns.as_take(poses, times, distinct(names, "x")),
         "CSV",
-        units="m and rad, where a column states its unit" if any(sizes) else "not stated",
+        units="m and rad, where a column states its unit" if any(sizes) else NOT_STATED,
         timed=bool(clocks),
         extras={"other columns": ", ".join(others)} if others else {},
         kept=Table((suffix,), grid, rows, columns, units, poses.copy()),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from brachis.errors import InputError
-from brachis.formats import csv_motive, csv_plain, csv_vicon
+from brachis.formats import csv_motive, csv_plain, csv_qualisys, csv_ros, csv_vicon
 from brachis.formats.grid import Grid
 from brachis.formats.source import Options
 from brachis.formats.table import as_text, line, number_lines, rewritten
@@ -21,7 +21,7 @@ def parts(path: Path) -> list[str]:
 
 
 def read(path: Path, options: Options) -> Trajectory:
-    """A Vicon export, a Motive export or a plain table."""
+    """An export of Vicon, Motive, Qualisys or ROS, or else a plain table."""
     grid, suffix = Grid(read_text(path)), path.suffix.lower()
     if csv_vicon.sections(grid):
         return csv_vicon.read(grid, suffix, options)
@@ -29,7 +29,9 @@ def read(path: Path, options: Options) -> Trajectory:
         raise InputError(f"It is one table, so there is no part {options.part!r} to pick.")
     if (row := csv_motive.axis_row(grid)) is not None:
         return csv_motive.read(grid, suffix, row)
-    return csv_plain.read(grid, suffix, options)
+    if csv_qualisys.is_export(grid):
+        return csv_qualisys.read(grid, suffix)
+    return csv_ros.read(grid, suffix) or csv_plain.read(grid, suffix, options)
 
 
 def write(take: Trajectory, path: Path) -> None:

@@ -10,6 +10,8 @@ import numpy as np
 
 from brachis.archive import MOST_BYTES, reading
 from brachis.arrays import positive
+from brachis.bodies.markers import Markers
+from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError, InputError
 from brachis.files import PathLike
 from brachis.formats.sampling import at_rate
@@ -57,7 +59,10 @@ def read(
     with reading(path), np.errstate(all="ignore"):
         module = _reader(Path(path))
         if part is not None and not hasattr(module, "parts"):
-            raise InputError(f"It holds one take, so there is no part {part!r} to pick.")
+            raise InputError(
+                f"It holds one take, so there is no part {part!r} to pick. "
+                "Frames are named like FILE:10 or FILE:10-80."
+            )
         return module.read(Path(path), options)
 
 
@@ -83,6 +88,10 @@ def read_all(
 def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) -> None:
     """Save a trajectory, whole or not at all, resampled to `rate` poses a second if given."""
     try:
+        if Path(path).is_dir():
+            raise InputError(f"It is a folder. Name a file, such as {Path(path, 'motion.npz')}.")
+        if not Path(path).suffix and isinstance(trajectory.body, Markers | Skeleton):
+            raise InputError(f"It needs an extension, one of {', '.join(MODULES)}.")
         module = _module(Path(path))
         if np.isinf(trajectory.positions).any():
             raise InputError("Some positions are infinite. A gap is NaN.")
@@ -110,6 +119,8 @@ def _module(path: Path) -> ModuleType:
     suffix = path.suffix.lower()
     if suffix == ".asf":
         raise InputError("An ASF file holds a skeleton and no motion. Name the AMC file.")
+    if suffix == ".bag":
+        raise InputError("ROS 1 bags are not read. The ros extra's rosbags-convert makes ROS 2's.")
     if path.is_dir() or not (suffix or path.exists()):
         return import_module("brachis.formats.ros_bag")
     if suffix not in MODULES:

@@ -11,15 +11,15 @@ import numpy as np
 from brachis.errors import InputError
 from brachis.formats.csv_columns import as_take
 from brachis.formats.grid import Grid
-from brachis.formats.source import Options, distinct, kept, sourced
+from brachis.formats.source import NOT_STATED, Options, distinct, kept, sourced
 from brachis.formats.table import Table, line, number_lines, plain_names, rewritten
 from brachis.formats.text import read_text, write_text
 from brachis.trajectory import Trajectory
 
 # Only the model knows which columns are angles, so this goes by OpenSim's habits in naming.
 NOT_AN_ANGLE = re.compile(
-    r"""(^|[_./])(t[xyz123]|[fmpv][xyz]|beta)($|[_./])
-    | (?<!rot)(?<!rotation)(?<!angle)(^|[_.])[xyz]$
+    r"""(^|[_./])(t[xyz]|(?-i:t[123])|[fmpv][xyz]|beta)($|[_./])  # T1 is a vertebra
+    | (?<!rot)(?<!rotation)(?<!angle)(?<![0-9][lr])(^|[_.])[xyz]$  # T2_r2L_X turns a rib
     | trans([_xyz123]|lation|$)
     | force | torque | moment | power | activation | excitation | length | reserve""",
     re.I | re.X,
@@ -64,11 +64,12 @@ def write(take: Trajectory, path: Path) -> None:
     if rewritten(take, path):
         return
     table = kept(take, Table)
-    degrees = bool(table and ".mot" in table.suffixes and (table.units != 1).any())
-    header = (
-        f"Coordinates\nversion=1\nnRows={len(take)}\nnColumns={len(take.names) + 1}\n"
-        f"inDegrees={'yes' if degrees else 'no'}\nendheader\n"
-    )
+    own = table and ".mot" in table.suffixes
+    degrees = bool(own and (table.units != 1).any())
+    # OpenSim takes a file with no version to be in degrees, so one that stated no unit stays so.
+    unit = f"version=1\ninDegrees={'yes' if degrees else 'no'}\n"
+    unit = "" if own and take.source.units == NOT_STATED else unit
+    header = f"Coordinates\n{unit}nRows={len(take)}\nnColumns={len(take.names) + 1}\nendheader\n"
     names = line(["time", *plain_names(take.names, "MOT")], "\t")
     values = np.column_stack([take.times, take.positions / (table.units if degrees else 1)])
     write_text(path, [header, names], number_lines(values, "\t", "NaN"))
@@ -103,6 +104,6 @@ def _header(
 
 def _units(degrees: bool | None, others: list[str]) -> str:
     if not degrees:
-        return "not stated" if degrees is None else "SI, with angles in rad"
+        return NOT_STATED if degrees is None else "SI, with angles in rad"
     listed = ", ".join(others[:8]) + (f" and {len(others) - 8} more" if len(others) > 8 else "")
     return "rad (degrees in the file)" + (f"; not angles: {listed}" if others else "")

@@ -71,8 +71,6 @@ def write(take: Trajectory, path: Path) -> None:
     if path.suffix.lower() == ".mcap":
         _write_mcap(data, path)
         return
-    if path.is_dir():
-        raise InputError("It is a folder that exists. A bag needs a new one.")
     writing = require("rosbags.rosbag2", "ros")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
         bag = Path(scratch, path.stem)

@@ -14,6 +14,7 @@ from brachis.files import PathLike
 from brachis.trajectory import Trajectory
 
 MOST_VALUES = 250_000_000
+NOT_STATED = "not stated"
 DROPOUT_JUMP = 10  # times a marker's fast steps
 METRES = {"mm": 1e-3, "cm": 1e-2, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 UNIT_WORDS = {
@@ -52,7 +53,7 @@ class Source:
 
     format: str
     times: Array
-    units: str = "not stated"
+    units: str = NOT_STATED
     rate: float | None = None
     timed: bool = True
     extras: dict[str, Any] = field(default_factory=dict)
@@ -110,7 +111,7 @@ def length_unit(text: str) -> str | None:
 
 def lengths(unit: str | None) -> str:
     """`Source.units` for lengths that the file gave in `unit`."""
-    return "not stated" if unit is None else "m" if unit == "m" else f"m ({unit} in the file)"
+    return NOT_STATED if unit is None else "m" if unit == "m" else f"m ({unit} in the file)"
 
 
 def check_size(frames: int, columns: int) -> None:
