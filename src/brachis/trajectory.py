@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -183,6 +184,29 @@ def matched(takes: Sequence[Trajectory], labels: Sequence[str] | None = None) ->
         take if take.names == takes[0].names else _reordered(take, takes[0], label, labels[0])
         for take, label in zip(takes, labels, strict=True)
     ]
+
+
+def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajectory:
+    """The take as a motion of `body`: the columns with its coordinates' names, in its order.
+
+    If no name is the body's, as many columns as it has coordinates are taken as they stand.
+    """
+    where = {name: column for column, name in enumerate(take.names)}
+    missing = [name for name in body.names if name not in where]
+    if missing and (len(missing) < len(body.names) or len(take.names) != len(body.names)):
+        raise InputError(
+            f"{label} has {len(take.names)} coordinates, but {body} has {len(body.names)}. "
+            f"It lacks {_only_in(body.names, take.names)}."
+        )
+    as_it_stands = bool(missing) or take.names == body.names
+    columns: Any = slice(None) if as_it_stands else [where[name] for name in body.names]
+    curve = take.curve if as_it_stands else None
+    dressed = Trajectory(take.positions[:, columns], times=take.times, body=body, curve=curve)
+    dressed.filled = None if take.filled is None else take.filled[:, columns]
+    # A file can be written back only if its columns are still the take's.
+    same = take.names == body.names
+    dressed.source = take.source and (take.source if same else replace(take.source, kept=None))
+    return dressed
 
 
 def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str) -> Trajectory:

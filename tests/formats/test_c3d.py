@@ -43,6 +43,16 @@ def trial(tmp_path):
     return tmp_path / "trial.c3d"
 
 
+def test_parameters_keep_their_letter_case(trial):
+    trial.write_bytes(
+        trial.read_bytes().replace(b"SUBJECTS", b"Subjects").replace(b"NAMES", b"Names")
+    )
+    take = bx.read(trial)
+    take.write(trial)
+    assert take.source.extras["subject"] == "Ann"
+    assert values(theirs(trial)[0], "Subjects:Names") == ["Ann"]
+
+
 def test_markers_leave_out_angles(trial):
     take = bx.read(trial)
     assert take.point_names == ("LASI", "RASI", "LASI_2")

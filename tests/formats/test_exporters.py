@@ -110,3 +110,16 @@ def test_other_topics_survive_an_edit(read_text, folder):
 def test_stamps_and_counters_are_not_coordinates(read_text):
     take = read_text("a.csv", "ITEM,__time,/pose/header/stamp,x\n1,0.5,0.4,7\n2,0.6,0.5,8\n")
     assert take.names == ("x",)
+
+
+def test_a_robot_picks_its_joints_from_a_log(tmp_path):
+    arm, log = bx.Robot.planar_chain(2), tmp_path / "log.csv"
+    first, second = arm.names
+    log.write_text(f"time,{second},finger,{first}\n0,1,9,2\n0.5,3,9,4\n")
+    bx.read(log, body=arm).write(tmp_path / "arm.csv")
+    for take in bx.read(log, body=arm), bx.read(tmp_path / "arm.csv"):
+        assert take.names == arm.names
+        assert_allclose(take.positions, [[2, 1], [4, 3]])
+    log.write_text(f"time,{second},finger\n0,1,9\n")
+    with pytest.raises(bx.FileError, match=f"lacks {first}"):
+        bx.read(log, body=arm)

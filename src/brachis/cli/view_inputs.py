@@ -65,8 +65,9 @@ class Inputs:
     def solve(self, by_stomp: bool) -> None:
         """Plan the problem, and put the plan or the failure first among the motions."""
         outcome: Shown
+        arguments: dict[str, Any] = self.problem | ({"search": False} if by_stomp else {})
         try:
-            outcome = bx.plan(**self.problem | ({"search": False} if by_stomp else {}))
+            outcome = bx.plan(**arguments)
         except PlanningError as error:
             outcome, start = error, self.problem["start"]
             if error.attempt is None:

@@ -40,13 +40,17 @@ class Processor(IntEnum):
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter, or with no `kind` a group. `data` is as an Intel file holds it."""
+    """A parameter, or with no `kind` a group. `data` is as an Intel file holds it.
+
+    `spelling` is the name in the file's own letter case, which some readers heed.
+    """
 
     kind: int = 0
     shape: tuple[int, ...] = ()
     data: bytes = b""
     description: bytes = b""
     locked: bool = False
+    spelling: bytes = b""
 
 
 @dataclass
@@ -118,7 +122,7 @@ class Parameters:
     def _put(self, key: str, kind: int, shape: tuple[int, ...], data: bytes) -> None:
         self.groups.setdefault(key.partition(":")[0], Parameter())
         old = self.entries.get(key, Parameter())
-        self.entries[key] = replace(old, kind=kind, shape=shape, data=data)
+        self.entries[key] = replace(old, kind=kind, shape=shape, data=data, spelling=b"")
 
 
 def parse(file: bytes, start: int, end: int, processor: Processor) -> Parameters:
@@ -130,16 +134,19 @@ def parse(file: bytes, start: int, end: int, processor: Processor) -> Parameters
     while at + 4 <= end and file[at] and file[at + 1]:
         length, group = struct.unpack_from("bb", file, at)
         link = at + 2 + abs(length)
-        name = file[at + 2 : link].decode("latin-1").upper().strip("\0 ")
+        spelling = file[at + 2 : link].strip(b"\0 ")
+        name = spelling.decode("latin-1").upper()
         if link + 2 > end:
             raise InputError(f"The parameter at byte {at:,} is cut short.")
         step = int(processor.words(file[link : link + 2])[0]) % 2**16
         rest = memoryview(file)[link + 2 : end]
         if group < 0:
             group_names[-group] = name = name.replace(":", "_")
-            parameters.groups[name] = Parameter(description=_described(rest), locked=length < 0)
+            parameters.groups[name] = Parameter(
+                description=_described(rest), locked=length < 0, spelling=spelling
+            )
         elif (entry := _parameter(rest, processor)) and len(entry.data) <= (step or end):
-            members.append((group, name, replace(entry, locked=length < 0)))
+            members.append((group, name, replace(entry, locked=length < 0, spelling=spelling)))
         else:
             raise InputError(f"The parameter {name[:40]!r} at byte {at:,} is damaged.")
         if not step:
@@ -180,7 +187,7 @@ def _record(name: str, group: int, entry: Parameter) -> bytes:
         )
     if len(body) + 2 >= 2**16:
         raise InputError(f"The parameter {name!r} is too large for C3D.")
-    label = name.encode("latin-1", errors="replace")[:127] or b"_"
+    label = (entry.spelling or name.encode("latin-1", errors="replace"))[:127] or b"_"
     length = -len(label) if entry.locked else len(label)
     return struct.pack("bb", length, group) + label + struct.pack("<H", len(body) + 2) + body
 

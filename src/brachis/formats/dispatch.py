@@ -10,13 +10,14 @@ import numpy as np
 
 from brachis.archive import MOST_BYTES, reading
 from brachis.arrays import positive
+from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError, InputError
 from brachis.files import PathLike
 from brachis.formats.sampling import at_rate
 from brachis.formats.source import Options
-from brachis.trajectory import Trajectory
+from brachis.trajectory import Trajectory, embodied
 
 # Each module has read(path, options) and write(take, path), and parts(path) if it heeds
 # `part`. They raise InputError with the place; the file's name is added here.
@@ -44,6 +45,7 @@ def read(
     rate: float | None = None,
     part: str | None = None,
     skeleton: PathLike | None = None,
+    body: Body | None = None,
 ) -> Trajectory:
     """Read a recording or a saved plan. Lengths become metres where stated, and gaps NaN.
 
@@ -53,7 +55,10 @@ def read(
             be 120 Hz, and other poses to be a second apart.
         part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
         skeleton: An AMC's ASF file. For 13_29.amc, 13_29.asf or 13.asf is found without it.
+        body: A robot whose joints to pick by name, from a log that has others or another order.
     """
+    if body is not None and not isinstance(body, Body):
+        raise InputError(f"body must be a bx.Robot, not a {type(body).__name__}.")
     options = Options(None if rate is None else positive(rate, "rate"), part, skeleton)
     # Damaged numbers overflow on the way in; the readers check what comes of them.
     with reading(path), np.errstate(all="ignore"):
@@ -63,7 +68,8 @@ def read(
                 f"It holds one take, so there is no part {part!r} to pick. "
                 "Frames are named like FILE:10 or FILE:10-80."
             )
-        return module.read(Path(path), options)
+        take = module.read(Path(path), options)
+        return take if body is None else embodied(take, body, "It")
 
 
 def parts(path: PathLike) -> list[str]:

@@ -13,7 +13,7 @@ from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.errors import InputError, PlanningError
 from brachis.planning.result import Plan
-from brachis.trajectory import Trajectory
+from brachis.trajectory import Trajectory, embodied
 
 Shown: TypeAlias = Trajectory | Plan | PlanningError | Array
 Motions: TypeAlias = Shown | Sequence[Shown] | Mapping[str, Shown]
@@ -116,13 +116,4 @@ def _embodied(motion: Motion, body: Body) -> Motion:
     take = motion.take
     if take.body is not None and not (isinstance(body, Robot) and take.names == body.names):
         return motion
-    if len(take.names) != len(body.names):
-        raise InputError(
-            f"{motion.label} has {len(take.names)} coordinates, but {body} has {len(body.names)}."
-        )
-    named = set(take.names) == set(body.names) and take.names != body.names
-    columns = [take.names.index(name) for name in body.names] if named else slice(None)
-    curve = None if named else take.curve
-    dressed = Trajectory(take.positions[:, columns], times=take.times, body=body, curve=curve)
-    dressed.source = take.source
-    return replace(motion, take=dressed)
+    return replace(motion, take=embodied(take, body, motion.label))
