@@ -17,6 +17,7 @@ SHORTEST, LONGEST = 0.5, 24.0  # tempos: the windows that are tried when no dura
 LONGEST_CLIP = 48.0  # tempos: a longer recording is a take of many motions
 LADDER = 1.1  # between the lengths tried
 MOST_WINDOWS = 6000
+SAMPLED = 16  # one block of starts in this many
 RUNGS = 5  # either side of a given duration
 
 
@@ -110,25 +111,19 @@ class Library(Stored):
 
     def windows(self, ends: Array, duration: float | None) -> Windows:
         """The best windows for the landmarks `ends` (2, L, A): near `duration`, or of any."""
-        frames, centres, runs, norms = self._both_ways
+        frames, centres, runs, _ = self._both_ways
         weight = np.sqrt(ends.shape[1] / 4)
-        travel, cross = np.zeros(3), np.zeros((2, len(frames)), complex)
-        if self.free:
-            travel, ends = weight * (ends[1] - ends[0]).mean(axis=0), centred(ends)
-            x, y, z = np.moveaxis(ends, -1, 0)
-            none = np.zeros_like(z)
-            probes = np.stack([(x, y, none), (y, -x, none), (none, none, z)]).transpose(0, 2, 3, 1)
-            products = _products(probes.reshape(6, -1), frames).reshape(3, 2, -1)
-            cross, heights = (products[0] + 1j * products[1]) / 2, products[2]
-        else:
-            heights = _products(ends[..., 0], frames)
-        apart = (norms + np.square(ends).sum(axis=(1, 2))[:, None]) / 2 - heights
+        travel = weight * (ends[1] - ends[0]).mean(axis=0) if self.free else np.zeros(3)
+        apart, cross = self._compared(centred(ends) if self.free else ends)
         lengths = np.tile(self._lengths(duration), (len(runs) // len(self.runs), 1))
-        blocks = (np.diff(runs) - lengths) // np.maximum(
-            (BLOCK * lengths).astype(int), LEAST_BLOCK
-        ) + 1
-        found = np.empty(2 * blocks[lengths > 0].sum() + 1, WINDOW)
-        found = found[: scan(apart, cross, weight * centres, travel, runs, lengths, found)]
+        widths = np.maximum((BLOCK * lengths).astype(int), LEAST_BLOCK)
+        blocks = 2 * ((np.diff(runs) - lengths) // widths + 1)[lengths > 0].sum()
+        given = apart, cross, weight * centres, travel, runs, lengths, apart - 2 * abs(cross)
+        found, limit = np.empty(blocks + 1, WINDOW), np.inf
+        if blocks > 4 * MOST_WINDOWS:  # a sample says how good a window must be to be kept
+            sample = found["square"][: scan(*given, limit, SAMPLED, found)]
+            limit = np.quantile(sample, MOST_WINDOWS / blocks)
+        found = found[: scan(*given, limit, 1, found)]
         if len(found) > MOST_WINDOWS:
             near = found["square"] <= np.partition(found["square"], MOST_WINDOWS)[MOST_WINDOWS]
             is_end = np.zeros(len(frames), bool)
@@ -148,6 +143,20 @@ class Library(Stored):
         motions = np.empty((*places.shape, *self.frames.shape[1:]))
         gather(*self._both_ways[:2], places, turning(np.angle(windows.turns)), motions)
         return motions
+
+    def _compared(self, ends: Array) -> tuple[Array, Array]:
+        """What `scan` needs of centred `ends` (2, L, A) and every frame: `apart` and `cross`."""
+        frames, _, _, norms = self._both_ways
+        squares = (norms + np.square(ends).sum(axis=(1, 2))[:, None]) / 2
+        if not self.free:
+            return squares - _products(ends[..., 0], frames), np.zeros(squares.shape, complex)
+        # Mirroring the request instead of the frames halves the memory that is read.
+        x, y, z = np.moveaxis(np.stack([ends, self.mirror.T @ ends], axis=1), -1, 0)
+        none, flip = np.zeros_like(z), np.array([[1], [-1]])
+        probes = np.array([(flip * x, y, none), (flip * y, -x, none), (none, none, z)])
+        products = _products(np.moveaxis(probes, 1, -1).reshape(12, -1), frames[: len(self.frames)])
+        along, across, heights = products.reshape(3, 2, -1)
+        return squares - heights, (along + 1j * across) / 2
 
     def _lengths(self, duration: float | None) -> Array:
         """(R, S) the numbers of frames to try in each run, with zeros for none."""
@@ -175,6 +184,5 @@ class Library(Stored):
 
 
 def _products(probes: Array, frames: Array) -> Array:
-    return (frames.reshape(len(frames), -1) @ probes.T.astype(np.float32)).T.astype(
-        float, order="C"
-    )
+    products = frames.reshape(len(frames), -1) @ probes.T.astype(np.float32)
+    return products.T.astype(float, order="C")

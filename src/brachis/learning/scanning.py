@@ -19,6 +19,9 @@ def scan(
     travel: Array,
     runs: Array,
     lengths: Array,
+    floors: Array,
+    limit: float,
+    every: int,
     found: Array,
 ) -> int:
     """Find the window most like a request in each block of starts, forwards and backwards.
@@ -30,6 +33,9 @@ def scan(
         apart, cross: (2, n) for each frame as the start and as the goal.
         centres, travel: (n, 3), and (3,) the request's, both scaled to count for all points.
         runs, lengths: (R, 2) first and last frames, and (R, S) the windows' lengths in each.
+        floors, limit: (2, n) the least that a frame adds to the square, as each end. A window
+            whose two are over the limit is skipped, unless it is a whole run.
+        every: Only one block in this many is searched.
         found: `WINDOW` records to fill. Returns how many are.
     """
     count = 0
@@ -40,12 +46,15 @@ def scan(
                 continue
             block = max(int(BLOCK * length), LEAST_BLOCK)
             stride, stop = max(block // STARTS_A_BLOCK, 1), runs[run, 1] - length + 1
-            for begin in range(runs[run, 0], stop, block):
+            most = limit if stop > runs[run, 0] + 1 else np.inf
+            for begin in range(runs[run, 0], stop, every * block):
                 for backward in range(2):
                     best = found[count]
                     best["square"] = np.inf
                     for early in range(begin, min(begin + block, stop), stride):
                         first, last = early + backward * length, early + (1 - backward) * length
+                        if floors[0, first] + floors[1, last] > most:
+                            continue
                         x = centres[last, 0] - centres[first, 0]
                         y = centres[last, 1] - centres[first, 1]
                         rise = centres[last, 2] - centres[first, 2] - travel[2]

@@ -18,6 +18,7 @@ from brachis.learning.stored import Stored, require
 
 UNTURNED = np.array([0.0, 0.0, 0.0, 1.0])
 PIN_PASSES = 3
+CROSSING = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)  # from v to v × each axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,7 @@ class Linkage(Stored):
         shapes = self._shapes(motion[[0, -1]], progress)[0]
         turns = rotations.fitted(shapes, motion[:, self.members], self.owners)
         for leader, follower, near, far in self.hinges:
-            axis = np.tile(motion[0, far] - motion[0, near], (len(turns), 2, 1))
-            ours, theirs = rotations.turned(turns, axis, np.array([follower, leader])).swapaxes(
-                0, 1
-            )
-            turns[:, follower] = rotations.swung_onto(turns[:, follower], ours, theirs)
+            rotations.hinge(turns, follower, leader, motion[0, far] - motion[0, near])
         shapes = rotations.turned(turns, shapes, self.owners)
         points = self._assembled(shapes, motion, progress)
         if len(pins.points):
@@ -101,7 +98,7 @@ class Linkage(Stored):
         return shapes[0] + progress[:, None, None] * (last - shapes[0]), turns[0]
 
     def _assembled(self, shapes: Array, motion: Array, progress: Array) -> Array:
-        points = _mixed(self.chain, shapes) + _mixed(self._tree_means, motion)[:, self.trees]
+        points = _mixed(self.chain, shapes) + (self._tree_means @ motion)[:, self.trees]
         # Real joints have some play, so the ends never assemble exactly.
         first, last = motion[[0, -1]] - points[[0, -1]]
         return points + first + progress[:, None, None] * (last - first)
@@ -114,32 +111,29 @@ class Linkage(Stored):
         frames, count = pins.weights.shape
         between = np.ptp(self.chain[pins.points], axis=0) > 1e-9
         inside = np.isin(self.owners, self.owners[between])
-        groups, owners = np.unique(self.owners[inside], return_inverse=True)
-        chain, given = self.chain[:, inside], shapes[:, inside]
-        in_group = owners == np.arange(len(groups))[:, None]
-        inertia = np.square((chain * in_group[:, None]) @ given[0]).sum(axis=(1, 2))
+        owners = np.unique(self.owners[inside], return_inverse=True)[1]
+        chain, given, groups = self.chain[:, inside], shapes[:, inside], owners.max(initial=-1) + 1
+        in_group = owners == np.arange(groups)[:, None]
+        inertia = np.square(chain @ (in_group[..., None] * given[0])).sum(axis=(1, 2))
         ease = np.repeat(1 / (inertia + 1e-3 * inertia.max(initial=0)), 3)
-        reach = (chain[pins.points, None] * in_group).reshape(count * len(groups), len(owners))
-        sliding = self._tree_means[self.trees][:, pins.points]
+        reach = (chain[pins.points, None] * in_group).reshape(count * groups, len(owners))
+        sliding = self._tree_means[:, pins.points][self.trees]
         give = np.kron(sliding[pins.points], np.eye(3))
         give = give + np.repeat(1 / pins.weights, 3, axis=1)[..., None] * np.eye(3 * count)
         shapes, pulls = given, np.zeros_like(misses)
         for _ in range(PIN_PASSES):
-            levers = _mixed(reach, shapes).reshape(frames, count, 1, len(groups), 3)
-            jacobian = np.cross(levers, np.eye(3)[:, None]).reshape(frames, 3 * count, len(ease))
+            levers = (reach @ shapes).reshape(frames, count, groups, 3)
+            jacobian = (levers.reshape(-1, 3) @ CROSSING).reshape(frames, count, groups, 3, 3)
+            jacobian = jacobian.swapaxes(2, 3).reshape(frames, 3 * count, 3 * groups)
             left = misses - chain[pins.points] @ (shapes - given) - sliding[pins.points] @ pulls
             forces = np.linalg.solve(
                 (jacobian * ease) @ jacobian.mT + give, left.reshape(frames, -1, 1)
             )
-            turns = np.ones((frames, len(groups), 4))
-            turns[..., :3] = (ease / 2 * (jacobian.mT @ forces)[..., 0]).reshape(
-                frames, len(groups), 3
-            )
-            shapes, pulls = (
-                rotations.turned(turns, shapes, owners),
-                pulls + forces.reshape(misses.shape),
-            )
-        return _mixed(chain, shapes - given) + _mixed(sliding, pulls)
+            turns = np.ones((frames, groups, 4))
+            turns[..., :3] = (ease / 2 * (jacobian.mT @ forces)[..., 0]).reshape(frames, groups, 3)
+            shapes = rotations.turned(turns, shapes, owners)
+            pulls += forces.reshape(misses.shape)
+        return _mixed(chain, shapes - given) + sliding @ pulls
 
     @cached_property
     def _group_means(self) -> Array:

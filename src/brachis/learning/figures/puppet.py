@@ -48,21 +48,22 @@ class Puppet:
         travel = [c for shifts in skeleton.shifts if is_root[shifts.joint] for c in shifts.columns]
         single = np.concatenate([link_of[travel], np.flatnonzero(links["kind"] == REVOLUTE)])
         self.free_columns = links["coordinate"][single]
-        self.freedoms = np.array(
-            [(link, 0, -np.inf, np.inf) for link in single]
-            + [(link, part, -np.inf, np.inf) for link in balls[:, 0] for part in range(3)],
-            FREEDOM,
-        )
-        self.hinges = slice(len(travel), len(single))
+        moved = [(link, 0) for link in single] + [(b, k) for b in balls[:, 0] for k in range(3)]
+        self.freedoms = np.array([(*each, -1, -np.inf, np.inf) for each in sorted(moved)], FREEDOM)
+        owners = self.freedoms["link"]
+        self.hinges = np.flatnonzero(links["kind"][owners] == REVOLUTE)
+        self.balls = np.searchsorted(owners, balls[:, :1]) + np.arange(3)
         self.ranged = ~is_root[[turns.joint for turns in skeleton.rotations]]
         above = np.eye(len(links), dtype=bool)
         for index, parent in enumerate(links["parent"]):
             if parent >= 0:
                 above[index] |= above[parent]
-        self.moves = np.ascontiguousarray(above[self.carried][:, self.freedoms["link"]])
-        sliding = links["kind"][self.freedoms["link"]] == PRISMATIC
+        self.moves = above[self.carried][:, owners]
+        self.freedoms["parent"] = _last_true(np.tril(above[owners][:, owners], -1))
+        self.carriers = _last_true(self.moves)
+        sliding = links["kind"][owners] == PRISMATIC
         origins = skeleton.tree.positions(np.zeros(size), np.arange(len(links)))
-        reach = distances(origins[self.carried], origins[self.freedoms["link"]])
+        reach = distances(origins[self.carried], origins[owners])
         inertia = np.where(sliding, 0, (self.moves * reach**2).sum(axis=0) + (LEVER * height) ** 2)
         self.inertia = inertia + 1e-6 * sliding
         self.ancestors = above[self.carried][:, self.carried].astype(float)
@@ -87,12 +88,15 @@ class Puppet:
             targets += self.ancestors[:, point, None] * (pinned - targets)[:, None, point]
         weights = np.ones(motion.shape[:2])
         weights[:, pins.points] = pins.weights
-        freedoms, columns = self.freedoms.copy(), self.free_columns[self.hinges]
+        freedoms, columns = (
+            self.freedoms.copy(),
+            self.links["coordinate"][self.freedoms["link"][self.hinges]],
+        )
         freedoms["low"][self.hinges] = np.minimum(self.ranges[columns, 0], prior[:, columns].min(0))
         freedoms["high"][self.hinges] = np.maximum(
             self.ranges[columns, 1], prior[:, columns].max(0)
         )
-        fixed = self.links, freedoms, self.carried, self.moves, targets, weights
+        fixed = self.links, freedoms, self.carried, self.carriers, targets, weights
         priors = self._packed(prior)
         found = priors.copy()
         follow(*fixed, priors, LOOSE * self.inertia, found, True)
@@ -106,11 +110,11 @@ class Puppet:
             rough - found
         )
         smooth = self._unpacked(found, prior, ends)
-        ranged = self.ranged & ~self.moves[pins.asked][:, self.hinges.stop :: 3].any(axis=0)
+        ranged = self.ranged & ~self.moves[pins.asked][:, self.balls[:, 0]].any(axis=0)
         inside = self._within_ranges(smooth, ranged)
         strayed = (inside != smooth)[:, self.skeleton.rotation_columns].any(axis=(0, 2))
         stiffness = FIRM * self.inertia
-        stiffness[self.hinges.stop :][np.repeat(strayed, 3)] *= HELD
+        stiffness[self.balls[strayed]] *= HELD
         priors = self._packed(inside)
         found = priors.copy()
         follow(*fixed, priors, stiffness, found, False)
@@ -172,3 +176,8 @@ class Puppet:
             self.ranges[columns, 0], self.ranges[columns, 1]
         )
         return inside
+
+
+def _last_true(flags: Array) -> Array:
+    """The last true column of each row, or -1."""
+    return (flags * np.arange(1, flags.shape[1] + 1)).max(axis=1, initial=0) - 1

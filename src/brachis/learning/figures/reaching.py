@@ -1,13 +1,31 @@
-"""The compiled inverse kinematics that makes a skeleton follow points."""
+"""The compiled inverse kinematics that makes a skeleton follow points.
+
+Each Gauss-Newton step is solved as Featherstone's articulated-body algorithm finds accelerations,
+with weights for masses and misses for forces. That takes time in proportion to the joints.
+"""
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.kinematics import FLOATING, PRISMATIC, place
-from brachis.compiled.jit import inner, kernel
-from brachis.compiled.vectors import cross, read_frame, read_vector, rotate, subtract
+from brachis.compiled.jit import inline, inner, kernel
+from brachis.compiled.vectors import Vector, cross, read_frame, read_vector, rotate, subtract
 
-FREEDOM = np.dtype([("link", "i8"), ("part", "i8"), ("low", "f8"), ("high", "f8")], align=True)
+# A link, which of a ball's axes, the freedom that it rides on (-1 for none), and a hinge's range.
+FREEDOM = np.dtype(
+    [("link", "i8"), ("part", "i8"), ("parent", "i8"), ("low", "f8"), ("high", "f8")], align=True
+)
+# For a freedom and all that rides on it: its unit motion, as a turn and then a slide; its inertia,
+# and that times its motion; the force on it; and the motion that a step gives it.
+SUBTREE = np.dtype(
+    [
+        ("screw", "f8", 6),
+        ("inertia", "f8", (6, 6)),
+        ("coupling", "f8", 6),
+        ("force", "f8", 6),
+        ("motion", "f8", 6),
+    ]
+)
 MOST_STEPS = 12
 SETTLED = 0.03  # radians; the step after one this small would be of its square's size
 LONGEST_STEP = 0.5
@@ -18,7 +36,7 @@ def follow(
     links: Array,
     freedoms: Array,
     carried: Array,
-    moves: Array,
+    carriers: Array,
     targets: Array,
     weights: Array,
     priors: Array,
@@ -30,58 +48,28 @@ def follow(
 
     Args:
         links: A tree whose ball joints are FLOATING links, so that it has no gimbal lock.
-        freedoms: (N,) `FREEDOM` records: a link, which of a ball's axes, and a hinge's range.
-        carried: (P,) each point's link.
-        moves: (P, N), true where a freedom moves a point.
+        freedoms: (N,) `FREEDOM` records, each after its parent.
+        carried, carriers: (P,) each point's link, and the last freedom that moves it, or -1.
         targets, weights: (T, P, 3) and (T, P).
         priors, stiffness: Poses (T, E) of that tree, and (N,).
         poses: (T, E) first guesses, and then the results.
         warm: Whether each frame starts from the one before instead.
     """
-    count = len(freedoms)
-    frames = np.zeros((len(links), 4, 4))
-    normal, step = np.empty((count, count)), np.empty(count)
-    columns, used = np.empty((count, 3)), np.empty(count, np.int64)
+    frames, step = np.zeros((len(links), 4, 4)), np.empty(len(freedoms))
+    subtrees = np.zeros(len(freedoms) + 1, SUBTREE)  # the last stands for the world
     for t in range(1, len(poses)):
-        pose = poses[t]
+        pose, origin = poses[t], read_vector(targets[t, 0])
         if warm:
             for k in range(len(pose)):
                 pose[k] = poses[t - 1, k]
         for _ in range(MOST_STEPS):
             place(links, pose, frames)
-            _start_from_prior(links, freedoms, pose, priors[t], stiffness, normal, step)
+            _unload(links, freedoms, frames, origin, subtrees)
             for p in range(len(carried)):
                 point = read_frame(frames[carried[p]])[3]
                 miss = subtract(read_vector(targets[t, p]), point)
-                filled = 0
-                for n in range(count):
-                    if not moves[p, n]:
-                        continue
-                    link = links[freedoms[n]["link"]]
-                    frame = read_frame(frames[freedoms[n]["link"]])
-                    axis = rotate(frame, read_vector(link["axis"]))
-                    if link["kind"] == FLOATING:
-                        axis = frame[freedoms[n]["part"]]
-                    if link["kind"] != PRISMATIC:
-                        axis = cross(axis, subtract(point, frame[3]))
-                    columns[filled, 0], columns[filled, 1], columns[filled, 2] = axis
-                    used[filled] = n
-                    filled += 1
-                    x, y, z = (
-                        weights[t, p] * axis[0],
-                        weights[t, p] * axis[1],
-                        weights[t, p] * axis[2],
-                    )
-                    step[n] += x * miss[0] + y * miss[1] + z * miss[2]
-                    for k in range(filled):
-                        normal[n, used[k]] += (
-                            x * columns[k, 0] + y * columns[k, 1] + z * columns[k, 2]
-                        )
-            for n in range(count):
-                angle = pose[links[freedoms[n]["link"]]["coordinate"]]
-                if angle >= freedoms[n]["high"] if step[n] > 0 else angle <= freedoms[n]["low"]:
-                    normal[n, n] *= 1e9
-            _solve(normal, step)
+                _load(subtrees, carriers[p], subtract(point, origin), miss, weights[t, p])
+            _solve(links, freedoms, pose, priors[t], stiffness, subtrees, step)
             if _advance(links, freedoms, step, pose) < SETTLED:
                 break
 
@@ -109,48 +97,87 @@ def diffuse(values: Array, times: Array) -> None:
 
 
 @inner
-def _start_from_prior(
+def _unload(links: Array, freedoms: Array, frames: Array, origin: Vector, subtrees: Array) -> None:
+    """Set each freedom's screw about `origin`, with no inertia or force."""
+    for n in range(len(freedoms)):
+        link, frame = links[freedoms[n]["link"]], read_frame(frames[freedoms[n]["link"]])
+        turn = rotate(frame, read_vector(link["axis"]))
+        if link["kind"] == FLOATING:
+            turn = frame[freedoms[n]["part"]]
+        slide = cross(subtract(frame[3], origin), turn)
+        if link["kind"] == PRISMATIC:
+            turn, slide = (0.0, 0.0, 0.0), turn
+        own = subtrees[n]
+        for i in range(3):
+            own["screw"][i], own["screw"][3 + i] = turn[i], slide[i]
+        for i in range(6):
+            own["force"][i] = 0.0
+            for j in range(6):
+                own["inertia"][i, j] = 0.0
+
+
+@inner
+def _load(subtrees: Array, carrier: int, point: Vector, miss: Vector, weight: float) -> None:
+    """Add a point's mass, and its pull towards its target."""
+    inertia, force = subtrees[carrier]["inertia"], subtrees[carrier]["force"]
+    x, y, z = point
+    rows = (0.0, z, -y, 1.0, 0.0, 0.0), (-z, 0.0, x, 0.0, 1.0, 0.0), (y, -x, 0.0, 0.0, 0.0, 1.0)
+    for axis in range(3):
+        row = rows[axis]
+        for i in range(6):
+            force[i] += weight * row[i] * miss[axis]
+            for j in range(6):
+                inertia[i, j] += weight * row[i] * row[j]
+
+
+@inner
+def _solve(
     links: Array,
     freedoms: Array,
     pose: Array,
     prior: Array,
     stiffness: Array,
-    normal: Array,
-    pull: Array,
+    subtrees: Array,
+    step: Array,
 ) -> None:
+    """Eliminate the freedoms from the leaves inwards, then find their steps from the root out."""
+    for n in range(len(freedoms) - 1, -1, -1):
+        freedom, own, parent = freedoms[n], subtrees[n], subtrees[freedoms[n]["parent"]]
+        screw, inertia, coupling = own["screw"], own["inertia"], own["coupling"]
+        at, turns = links[freedom["link"]]["coordinate"], links[freedom["link"]]["kind"] == FLOATING
+        offset = _turn_to(prior, pose, at + 3, freedom["part"]) if turns else prior[at] - pose[at]
+        mass, pull = stiffness[n], stiffness[n] * offset
+        for i in range(6):
+            total = 0.0
+            for j in range(6):
+                total += inertia[i, j] * screw[j]
+            coupling[i] = total
+            mass += screw[i] * total
+            pull += screw[i] * own["force"][i]
+        stopped = pose[at] >= freedom["high"] if pull > 0 else pose[at] <= freedom["low"]
+        ease = 0.0 if stopped else 1 / mass
+        step[n] = ease * pull
+        for i in range(6):
+            parent["force"][i] += own["force"][i] - coupling[i] * step[n]
+            for j in range(6):
+                parent["inertia"][i, j] += inertia[i, j] - ease * coupling[i] * coupling[j]
+        for i in range(6):
+            coupling[i] *= ease
     for n in range(len(freedoms)):
-        link = links[freedoms[n]["link"]]
-        at = link["coordinate"]
-        offset = prior[at] - pose[at]
-        if link["kind"] == FLOATING:
-            i = freedoms[n]["part"]
-            i, j, k, w = at + 3 + i, at + 3 + (i + 1) % 3, at + 3 + (i + 2) % 3, at + 6
-            cosine = (
-                pose[i] * prior[i] + pose[j] * prior[j] + pose[k] * prior[k] + pose[w] * prior[w]
-            )
-            sine = pose[w] * prior[i] - pose[i] * prior[w] - pose[j] * prior[k] + pose[k] * prior[j]
-            offset = 2 * sine * cosine  # the sine of the angle, which has no jump at a half turn
-        for m in range(n):
-            normal[n, m] = 0.0
-        normal[n, n], pull[n] = stiffness[n], stiffness[n] * offset
+        own, carried = subtrees[n], subtrees[freedoms[n]["parent"]]["motion"]
+        for i in range(6):
+            step[n] -= own["coupling"][i] * carried[i]
+        for i in range(6):
+            own["motion"][i] = carried[i] + own["screw"][i] * step[n]
 
 
-@inner
-def _solve(lower: Array, vector: Array) -> None:
-    """Solve in place by Cholesky, given a matrix's lower triangle."""
-    for i in range(len(vector)):
-        for j in range(i + 1):
-            total = lower[i, j]
-            for k in range(j):
-                total -= lower[i, k] * lower[j, k]
-            lower[i, j] = total / lower[j, j] if j < i else np.sqrt(total)
-        for k in range(i):
-            vector[i] -= lower[i, k] * vector[k]
-        vector[i] /= lower[i, i]
-    for i in range(len(vector) - 1, -1, -1):
-        vector[i] /= lower[i, i]
-        for k in range(i):
-            vector[k] -= lower[i, k] * vector[i]
+@inline
+def _turn_to(prior: Array, pose: Array, at: int, axis: int) -> float:
+    """The sine of the angle between two quaternions, about an axis. It has no jump at 180°."""
+    i, j, k, w = at + axis, at + (axis + 1) % 3, at + (axis + 2) % 3, at + 3
+    cosine = pose[i] * prior[i] + pose[j] * prior[j] + pose[k] * prior[k] + pose[w] * prior[w]
+    sine = pose[w] * prior[i] - pose[i] * prior[w] - pose[j] * prior[k] + pose[k] * prior[j]
+    return 2 * sine * cosine
 
 
 @inner

@@ -3,8 +3,8 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import kernel, lean
-from brachis.compiled.vectors import from_quaternion
+from brachis.compiled.jit import inline, kernel, lean
+from brachis.compiled.vectors import Vector, add, cross, dot, from_quaternion, read_vector, scale
 
 SQUARINGS = 18
 
@@ -27,24 +27,33 @@ def turned(quaternions: Array, vectors: Array, owners: Array) -> Array:
     return result
 
 
-def swung_onto(quaternions: Array, ours: Array, theirs: Array) -> Array:
-    """Quaternions (T, 4), followed by the least turns from `ours` onto `theirs` (T, 3)."""
-    axes = np.cross(ours, theirs)
-    cosines = (ours * (theirs + ours)).sum(axis=1, keepdims=True) + 1e-100
-    vectors, scalars = quaternions[:, :3], quaternions[:, 3:]
-    vector = cosines * vectors + scalars * axes + np.cross(axes, vectors)
-    product = np.hstack([vector, cosines * scalars - (axes * vectors).sum(axis=1, keepdims=True)])
-    return product / np.linalg.norm(product, axis=1, keepdims=True)
+@lean
+def hinge(quaternions: Array, follower: int, leader: int, axis: Array) -> None:
+    """Turn a group of `quaternions` (T, G, 4) the least that puts `axis` on its leader's."""
+    for t in range(len(quaternions)):
+        q = quaternions[t, follower]
+        ours, theirs = _turned(q, axis), _turned(quaternions[t, leader], axis)
+        normal, cosine = cross(ours, theirs), dot(ours, add(ours, theirs)) + 1e-100
+        vector = read_vector(q)
+        scalar = cosine * q[3] - dot(normal, vector)
+        vector = add(add(scale(vector, cosine), scale(normal, q[3])), cross(normal, vector))
+        unit = 1 / np.sqrt(dot(vector, vector) + scalar * scalar)
+        q[0], q[1], q[2] = scale(vector, unit)
+        q[3] = unit * scalar
+
+
+@inline
+def _turned(q: Array, v: Array) -> Vector:
+    x, y, z = from_quaternion(q[0], q[1], q[2], q[3])
+    return add(add(scale(x, v[0]), scale(y, v[1])), scale(z, v[2]))
 
 
 @lean
 def _turn(quaternions: Array, vectors: Array, owners: Array, result: Array) -> None:
     for t in range(len(vectors)):
         for m in range(len(owners)):
-            q, v = quaternions[t, owners[m]], vectors[t, m]
-            x, y, z = from_quaternion(q[0], q[1], q[2], q[3])
-            for k in range(3):
-                result[t, m, k] = x[k] * v[0] + y[k] * v[1] + z[k] * v[2]
+            point = _turned(quaternions[t, owners[m]], vectors[t, m])
+            result[t, m, 0], result[t, m, 1], result[t, m, 2] = point
 
 
 @kernel
