@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import trimesh
 
 import brachis as bx
 from brachis.cli import plan_folder
@@ -131,3 +132,16 @@ def test_a_part_s_frame_is_named_alike_in_a_file_and_on_the_command_line(run, tm
     run("jobs/0.yaml --goal jobs/takes.npz:up:1 -o a.npz")
     assert bx.read("a.npz").positions[[0, -1]].tolist() == [[0, 0, -1], [0, 1, 0]]
     run("jobs/0.yaml --goal jobs/takes.npz:up:0-1", code=2)
+
+
+def test_a_package_s_folder_can_be_named(run, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    trimesh.creation.box([0.02] * 3).export(tmp_path / "elsewhere/tip.stl")
+    (tmp_path / "rod.urdf").write_text(
+        '<robot name="rod"><link name="a"/><link name="b"><collision><geometry>'
+        '<mesh filename="package://parts/tip.stl"/></geometry></collision></link>'
+        '<joint name="j" type="continuous"><parent link="a"/><child link="b"/></joint></robot>'
+    )
+    line = "--robot rod.urdf --start 0 --goal 1"
+    assert "package://parts" in run(line, 2)["error"]
+    assert run(f"{line} --package parts=elsewhere")["length"] == pytest.approx(1)

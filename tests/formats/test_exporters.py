@@ -123,3 +123,13 @@ def test_a_robot_picks_its_joints_from_a_log(tmp_path):
     log.write_text(f"time,{second},finger\n0,1,9\n")
     with pytest.raises(bx.FileError, match=f"lacks {first}"):
         bx.read(log, body=arm)
+
+
+def test_names_and_positions_pair_by_their_numbers(read_text):
+    text = "%time,field.name1,field.name0,field.position0,field.position1\n5,knee,hip,1,2\n"
+    take = read_text("a.csv", text)
+    assert dict(zip(take.names, take.positions[0], strict=True)) == {"hip": 1, "knee": 2}
+
+
+def test_a_unit_may_stand_in_wide_brackets(read_text):
+    assert read_text("a.csv", "time,knee（deg）\n0,180\n").positions[0, 0] == np.pi

@@ -26,6 +26,7 @@ def plan(
     srdf: Path | None = None,
     group: str | None = None,
     limits: Path | None = None,
+    package: Annotated[list[str] | None, Parameter(negative="")] = None,
     scene: Path | None = None,
     steps: int | None = None,
     duration: float | None = None,
@@ -61,6 +62,7 @@ def plan(
         srdf: The robot's groups, named states and disabled pairs.
         group: The SRDF's group of joints to plan.
         limits: MoveIt's joint_limits.yaml.
+        package: Where the meshes of `package://NAME` are, as NAME=FOLDER. Repeatable.
         scene: MoveIt's planning scene, as YAML.
         steps: How many poses.
         duration: Seconds. Two frames of one recording keep the time that lies between them.
@@ -71,7 +73,8 @@ def plan(
         keep_attempt: If planning fails, save the best attempt as NAME.failed.npz, to view.
         extension: For many problems, the plans' format: json, csv, npz (the default) and so on.
     """
-    body = {"urdf": robot, "srdf": srdf, "limits": limits, "group": group}
+    body: dict[str, Any] = {"urdf": robot, "srdf": srdf, "limits": limits, "group": group}
+    body["packages"] = dict(map(_package, package or ())) or None
     changes = _given(
         start=_pose(start),
         goal=_pose(goal),
@@ -90,7 +93,7 @@ def plan(
     if not problems and extension:
         raise InputError(f"--format is for many problems. For one, say -o plan.{extension}.")
     if not problems and robot is None and "robot" in changes:
-        raise InputError("--srdf, --group and --limits describe a robot. Name it with --robot.")
+        raise InputError("Some of these options describe a robot. Name it with --robot.")
     if len(problems) > 1 or any(path.is_dir() for path in problems) or extension:
         from brachis.cli.plan_folder import plan_folder
 
@@ -115,6 +118,13 @@ def _given(**options: Any) -> dict[str, Any]:
         for key, value in options.items()
         if value is not None
     }
+
+
+def _package(text: str) -> tuple[str, str]:
+    name, _, folder = text.partition("=")
+    if not (name and folder):
+        raise InputError(f"--package takes NAME=FOLDER, not {text!r}.")
+    return name, str(Path(folder).expanduser().absolute())
 
 
 def _pose(text: str | None) -> str | None:

@@ -57,7 +57,7 @@ def factor(unit: str) -> float | None:
 
 def split_unit(label: str) -> tuple[str, float | None]:
     """`knee (deg)` as `knee` and a degree in radians. Any other label stays whole."""
-    match = re.fullmatch(r"(.*\S)\s*[(\[]([^()\[\]]{1,12})[)\]]", label[:300])
+    match = re.fullmatch(r"(.*\S)\s*[(\[（]([^()\[\]]{1,12})[)\]）]", label[:300])
     size = factor(match[2]) if match else None
     return (match[1], size) if match and size else (label, None)
 

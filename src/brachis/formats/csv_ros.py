@@ -37,11 +37,15 @@ def read(grid: Grid, suffix: str) -> Trajectory | None:
 def _ros1(grid: Grid, suffix: str, header: int, labels: list[str]) -> Trajectory:
     rows = grid.used(header + 1)
     grid.check_width(rows, grid.width(header))
+    where = {label: column for column, label in enumerate(labels)}
     names, columns = (
-        [column for column, label in enumerate(labels) if re.fullmatch(pattern, label)]
-        for pattern in (r"field\.name\d+", r"field\.position\d+")
+        [
+            where[key]
+            for key in takewhile(where.__contains__, (f"{stem}{k}" for k in range(len(where))))
+        ]
+        for stem in ("field.name", "field.position")
     )
-    clocks = [labels.index(key) for key in ("field.header.stamp", "%time") if key in labels]
+    clocks = [where[key] for key in ("field.header.stamp", "%time") if key in where]
     if len(names) != len(columns) or not clocks:
         raise InputError(f"Line {grid.lines[header]} needs a time, and a name for each position.")
     # A stamp may be left unset, and then the time of arrival counts.
