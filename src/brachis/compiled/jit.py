@@ -5,6 +5,7 @@ arrays: Numba turns a Ctrl-C that arrives while it builds one into a SystemError
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,7 +31,8 @@ _OPTIONS: dict[str, Any] = {
 def _compile(function: Function, cached: bool = True, **options: Any) -> Function:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     if cached:
-        dispatcher._cache = KernelCache(function)
+        with suppress(RuntimeError):  # with nowhere to write, each run compiles anew
+            dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 

@@ -21,9 +21,9 @@ from brachis.spline import spline_slopes
 from brachis.world.surroundings import Surroundings
 
 MARGIN = 0.012  # metres of clearance to aim for
-HORIZON = 0.05  # metres within which obstacles are taken into account
+HORIZON = 0.045  # metres within which obstacles are taken into account
 TRUST = 0.6  # metres that any part may move in one iteration, by the levers, which overstate it
-SETTLED = 0.02  # the share of energy gained in an iteration, below which we stop
+SETTLED = 0.05  # the share of energy gained in an iteration, below which we stop
 NEAR_ENOUGH = 0.03  # a violation that the last step and the final projection can remove
 OVERPULL = 3.0  # contacts take up most of the pull toward the mean, so it may exceed the trust
 STEPS_A_CONSTRAINT = 4

@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.lanes import WIDTH
 from brachis.costs.objective import penetration_cost
 from brachis.optimize.descent import escape
 from brachis.optimize.stomp import Stomp
@@ -49,7 +50,10 @@ class Search:
         as_it_is = not request.nonlinear if self.guess is None else keep_guess or not request.robot
         if as_it_is:
             steps = max(request.steps, knots) if request.robot else request.steps
-            if isinstance(direct := self._polisher.finish(self._first_path(steps)), Verified):
+            path = self._first_path(steps)
+            glance = path[:: len(path) // WIDTH + 1].copy()  # one batch usually shows it is blocked
+            blocked = request.surroundings and request.surroundings.touches(glance)
+            if not blocked and isinstance(direct := self._polisher.finish(path), Verified):
                 return direct
         for attempt in count():
             if attempt and not self.with_tree and len(self.ends) > 2:

@@ -54,7 +54,7 @@ class Polisher:
         if self.request.linear:
             self.intent.conditioned(path)
         for _ in range(REPAIRS):
-            if not self._tighten(tightener, path, SETTLED / 10 if self.request.model else SETTLED):
+            if not self._tighten(tightener, path, SETTLED / 25 if self.request.model else SETTLED):
                 break
             found = self.finish(path)
             if isinstance(found, Verified):

@@ -171,7 +171,7 @@ class Request:
             raise InputError(
                 f"The model's coordinates ({textwrap.shorten(', '.join(model.names), 200)}) are "
                 f"not those of {self.body}, in its order. "
-                "If the model is of a hand, name it with link=."
+                "Read its recordings with body=; or, if it is of a hand, name that with link=."
             )
         return model
 

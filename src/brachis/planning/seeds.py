@@ -14,7 +14,7 @@ from brachis.optimize.tree_search import search
 from brachis.planning.ends import poses_on, sampling_box
 from brachis.planning.request import Request
 
-STRIDE, STRIDE_ON_MANIFOLD = 0.7, 0.6
+STRIDE, STRIDE_ON_MANIFOLD = 0.8, 0.8
 CHECKS_A_METRE = 8.0
 SHORTCUTS = 6  # tries, and one more for each corner
 ROUNDS = 100_000

@@ -97,6 +97,10 @@ class Surroundings:
                 flags[index] = self._inside_mesh(poses[index]) is not None
         return flags
 
+    def touches(self, poses: Array) -> bool:
+        """Whether any of `poses` (N, D) meets a surface."""
+        return mark_colliding(self.world, poses, np.empty(len(poses), bool)) > 0
+
     def contact(self, pose: Array) -> Contact | None:
         """The deepest contact at a pose, if anything is within a centimetre."""
         clearance, part, other_part, obstacle = deepest_contact(self.world, pose[None].copy(), 0.01)
