@@ -1,4 +1,4 @@
-"""Sine and cosine together, for numbers and for lanes, several times faster than the C library's."""
+"""Sine and cosine together, for numbers and for lanes, with no call into the C library."""
 
 import math
 from typing import Any
@@ -23,7 +23,7 @@ FLOAT32_SERIES, FLOAT64_SERIES = _series(7), _series(11)
 
 @inline
 def sin_cos(angle: Any, series: tuple[tuple[float, float], ...]) -> tuple[Any, Any]:
-    """By a series about the nearest multiple of π, as good as the precision that it is named for."""
+    """By a series about the nearest multiple of π, to the precision that it is named for."""
     turns = floor(angle * (1 / math.pi) + 0.5)
     x = angle - turns * _PI_HEAD - turns * _PI_TAIL
     sign = 1.0 - 2.0 * (turns - 2.0 * floor(turns * 0.5))

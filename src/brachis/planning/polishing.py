@@ -64,7 +64,7 @@ class Polisher:
         return None
 
     def _made_rigid(self, tightener: Tightener, path: Array) -> Verified | None:
-        """Markers give way one by one. Let their rigid groups follow and push again, until clear."""
+        """Markers give way one by one. Their rigid groups follow and are pushed, until clear."""
         model = self.request.model
         if not (isinstance(model, Model) and isinstance(self.request.body, Markers)):
             return None

@@ -59,7 +59,7 @@ def tree_guess(
     mean: Array,
     caution: float,
 ) -> Array | None:
-    """A path like `mean` (T, D), from `ends[0]` through `keys` to one of the other ends, if one is found."""
+    """A path like `mean` (T, D), from `ends[0]` through `keys` to another end, if one is found."""
     surroundings = request.surroundings
     if surroundings is None:
         return None

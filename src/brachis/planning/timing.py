@@ -19,7 +19,7 @@ FINER = 16
 
 
 def least_duration(robot: Robot, found: Verified) -> tuple[float, int]:
-    """The fewest seconds that keep evenly timed poses within the limits, and the joint that binds."""
+    """The fewest seconds that keep even steps within the limits, and the joint that binds."""
     poses, slopes = found
     limits, last = (robot.velocity_limits, robot.acceleration_limits), len(poses) - 1
     step, joint = shortest_step(poses, slopes, *limits)
