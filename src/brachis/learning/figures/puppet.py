@@ -118,7 +118,10 @@ class Puppet:
         priors = self._packed(inside)
         found = priors.copy()
         follow(*fixed, priors, stiffness, found, False)
-        return self._within_ranges(self._unpacked(found, prior, ends), ranged)
+        # Pins that a limb cannot meet within its ranges would jerk it from one frame to the next.
+        found -= priors
+        diffuse(found, times)
+        return self._within_ranges(self._unpacked(priors + found, prior, ends), ranged)
 
     def _facing(self, packed: Array, other: Array) -> Array:
         """A packed pose, with its quaternions' signs those of another."""

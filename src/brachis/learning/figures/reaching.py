@@ -28,7 +28,7 @@ SUBTREE = np.dtype(
 )
 MOST_STEPS = 12
 SETTLED = 0.03  # radians; the step after one this small would be of its square's size
-LONGEST_STEP = 0.5
+LONGEST_STEP, SHORTER = 0.5, 0.8  # ever shorter, or targets out of reach would make it flail
 
 
 @kernel
@@ -62,7 +62,7 @@ def follow(
         if warm:
             for k in range(len(pose)):
                 pose[k] = poses[t - 1, k]
-        for _ in range(MOST_STEPS):
+        for turn in range(MOST_STEPS):
             place(links, pose, frames)
             _unload(links, freedoms, frames, origin, subtrees)
             for p in range(len(carried)):
@@ -70,7 +70,7 @@ def follow(
                 miss = subtract(read_vector(targets[t, p]), point)
                 _load(subtrees, carriers[p], subtract(point, origin), miss, weights[t, p])
             _solve(links, freedoms, pose, priors[t], stiffness, subtrees, step)
-            if _advance(links, freedoms, step, pose) < SETTLED:
+            if _advance(links, freedoms, step, LONGEST_STEP * SHORTER**turn, pose) < SETTLED:
                 break
 
 
@@ -181,13 +181,13 @@ def _turn_to(prior: Array, pose: Array, at: int, axis: int) -> float:
 
 
 @inner
-def _advance(links: Array, freedoms: Array, step: Array, pose: Array) -> float:
+def _advance(links: Array, freedoms: Array, step: Array, longest: float, pose: Array) -> float:
     """Take the step, shortened if it is long, and return its largest angle."""
     largest = 0.0
     for n in range(len(step)):
         if links[freedoms[n]["link"]]["kind"] != PRISMATIC:
             largest = max(largest, abs(step[n]))
-    share = LONGEST_STEP / max(largest, LONGEST_STEP)
+    share = longest / max(largest, longest)
     for n in range(len(step)):
         link = links[freedoms[n]["link"]]
         at = link["coordinate"]
