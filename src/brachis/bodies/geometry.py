@@ -50,7 +50,7 @@ class Geometry:
         if "://" in self.file:
             raise FileError(
                 f"Cannot find the mesh {self.file} of link {self.link!r}. "
-                "Say where its package is, with packages={name: folder}."
+                "Say where its package is, with packages={name: folder} or --package NAME=FOLDER."
             )
         return Mesh.from_file(self.file, self.size, **place)
 
