@@ -161,3 +161,11 @@ def test_a_value_over_an_interval_holds_between_the_poses_too(kind, steps):
 def test_none_and_lone_values_stand_for_lists():
     assert bx.plan(START, GOAL, constraints=None, costs=None).cost == pytest.approx(2)
     assert bx.plan(START, GOAL, constraints=bx.Via([0, 1], at=0.5), costs=hinge).cost > 2.8
+
+
+def test_ctrl_c_inside_a_kernels_return_is_still_ctrl_c():
+    def interrupted(paths):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        bx.plan(START, GOAL, costs=interrupted)

@@ -12,6 +12,7 @@ from importlib import import_module
 from cyclopts import App, CycloptsError
 
 from brachis.cli.console import BAD_INPUT, INTERRUPTED, NO_PLAN, error_facts
+from brachis.compiled.interrupts import interruptible
 from brachis.errors import BrachisError, FileError, PlanningError
 
 COMMANDS = ("demo", "info", "learn", "plan", "fill", "convert", "evaluate", "view")
@@ -35,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for rank, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"brachis.cli.{name}"), name), sort_key=rank)
     try:
-        return app(tokens, exit_on_error=False) or 0
+        return interruptible(app)(tokens, exit_on_error=False) or 0
     except CycloptsError:
         return BAD_INPUT
     except BrachisError as error:

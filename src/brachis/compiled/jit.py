@@ -1,8 +1,4 @@
-"""The decorators that every compiled function uses.
-
-A kernel that Python calls may return an array or a tuple of numbers, but no tuple that holds
-arrays: Numba turns a Ctrl-C that arrives while it builds one into a SystemError.
-"""
+"""The decorators that every compiled function uses."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, as_list, finite
 from brachis.bodies.body import Body
+from brachis.compiled.interrupts import interruptible
 from brachis.constraints.constraint import Constraint
 from brachis.constraints.legged import Legged
 from brachis.costs.objective import Cost
@@ -25,6 +26,7 @@ from brachis.trajectory import Trajectory
 from brachis.world.scene import Scene
 
 
+@interruptible
 def plan(
     start: ArrayLike,
     goal: ArrayLike | Constraint | list[Constraint],
