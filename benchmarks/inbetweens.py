@@ -1,6 +1,6 @@
 """In-betweens on held-out motion capture: baselines, an ablation, time and memory.
 
-`python -m benchmarks.inbetweens [accuracy] [ablation] [speed]` runs the parts named, or all.
+`python -m benchmarks.inbetweens [accuracy] [samples] [ablation] [speed]` runs those parts, or all.
 """
 
 import sys
@@ -18,7 +18,7 @@ from brachis.learning.collecting import pieces_of
 from brachis.learning.cost_field import fit_cost_field
 from brachis.learning.figures.anatomy import clusters
 from brachis.learning.segment import Segment
-from brachis.planning.baselines import evenly
+from brachis.planning.baselines import Baselines, evenly
 from brachis.planning.evaluation import OURS, methods, planned
 
 REGIONS = 3
@@ -84,6 +84,32 @@ def feet(subject):
                 ]
             )
     return 100 * np.mean(figures, axis=0)
+
+
+def samples():
+    """Small takes of many kinds, against the best plain interpolation for each length of window."""
+    rows, ratios = [], []
+    for name, training, lengths in protocols.halves():
+        model = bx.learn(training)
+        own = []
+        for seconds, windows in lengths.items():
+            simple = Baselines(windows[:1], STEPS, free=False)
+            chosen = {
+                "Straight line": simple.line,
+                "SLERP": partial(simple.slerp, eased=False),
+                "Eased SLERP": simple.slerp,
+                OURS: partial(planned, model, STEPS),
+            }
+            *plain, ours = protocols.measure([(chosen, windows)], dict).means.values()
+            own.append((ours / min(plain), seconds))
+        ratios += [ratio for ratio, _ in own]
+        rows.append([name, training.duration, *max(own)])
+    worst = sorted(rows, key=lambda row: -row[2])[:5]
+    table("Sample takes: the worst", ["Take", "Learned from, s", "Ratio", "Window, s"], worst)
+    summary = [len(ratios), np.exp(np.log(ratios).mean())]
+    summary += [int(np.greater(ratios, limit).sum()) for limit in (1.1, 1.3, 2)]
+    header = ["Cases", "Geometric mean", "Over 1.1", "Over 1.3", "Over 2"]
+    table("Sample takes: error over that of the best interpolation", header, [summary])
 
 
 def altered(model, field=None, **settings):
@@ -206,7 +232,7 @@ def speed():
 
 
 def main():
-    for part in (accuracy, ablation, speed):
+    for part in (accuracy, samples, ablation, speed):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
 

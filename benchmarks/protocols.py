@@ -2,6 +2,7 @@
 
 import csv
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 from scipy.signal import find_peaks
@@ -80,6 +81,45 @@ def steps(subject):
 
 def windows(recording, frames, every):
     return [recording[at : at + frames + 1] for at in range(0, len(recording) - frames, every)]
+
+
+def sample_takes():
+    """Each readable sample of a skeleton or markers, less the markers that are often missing."""
+    paths = [DATA / "cmu" / name for name in ("01_01.amc", "85_02.c3d", "135_02.c3d")]
+    paths += [
+        path for kind in ("bvh", "c3d", "trc") for path in (DATA / "formats" / kind).iterdir()
+    ]
+    seen = set()
+    for path in sorted(paths):
+        try:
+            recording = bx.read(path)[1:]  # the first frame may be a T-pose
+        except bx.BrachisError:
+            continue
+        if isinstance(recording.body, bx.Markers):
+            present = np.isfinite(recording.points()[..., 0])
+            kept = present[present.sum(axis=1) > present.sum(axis=1).max() / 2].mean(axis=0) > 0.9
+            names = np.array(recording.point_names)[kept].tolist()
+            recording = bx.Trajectory(
+                recording.points()[:, kept], times=recording.times, names=names
+            )
+        if len(recording) > 40 and recording.positions.shape not in seen:  # some are copies
+            seen.add(recording.positions.shape)
+            yield path.name, recording
+
+
+def halves():
+    """Each half of each sample take, with up to 7 windows of each length from its other half."""
+    for name, recording in sample_takes():
+        middle, step = len(recording) // 2, np.median(np.diff(recording.times))
+        for training, rest in permutations((recording[:middle], recording[middle:])):
+            lengths = {}
+            for seconds in (0.25, 0.5, 1.0):
+                frames = max(round(seconds / step), 3)
+                found = windows(rest, frames, max((len(rest) - frames) // 7 + 1, 1))
+                if found := [each for each in found if np.isfinite(each.positions).all()]:
+                    lengths[seconds] = found
+            if lengths and np.isfinite(training.positions).all(axis=1).mean() > 0.2:
+                yield name, training, lengths
 
 
 def demonstrations(task):

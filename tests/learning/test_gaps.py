@@ -129,3 +129,11 @@ def test_the_command_reports_what_it_filled_and_what_it_could_not(tmp_path, caps
     assert facts["missing"] == [{"name": "marker4", "first": 0, "last": 599}]
     assert np.abs(bx.read(facts["output"]).points() - hinged())[:, 1].max() < 1e-4
     assert main(["fill", str(source), "-o", str(source)]) == 2
+
+
+def test_limbs_keep_their_length_while_every_marker_is_missing():
+    points = hinged()
+    filled = bx.fill_gaps(hidden(points, slice(250, 370))).points()[250:370]
+    for group in filled[:, :5], filled[:, 5:]:
+        apart = np.linalg.norm(group[:, 1:] - group[:, :1], axis=-1)
+        assert np.ptp(apart, axis=0).max() < 1e-3

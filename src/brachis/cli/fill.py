@@ -20,6 +20,8 @@ def fill(
     output: OptionalOutput = None,
     model: Path | None = None,
     rate: float | None = None,
+    part: str | None = None,
+    skeleton: Path | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Fill a take's gaps from the rest of it, and report what stays missing.
@@ -36,12 +38,14 @@ def fill(
         output: Where to write it, in the format that the extension names.
         model: A model from `brachis learn`, to help where whole poses are missing.
         rate: Frames a second, for a file that states none.
+        part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
+        skeleton: An AMC's ASF file, if it is not beside it.
     """
     import numpy as np
 
+    recorded = bx.read(take, rate=rate, part=part, skeleton=skeleton)
     output = output or take.with_stem(f"{take.stem}_filled")
-    protect_inputs(output, [take, model] if model else [take])
-    recorded = bx.read(take, rate=rate)
+    protect_inputs(output, [each for each in (take, model, skeleton) if each])
     learned = bx.Model.load(model) if model else None
     with progress("Filling gaps") as advance:
         result = bx.fill_gaps(recorded, learned, progress=advance)

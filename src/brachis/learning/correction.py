@@ -8,16 +8,15 @@ weights sum to nearly 1 among the data, and to 0 far from it, which leaves the f
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.learning.candidates import ranked
 from brachis.learning.library import Library, Windows
 from brachis.learning.scanning import distinct
-from brachis.learning.stored import Stored
+from brachis.learning.settings import Settings
 
 NEIGHBOURS = 64
 SHORTLIST = 1500
@@ -31,47 +30,15 @@ REMOTE = (
 SHARED = 0.018  # between windows that overlap, and so have the same accidents
 WHOLE_NOISE = 0.55
 REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
+STRIDE = 2.0  # travel beyond this is compared by its ratio, more than by its difference
 LOOKAHEAD = 0.25  # of the duration: a velocity counts as the move that it makes in this long
 FARTHEST_LOOK = 1.0  # tempos
-RETIMED = 0.65  # the distance that playing a window at quite another speed counts as
 STRANGE = 1.1  # a distance from the data at which the correction is half trusted
 # So is it where the windows miss the request by this share of its move. In that miss, their
 # distance counts this much, and so does a bend for each factor of e by which it is retimed.
 MISSED, BY_POSE, BY_SPEED = 0.7, 0.5, 1.7
+TWITCH = 0.1  # less trust than this is none: a tenth of a golf swing is no motion at all
 RETURNING = 0.1  # of its bend: the least move that a window which comes back is credited with
-FITTING = 0.4  # a distance well within the scatter between repeats of a motion
-
-
-@dataclass(frozen=True)
-class Settings(Stored):
-    """What cross-validation on the recordings chooses. Distances are in the library's unit.
-
-    Attributes:
-        width, noise: The kernel's length, and the variance of a window's own accidents.
-        haste: The distance that a factor of e in duration counts as.
-        backward, mirrored: The distances that reversing and mirroring a window count as.
-        correction: The share of it that is used; 0 where the geodesic is right without it.
-        geodesic: 1 to fall back on the geodesic; 0 for the shortest rigid motion.
-        easing: From 0 to 1, how slowly a motion starts and ends, before any correction.
-        familiar: The distance from the data within which held-out motions lie.
-    """
-
-    SHAPES: ClassVar = dict.fromkeys(("width", "noise", "familiar"), "+") | dict.fromkeys(
-        ("haste", "backward", "mirrored", "correction", "geodesic", "easing"), ""
-    )
-    width: float = 1.0
-    noise: float = 0.045
-    haste: float = 2.6
-    backward: float = 0.5
-    mirrored: float = 0.2
-    correction: float = 1.0
-    geodesic: float = 1.0
-    easing: float = 0.0
-    familiar: float = 1.0
-
-    def progress(self, fractions: Array) -> Array:
-        """How far along its line a motion is at `fractions` of its duration."""
-        return fractions + self.easing * lead(fractions)
 
 
 class Neighbours:
@@ -99,7 +66,7 @@ class Neighbours:
         slopes: tuple[Array | None, Array | None] = (None, None),
     ) -> None:
         self.distance = float(np.sqrt(windows.squares.min()))
-        ranks = _ranks(windows, settings, duration) * np.where(windows.whole, WHOLE_FAVOUR, 1)
+        ranks = ranked(windows, settings, duration) * np.where(windows.whole, WHOLE_FAVOUR, 1)
         best = np.argpartition(ranks, min(SHORTLIST, len(ranks) - 1))[:SHORTLIST]
         best = best[ranks[best].argsort()]
         best = best[distinct(windows.firsts[best], windows.lasts[best], NEIGHBOURS)]
@@ -116,9 +83,13 @@ class Neighbours:
                 theirs = 4 * motions[:, near] - 3 * motions[:, at] - motions[:, far]
                 theirs /= knots[far] - knots[at]
                 features.append(ahead * np.concatenate([slope[None], theirs])[:, None])
-        self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
         moves = np.concatenate([np.diff(features[0], axis=1), *features[1:]], axis=1)
         self.moves = moves.reshape(len(moves), -1)
+        if library.free:  # a stride that is a little longer bends much the same
+            travel = np.linalg.norm(ends[0].mean(axis=0)) * 2 * np.sqrt(ends.shape[1])
+            centres = features[0].mean(axis=2, keepdims=True)
+            features[0] -= centres * (1 - 1 / math.hypot(1, travel / STRIDE))
+        self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
         self.bends = off_line(motions, settings.progress(knots))
         shifts = abs(windows.firsts[:, None] - windows.firsts)
         shifts += abs(windows.lasts[:, None] - windows.lasts)
@@ -171,7 +142,8 @@ class Neighbours:
         # Recordings that keep repeating themselves are likelier to be repeated once more.
         caution = min(settings.familiar / STRANGE, 1) ** 2
         doubts = self.distance / max(STRANGE, settings.familiar), caution * miss / (MISSED * move)
-        return float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** 6)))
+        trust = float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** 6)))
+        return max(trust - TWITCH, 0) / (1 - TWITCH)
 
     @cached_property
     def _products(self) -> Array:
@@ -190,58 +162,11 @@ class Neighbours:
         return mixed.reshape(self.bends.shape[1:])
 
 
-def lead(fractions: Array) -> Array:
-    """How far ahead of even progress a motion is that starts and ends at rest."""
-    return fractions * (1 - fractions) * (2 * fractions - 1)
-
-
 def off_line(motions: Array, progress: Array) -> Array:
     """Motions (..., K, L, A) less the straight lines between their ends, at `progress` (K,)."""
     flat = motions.reshape(*motions.shape[:-2], -1)
     line = np.column_stack([1 - progress, progress]) @ flat[..., [0, -1], :]
     return np.subtract(flat, line, out=line).reshape(motions.shape)
-
-
-def candidates(
-    library: Library, settings: Settings, ends: Array, duration: float | None
-) -> tuple[Windows, float]:
-    """The windows for `ends` (2, L, A), and the duration by which to pick among them.
-
-    That is the one given, unless the recordings only show the motion at quite another speed.
-    """
-    timed = np.inf
-    if duration is not None:
-        near = library.windows(ends, duration)
-        timed = _ranks(near, settings, duration).min(initial=np.inf)
-        if timed <= RETIMED**2:
-            return near, duration
-    windows = library.windows(ends, None)
-    squares = _ranks(windows, settings, None)
-    if duration is not None and timed <= 2 * squares.min() + RETIMED**2:
-        return near, duration
-    return windows, _likeliest_duration(windows, squares)
-
-
-def _ranks(windows: Windows, settings: Settings, duration: float | None) -> Array:
-    """Squared distances that go easy on the traits, so that neighbours lie on every side."""
-    traits = settings.backward**2 * windows.backward + settings.mirrored**2 * windows.mirrored
-    if duration is not None:
-        traits = traits + np.square(settings.haste * np.log(windows.seconds / duration))
-    return windows.squares + traits / 4
-
-
-def _likeliest_duration(windows: Windows, squares: Array) -> float:
-    """The posterior median, where a request is as likely to be a whole clip as any other window.
-
-    Long windows are fewer, so a motion is preferred to the same with a repeat or a pause in it.
-    """
-    evidence = np.exp(-3 * squares / (squares.min() + FITTING**2))
-    whole = windows.whole
-    evidence *= np.where(whole, 1 / max(whole.sum(), 1), 1 / len(whole))
-    likely = np.flatnonzero(evidence > 1e-4 * evidence.max())
-    likely = likely[windows.seconds[likely].argsort()]
-    total = evidence[likely].cumsum()
-    return float(windows.seconds[likely[np.searchsorted(total, total[-1] / 2)]])
 
 
 def _limb_squares(features: Array, limbs: Array) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.learning.candidates import Velocities
 from brachis.learning.figures.pinning import Hold
 from brachis.learning.segment import Knowledge, Segment
 from brachis.learning.spaces import Vectors
@@ -16,8 +17,6 @@ SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
 HOLD = 1.0  # seconds, when nothing moves and the model has no tempo
 SAME_TIME = 2.0**-30  # of the duration
 NUDGE = 1e-6  # seconds
-
-Velocities = tuple[Array | None, Array | None]
 
 
 @dataclass(frozen=True, eq=False)

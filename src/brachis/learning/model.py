@@ -18,7 +18,6 @@ from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
 from brachis.geodesic.field import CostField
 from brachis.geodesic.function_field import FunctionField
-from brachis.learning.correction import Settings
 from brachis.learning.cost_field import field_from_arrays
 from brachis.learning.figures.feet import Feet
 from brachis.learning.figures.linkage import Linkage
@@ -27,6 +26,7 @@ from brachis.learning.figures.puppet import point_links
 from brachis.learning.inbetween import Inbetween, inbetween
 from brachis.learning.library import Library
 from brachis.learning.segment import Knowledge
+from brachis.learning.settings import Settings
 from brachis.learning.spaces import (
     Joints,
     MarkerFigure,

@@ -11,8 +11,10 @@ from brachis.arrays import Array
 from brachis.curve import Curve
 from brachis.geodesic.field import CostField
 from brachis.geodesic.path import Geodesic, least_cost_path
-from brachis.learning.correction import Neighbours, Settings, candidates
+from brachis.learning.candidates import Velocities, candidates
+from brachis.learning.correction import Neighbours
 from brachis.learning.library import Library
+from brachis.learning.settings import Settings
 from brachis.learning.spaces import Space, placed
 
 KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
@@ -55,7 +57,7 @@ class Segment:
         ends: Array,
         points: Array,
         duration: float | None,
-        velocities: tuple[Array | None, Array | None] = (None, None),
+        velocities: Velocities = (None, None),
         random: np.random.Generator | None = None,
     ) -> None:
         self.known, self.ends, self.points = known, ends, points
@@ -107,21 +109,19 @@ class Segment:
         self,
         library: Library,
         duration: float | None,
-        velocities: tuple[Array | None, Array | None],
+        velocities: Velocities,
         random: np.random.Generator | None,
     ) -> float:
         """Find the correction, and return the duration that it suggests."""
         settings, marks = self.known.settings, library.landmarks(self.points)
-        windows, seconds = candidates(library, settings, marks, duration)
+        first, last = (None if each is None else library.reduce @ each for each in velocities)
+        windows, seconds = candidates(library, settings, marks, duration, (first, last))
         self.distance = float(np.sqrt(windows.squares.min()))
         if not settings.correction:
             return seconds
         count = np.clip(KNOTS_A_TEMPO * seconds / library.tempo, FEWEST_KNOTS, MOST_KNOTS)
         knots = np.linspace(0, 1, int(count))
-        first, last = (
-            None if velocity is None else library.reduce @ velocity * (duration or seconds)
-            for velocity in velocities
-        )
+        first, last = (None if v is None else v * (duration or seconds) for v in (first, last))
         neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
         weights = neighbours.weights(settings)
         covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)

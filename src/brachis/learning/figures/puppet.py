@@ -92,10 +92,11 @@ class Puppet:
             self.freedoms.copy(),
             self.links["coordinate"][self.freedoms["link"][self.hinges]],
         )
-        freedoms["low"][self.hinges] = np.minimum(self.ranges[columns, 0], prior[:, columns].min(0))
-        freedoms["high"][self.hinges] = np.maximum(
-            self.ranges[columns, 1], prior[:, columns].max(0)
+        limits = (
+            np.minimum(self.ranges[columns, 0], prior[:, columns].min(axis=0)),
+            np.maximum(self.ranges[columns, 1], prior[:, columns].max(axis=0)),
         )
+        freedoms["low"][self.hinges], freedoms["high"][self.hinges] = limits
         fixed = self.links, freedoms, self.carried, self.carriers, targets, weights
         priors = self._packed(prior)
         found = priors.copy()
@@ -119,9 +120,12 @@ class Puppet:
         found = priors.copy()
         follow(*fixed, priors, stiffness, found, False)
         # Pins that a limb cannot meet within its ranges would jerk it from one frame to the next.
-        found -= priors
-        diffuse(found, times)
-        return self._within_ranges(self._unpacked(priors + found, prior, ends), ranged)
+        for _ in range(4):  # each pass takes more of the slow part, and little of a jerk
+            change = found - priors
+            diffuse(change, times)
+            priors += change
+        priors[:, columns] = priors[:, columns].clip(*limits)
+        return self._within_ranges(self._unpacked(priors, prior, ends), ranged)
 
     def _facing(self, packed: Array, other: Array) -> Array:
         """A packed pose, with its quaternions' signs those of another."""

@@ -1,0 +1,94 @@
+"""Which recorded windows a request may learn from, and how long it should take."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.library import Library, Windows
+from brachis.learning.settings import Settings
+
+RETIMED = 0.65  # the distance that playing a window at quite another speed counts as
+FITTING = 0.4  # a distance well within the scatter between repeats of a motion
+ALIKE = 0.1  # a distance that tells no two windows apart
+MOST_CLOCKED = 400  # windows whose velocities are compared with the request's
+INSTANT = 0.05  # of a window: the time over which its velocity at an end is taken
+AHEAD = 1.0  # tempos: a velocity counts as the move that it makes in this long
+
+Velocities = tuple[Array | None, Array | None]
+
+
+def candidates(
+    library: Library,
+    settings: Settings,
+    ends: Array,
+    duration: float | None,
+    velocities: Velocities,
+) -> tuple[Windows, float]:
+    """The windows for `ends` (2, L, A), and the duration by which to pick among them.
+
+    That is the one given, unless the recordings only show the motion at quite another speed.
+    `velocities` are None, or those of the landmarks (L, A) at each end.
+    """
+    timed = np.inf
+    if duration is not None:
+        near = library.windows(ends, duration)
+        timed = ranked(near, settings, duration).min(initial=np.inf)
+        if timed <= RETIMED**2:
+            return near, _as_shown(near, settings, duration)
+    windows = library.windows(ends, None)
+    squares = ranked(windows, settings, None)
+    if duration is not None and timed <= 2 * squares.min() + RETIMED**2:
+        return near, _as_shown(near, settings, duration)
+    if duration is None and any(each is not None for each in velocities):
+        return windows, _likeliest_duration(*_clocked(library, windows, squares, velocities))
+    return windows, _likeliest_duration(windows, squares)
+
+
+def ranked(windows: Windows, settings: Settings, duration: float | None) -> Array:
+    """Squared distances that go easy on the traits, so that neighbours lie on every side."""
+    traits = settings.backward**2 * windows.backward + settings.mirrored**2 * windows.mirrored
+    if duration is not None:
+        traits = traits + np.square(settings.haste * np.log(windows.seconds / duration))
+    return windows.squares + traits / 4
+
+
+def _as_shown(windows: Windows, settings: Settings, duration: float) -> float:
+    """The duration, or the nearest of those whole clips that match clearly better than it allows.
+
+    A demonstration that is asked for a little slower is still that demonstration.
+    """
+    timed, squares = ranked(windows, settings, duration).min(), ranked(windows, settings, None)
+    if not (windows.whole & (2 * squares + ALIKE**2 < timed)).any():
+        return duration
+    shown = windows.seconds[windows.whole & (squares < 2 * timed)]
+    return float(np.clip(duration, shown.min(), shown.max()))
+
+
+def _likeliest_duration(windows: Windows, squares: Array) -> float:
+    """The posterior median, where a request is as likely to be a whole clip as any other window.
+
+    Long windows are fewer, so a motion is preferred to the same with a repeat or a pause in it.
+    """
+    evidence = np.exp(-3 * squares / (squares.min() + FITTING**2))
+    whole = windows.whole
+    evidence *= np.where(whole, 1 / max(whole.sum(), 1), 1 / len(whole))
+    likely = np.flatnonzero(evidence > 1e-4 * evidence.max())
+    likely = likely[windows.seconds[likely].argsort()]
+    total = evidence[likely].cumsum()
+    return float(windows.seconds[likely[np.searchsorted(total, total[-1] / 2)]])
+
+
+def _clocked(
+    library: Library, windows: Windows, squares: Array, velocities: Velocities
+) -> tuple[Windows, Array]:
+    """The nearest windows, with their velocities' misses added to their squared distances."""
+    best = squares.argsort()[:MOST_CLOCKED]
+    windows, squares = windows.only(best), squares[best]
+    motions = library.motions(windows, np.array([0, INSTANT, 1 - INSTANT, 1]))
+    theirs = (motions[:, 1::2] - motions[:, ::2]) / (INSTANT * windows.seconds[:, None, None, None])
+    for end, velocity in enumerate(velocities):
+        if velocity is not None:
+            misses = AHEAD * library.tempo * (theirs[:, end] - velocity)
+            squares += np.square(misses).sum(axis=(1, 2)) / 2
+    return windows, squares
