@@ -55,6 +55,12 @@ def test_any_span_of_a_cycle_is_found_and_its_velocities_tell_its_duration(frame
         assert model.between(cycle[ends], **options).duration == pytest.approx(frames / 100, 0.1)
 
 
+def test_holding_a_recorded_pose_is_not_novel():
+    cycle = repeating(900)
+    model = bx.learn(bx.Trajectory(cycle, rate=100))
+    assert model.between(cycle[[30, 30]]).novelty < 1 < model.between(cycle[[30, 30]] + 1).novelty
+
+
 def test_a_trajectory_of_plain_vectors_is_learned_around_its_gaps():
     cycle = repeating(900)
     holed = cycle.copy()

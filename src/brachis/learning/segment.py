@@ -116,7 +116,9 @@ class Segment:
         settings, marks = self.known.settings, library.landmarks(self.points)
         first, last = (None if each is None else library.reduce @ each for each in velocities)
         windows, seconds = candidates(library, settings, marks, duration, (first, last))
-        self.distance = float(np.sqrt(windows.squares.min()))
+        held = np.array_equal(*self.ends)  # then only the pose can be new
+        nearest = library.windows(marks, library.intervals.min()) if held else windows
+        self.distance = float(np.sqrt(nearest.squares.min()))
         if not settings.correction:
             return seconds
         count = np.clip(KNOTS_A_TEMPO * seconds / library.tempo, FEWEST_KNOTS, MOST_KNOTS)

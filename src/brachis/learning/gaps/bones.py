@@ -28,7 +28,9 @@ def rigid_across(take: Trajectory, measured: Array, gaps: list[Array]) -> Array:
     if not 2 <= len(markers) <= MOST_MARKERS or len(frames) < FEWEST_SAMPLES:
         return take.positions
     linkage = Linkage.found_in(points[frames[:: len(frames) // SAMPLES + 1]][:, markers])
-    for gap in gaps if linkage else ():
+    if linkage is None:
+        return take.positions
+    for gap in gaps:
         span = slice(gap[0] - 1, gap[-1] + 2)
         motion, since = points[span, markers], take.times[span] - take.times[span.start]
         unpinned = Pins(np.zeros(0, np.int64), np.zeros((len(motion), 0)))
