@@ -17,6 +17,9 @@ def learn(
     components: int | None = None,
     rate: float | None = None,
     skeleton: Path | None = None,
+    robot: Path | None = None,
+    srdf: Path | None = None,
+    group: str | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn how a body moves from recordings, and save the model for `brachis plan`.
@@ -25,6 +28,7 @@ def learn(
     brachis learn 13_29.amc 13_30.amc -o exercise.npz
     brachis learn 13_29.amc:71-136 13_29.amc:136-203 -o jacks.npz
     brachis learn 13_29.amc --clips clips.csv -o exercise.npz
+    brachis learn pour_*.mcap --robot panda.urdf --srdf panda.srdf --group panda_arm -o pour.npz
     ```
 
     Args:
@@ -34,14 +38,22 @@ def learn(
         components: How many Fermat components. By default the spectrum says.
         rate: Frames a second, for files that state no times.
         skeleton: The AMC files' ASF file, if it is not beside them.
+        robot: The URDF of the robot that was recorded. Its joints are picked from the logs by name.
+        srdf: The robot's groups and disabled pairs.
+        group: The SRDF's group of joints to learn.
     """
     import brachis as bx
+    from brachis.trajectory import embodied
 
     protect_inputs(output, sources(files, clips, skeleton))
+    if robot is None and (srdf or group):
+        raise bx.InputError("--srdf and --group describe a robot: add --robot.")
     if output.suffix.lower() != ".npz":
         raise bx.FileError(f"Cannot write {output}: a model's extension is .npz.")
     with progress("Learning"):
-        takes = [clip.take for clip in read_clips(files, clips, rate, skeleton)]
+        found = read_clips(files, clips, rate, skeleton)
+        arm = robot and bx.Robot.from_urdf(robot, srdf, group=group)
+        takes = [embodied(clip.take, arm, clip.label) if arm else clip.take for clip in found]
         model = bx.learn(takes, components)
         model.save(output)
     count, frames = len(model.components), sum(map(len, takes))
