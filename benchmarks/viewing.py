@@ -1,8 +1,5 @@
-"""How long pages and pictures take, and the demo's first run: python -m benchmarks.viewing"""
+"""How long pages and pictures take: python -m benchmarks.viewing"""
 
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -46,15 +43,6 @@ def row(name, motion, folder):
     return [name, motion.duration, page.stat().st_size / 1e6, *seconds, film]
 
 
-def first_run(folder, *words):
-    script = "import sys; from brachis.cli.main import main; sys.exit(main())"
-    command = [sys.executable, "-c", script, "demo", *words]
-    with tempfile.TemporaryDirectory() as cache:
-        options = {"cwd": folder, "check": True, "capture_output": True}
-        options["env"] = os.environ | {"NUMBA_CACHE_DIR": cache}
-        return [timed(subprocess.run, command, **options)[1] for _ in range(2)]
-
-
 def main():
     take = bx.read(DATA / "cmu" / "13_29.amc")
     motions = {
@@ -67,8 +55,6 @@ def main():
         header = ["Motion", "Lasts, s", "Page, MB", "Page", "Strip", "Still", "mplot3d", "GIF"]
         rows = [row(name, motion, Path(scratch)) for name, motion in motions.items()]
         table("Seconds to draw and write", header, rows)
-        rows = [[f"demo {which}", *first_run(scratch, which)] for which in ("reach", "chain")]
-        table("Seconds for the demos", ["Command", "Nothing compiled", "Second run"], rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from brachis.world.collision import World
 from brachis.world.sweeps import edge_is_proven
 
 FIRST_CAPACITY = 512
-SLICE_SECONDS = 0.002
+SLICE_SECONDS = 0.001
 MOST_CONNECTING_STEPS = 96
 SAME_POSE = 1e-6
 HANDICAP = 0.03  # added to a node's squared distance for each failure, so that dead ends give way
@@ -59,7 +59,8 @@ def search(
         np.empty((2, capacity), np.int64),
         np.zeros(3, np.int64),
     )
-    rounds = 2048 if manifold is None and len(world.rig.spheres) * size < 5000 else 4
+    cheap = manifold is None and not edges.proven and len(world.rig.spheres) * size < 5000
+    rounds = 1024 if cheap else 4
     while (left := deadline.left()) > 0 and forest.counts[ROUNDS] < most_rounds:
         # Slices only pause the search, so their length does not change its result.
         until = int(min(forest.counts[ROUNDS] + rounds, most_rounds))
@@ -68,7 +69,7 @@ def search(
         if forest.counts[ROUNDS] < until:
             forest = _enlarged(forest)
         else:
-            rounds = max(1, int(rounds * min(4, SLICE_SECONDS / (left - deadline.left() + 1e-9))))
+            rounds = max(1, int(rounds * min(3, SLICE_SECONDS / (left - deadline.left() + 1e-9))))
     return None
 
 

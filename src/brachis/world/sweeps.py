@@ -145,4 +145,4 @@ def edge_is_proven(world: World, a: Array, b: Array) -> bool:
     for d in range(len(a)):
         poses[0, d], poses[1, d] = a[d], b[d]
         slopes[0, d] = slopes[1, d] = b[d] - a[d]
-    return certify(world, poses, slopes, new_stretches(integer(1)), integer(200))[0] == FREE
+    return certify(world, poses, slopes, new_stretches(integer(1)), integer(64))[0] == FREE
