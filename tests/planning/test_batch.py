@@ -73,7 +73,8 @@ def test_a_problem_that_cannot_be_sent_fails_alone(problems):
     odd = problems[0] | {"costs": [lambda paths: paths[..., 0] ** 2]}
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         outcomes = bx.plan_many([odd, *problems], pool)
-    assert "pickle" in str(outcomes[0])
+    assert isinstance(outcomes[0], Exception)
+    assert "lambda" in str(outcomes[0])
     assert_as_planned_alone(outcomes[1:], problems)
 
 
