@@ -136,7 +136,7 @@ def _tray_violation(poses):
 
 def _carry(robot, pose, waypoints):
     """Poses that take the tray's middle along a polyline, by small steps of inverse kinematics."""
-    poses, limits = [], (robot.lower.copy(), robot.upper.copy())
+    poses, limits = [], (robot.lower, robot.upper)
     for middle in np.concatenate([np.linspace(*pair, 25) for pair in pairwise(waypoints)]):
         sides = zip(HANDS, (GRIP / 2, -GRIP / 2), strict=True)
         grips = [bx.Pose(hand, middle + np.array([0, side, 0]), FORWARD) for hand, side in sides]

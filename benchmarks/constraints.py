@@ -57,7 +57,7 @@ def row(label, tasks, **options):
 def unpack(task):
     """The task's constraints and surroundings, as the planner sees them."""
     robot, start, goal = (task.arguments[key] for key in ("body", "start", "goal"))
-    limits = robot.lower.copy(), robot.upper.copy()
+    limits = robot.lower, robot.upper
     constraints = ConstraintSet(task.arguments["constraints"], robot, robot.names, start, limits)
     return constraints, Surroundings(robot, task.arguments["scene"], np.array([start, goal]))
 

@@ -149,7 +149,7 @@ def random_problem(generator, robot, judge, base, kind):
 def _moved_onto(robot, constraints, start, pose):
     from brachis.constraints.manifold import ConstraintSet
 
-    limits, poses = (robot.lower.copy(), robot.upper.copy()), np.array([pose])
+    limits, poses = (robot.lower, robot.upper), np.array([pose])
     ConstraintSet(constraints, robot, robot.names, start, limits).project(poses, 1)
     return poses[0]
 

@@ -65,5 +65,7 @@ def whole(value: int, name: str, least: int, most: int) -> int:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Several things, one or none, as a list."""
+    """Several things, one or none, as a list. A name is one thing."""
+    if isinstance(value, str):
+        return [value]
     return list(value) if isinstance(value, Iterable) else [] if value is None else [value]

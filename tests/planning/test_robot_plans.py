@@ -283,3 +283,8 @@ def test_stomp_alone_turns_to_another_goal_of_a_set():
     goals = [[3, 0], [-3.1, 0.5]]
     plan = bx.plan(**BLOCKED | {"goal": goals}, search=False)
     assert plan.trajectory.positions[-1].tolist() == goals[1]
+
+
+def test_one_name_is_not_an_allowed_pair():
+    with pytest.raises(bx.InputError, match="pairs of names"):
+        bx.Scene(allowed=["ab"])

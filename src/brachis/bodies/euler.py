@@ -56,6 +56,14 @@ def continuous(turns: Array, axes: Array) -> Array:
     return angles
 
 
+def steady_signs(quaternions: Array) -> Array:
+    """The signs (..., T, 1) that bring each of quaternions (..., T, 4) nearest the one before."""
+    agree = (quaternions[..., 1:, :] * quaternions[..., :-1, :]).sum(axis=-1, keepdims=True)
+    signs = np.ones((*quaternions.shape[:-1], 1))
+    signs[..., 1:, :] = np.where(agree < 0, -1, 1).cumprod(axis=-2)
+    return signs
+
+
 def slerp(first: Array, second: Array, fractions: Array) -> Array:
     """Unit quaternions (..., 4) at `fractions` (..., 1) of the shorter arc."""
     cosine = (first * second).sum(axis=-1, keepdims=True)

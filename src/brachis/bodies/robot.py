@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from brachis.arrays import Array, finite, numbers, whole
+from brachis.arrays import Array, as_list, finite, numbers, whole
 from brachis.bodies.assembly import Assembly
 from brachis.bodies.body import Body
 from brachis.bodies.chain import chain_fields
+from brachis.bodies.euler import slerp
 from brachis.bodies.geometry import Geometry
 from brachis.bodies.link_pairs import rigid_bodies
 from brachis.bodies.link_spheres import spheres_round
@@ -169,7 +170,7 @@ class Robot(Body):
         if name in self.tree.link_names:
             raise InputError(f"The robot has a link named {name!r}; give the shape another name.")
         links = [Link(**entry) for entry in self.tree.describe()["links"]]
-        excused = set(map(self.tree.index, [touching] if isinstance(touching, str) else touching))
+        excused = set(map(self.tree.index, as_list(touching)))
         bodies, cover = rigid_bodies(self.tree), spheres_round(shape)
         others = sorted(set(self.sphere_links.tolist()) - excused)
         pairs = [(other, held) for other in others if bodies[other] != bodies[parent]]
@@ -203,10 +204,7 @@ class Robot(Body):
         poses = super().interpolate(first, second, fractions)
         for part in self.tree.quaternions:
             left, right = self.normalised(first)[..., part], self.normalised(second)[..., part]
-            cosine, along = (left * right).sum(-1, keepdims=True), fractions[:, None]
-            arc = np.arccos(np.abs(cosine).clip(0, 1)) / np.pi
-            towards = along * np.sinc(along * arc) * np.where(cosine < 0, -right, right)
-            poses[:, part] = (1 - along) * np.sinc((1 - along) * arc) * left + towards
+            poses[:, part] = slerp(left, right, fractions[:, None])
         return self.normalised(poses)
 
     def describe(self) -> dict[str, Any]:

@@ -72,7 +72,9 @@ class ConstraintSet:
         self.manifold = Manifold(
             links,
             np.array([tuple(block) for block in blocks], BLOCK),
-            *limits,
+            # A robot's own are read-only, and kernels would compile again for that.
+            limits[0].copy(),
+            limits[1].copy(),
             rows=np.empty(rows, ROW),
             gradients=np.empty((rows, size)),
             frames=np.zeros((len(links), 4, 4)),

@@ -23,7 +23,7 @@ class Edges(NamedTuple):
         lower, upper: (D,), the box to sample from.
         density: (D,), collision checks for a unit change of each coordinate.
         weights: (D,), what each coordinate counts for in a distance.
-        stride: The longest step. On a manifold, it is short enough for a chord to stay near it.
+        stride: The longest step. It is short enough for a chord to stay near a manifold.
         moment: Which constraints apply.
         proven: Whether edges that sampling finds free are then proven.
     """
@@ -83,7 +83,7 @@ def step_toward(
         gained = gap - distance(reached, target)
         if gained < 0.1 * share * gap or distance(origin, reached) > 1.5 * share * gap:
             return False
-    return edge_is_free(world, origin, reached, edges.density, 0.0)
+    return edge_is_free(world, origin, reached, edges.density)
 
 
 @kernel

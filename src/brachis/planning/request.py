@@ -22,7 +22,7 @@ from brachis.constraints.linear import Linear, Prescribed, Velocity, Via
 from brachis.constraints.manifold import ConstraintSet
 from brachis.errors import InputError, unknown_name
 from brachis.learning.model import Model
-from brachis.world.scene import Scene
+from brachis.world.scene import Scene, check_scene
 from brachis.world.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -126,8 +126,7 @@ class Request:
 
     def surround(self, scene: Scene | None, ends: Array) -> None:
         """Put the body in the scene, near the poses `ends` (N, D)."""
-        if scene is not None and not isinstance(scene, Scene):
-            raise InputError(f"scene must be a bx.Scene, not a {type(scene).__name__}.")
+        check_scene(scene)
         if scene is not None and self.body is None:
             raise InputError(
                 'A scene needs a body. For one point in space, pass body=bx.Markers(["point"]).'
@@ -176,8 +175,7 @@ class Request:
         return model
 
     def constraint_set(self, constraints: Sequence[Constraint]) -> ConstraintSet:
-        limits = self.limits[0].copy(), self.limits[1].copy()
-        return ConstraintSet(constraints, self.body, self.names, self.start, limits)
+        return ConstraintSet(constraints, self.body, self.names, self.start, self.limits)
 
     def _sort_constraints(self) -> None:
         others: list[Constraint] = []

@@ -14,7 +14,7 @@ from brachis.optimize.tree_search import search
 from brachis.planning.ends import poses_on, sampling_box
 from brachis.planning.request import Request
 
-STRIDE, STRIDE_ON_MANIFOLD = 0.8, 0.8
+STRIDE = 0.8
 CHECKS_A_METRE = 8.0
 SHORTCUTS = 6  # tries, and one more for each corner
 ROUNDS = 100_000
@@ -64,7 +64,7 @@ def tree_guess(
     if surroundings is None:
         return None
     manifold = request.nonlinear.manifold if request.nonlinear else None
-    stride = (STRIDE_ON_MANIFOLD if manifold else STRIDE) / caution**0.5
+    stride = STRIDE / caution**0.5
     weights = surroundings.weights
     lower, upper = sampling_box(request, ends, caution**0.5)
     density = surroundings.levers * (CHECKS_A_METRE * caution)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from brachis.arrays import Array
+from brachis.bodies.euler import steady_signs
 from brachis.bodies.robot import Robot
 from brachis.compiled.clock import Deadline
 from brachis.constraints.links import LinkConstraint, Pose, Position
@@ -81,8 +82,7 @@ class HandModel:
             return frames[..., :3, 3]
         turns = Rotation.from_matrix(frames[..., :3, :3].reshape(-1, 3, 3)).as_quat()
         turns = turns.reshape(*frames.shape[:-2], 4)
-        agree = (turns[..., 1:, :] * turns[..., :-1, :]).sum(axis=-1, keepdims=True)
-        turns[..., 1:, :] *= np.cumprod(np.copysign(1, agree), axis=-2)
+        turns *= steady_signs(turns)
         return np.concatenate([frames[..., :3, 3], turns], axis=-1)
 
     def _target(self, hand: Array, moment: float, tolerance: float) -> LinkConstraint:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from brachis.arrays import Array, whole
+from brachis.arrays import Array, as_list, whole
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
@@ -160,7 +160,7 @@ def _busiest(motion: Motion, limits: Array) -> list[int]:
 
 
 def _named(valid: Sequence[str], names: Sequence[str]) -> list[int]:
-    names = [names] if isinstance(names, str) else list(names)
+    names = as_list(names)
     whole(len(names), "The number of coordinates", 1, MOST_NAMED_PANELS)
     for name in names:
         if name not in valid:

@@ -95,11 +95,6 @@ def segment_frame(frames: Array, segment: int) -> Frame:
 
 
 @inline
-def sphere_centre(spheres: Array, sphere: int) -> Vector:
-    return read_vector(spheres[sphere]["centre"])
-
-
-@inline
 def _place_segments(segments: Array, poses: Array, frames: Array) -> None:
     for index in range(1, len(segments)):
         segment = segments[index]

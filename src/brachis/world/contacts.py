@@ -25,6 +25,7 @@ from brachis.compiled.vectors import (
     cross,
     dot,
     read_frame,
+    read_vector,
     scale,
     subtract,
     transform,
@@ -36,19 +37,19 @@ from brachis.world.collision import (
     World,
     collide,
     segment_frame,
-    sphere_centre,
 )
 from brachis.world.obstacles import signed_distance
 from brachis.world.sweeps import load_poses
 
 # A contact is eight rows of lanes: clearance, part, point and normal.
 CLEARANCE, CARRIER, POINT, NORMAL, CONTACT_ROWS = 0, 1, 2, 5, 8
+MOST_CONTACTS = 96
 
 
 @inline
 def _world_centre(world: World, part: int, sphere: int) -> Vector:
     frame = segment_frame(world.scratch.frames, world.rig.parts[part]["segment"])
-    return transform(frame, sphere_centre(world.rig.spheres, sphere))
+    return transform(frame, read_vector(world.rig.spheres[sphere]["centre"]))
 
 
 @inline
@@ -141,9 +142,6 @@ def add_gradient(
             effort = dot(axis, normal) if segment["kind"] == PRISMATIC else dot(axis, torque)
             gradient[at] += sign * segment["multiplier"] * effort
         index = segment["parent"]
-
-
-MOST_CONTACTS = 96
 
 
 @kernel

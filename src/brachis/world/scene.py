@@ -48,3 +48,9 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"Scene({len(self.shapes)} obstacles)"
+
+
+def check_scene(scene: object) -> None:
+    """Refuse anything but a scene or None."""
+    if scene is not None and not isinstance(scene, Scene):
+        raise InputError(f"scene must be a bx.Scene, not a {type(scene).__name__}.")

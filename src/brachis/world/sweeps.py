@@ -50,7 +50,7 @@ def mark_colliding(world: World, poses: Array, colliding: Array) -> int:
 
 
 @inner
-def edge_is_free(world: World, a: Array, b: Array, density: Array, padding: float) -> bool:
+def edge_is_free(world: World, a: Array, b: Array, density: Array) -> bool:
     """Try about `density` · |b − a| poses after `a`, each batch spread over the whole edge."""
     samples = 0.0
     for d in range(len(a)):
@@ -60,7 +60,7 @@ def edge_is_free(world: World, a: Array, b: Array, density: Array, padding: floa
         fractions = (lane_numbers() + (1.0 - batch / batches)) * (1.0 / WIDTH)
         for d in range(len(a)):
             store(world.scratch.poses, d, fractions * (b[d] - a[d]) + (a[d] - world.shift[d]))
-        if collide(world, padding, integer(STOP_AT_FIRST))[0]:
+        if collide(world, 0.0, integer(STOP_AT_FIRST))[0]:
             return False
     return True
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
+from brachis.bodies.euler import steady_signs
 from brachis.bodies.skeleton import Skeleton
 
 QUATERNION = ("base_qx", "base_qy", "base_qz", "base_qw")
@@ -48,7 +49,6 @@ def rewound(body: Body | None, values: Array, poses: Array) -> Array:
 def _steady(quaternions: Array) -> Array:
     """Quaternions (T, 4), each with the sign that lies nearer the last one seen."""
     seen = np.flatnonzero(np.isfinite(quaternions).all(axis=1))
-    flips = (quaternions[seen[1:]] * quaternions[seen[:-1]]).sum(axis=1) < 0
     steady = quaternions.copy()
-    steady[seen[1:]] *= np.where(flips.cumsum() % 2, -1, 1)[:, None]
+    steady[seen] *= steady_signs(quaternions[seen])
     return steady

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import Array, finite, numbers, positive
+from brachis.arrays import Array, as_list, finite, numbers, positive
 from brachis.bodies.assembly import neutral_pose
 from brachis.bodies.dynamics import GRAVITY
 from brachis.bodies.robot import Robot
@@ -131,9 +131,7 @@ def footsteps(
 
 def _over(robot: Robot, near: Array, contacts: Sequence[Contact]) -> Array:
     held = [Pose(contact.link, contact.position, contact.quaternion_xyzw) for contact in contacts]
-    manifold = ConstraintSet(
-        held, robot, robot.names, near, (robot.lower.copy(), robot.upper.copy())
-    )
+    manifold = ConstraintSet(held, robot, robot.names, near, (robot.lower, robot.upper))
     poses = near[None].copy()
     if not manifold.project(poses, 1.0)[0]:
         raise PlanningError(
@@ -145,7 +143,7 @@ def _over(robot: Robot, near: Array, contacts: Sequence[Contact]) -> Array:
 
 
 def _indices(moving: str | Sequence[str], feet: list[str]) -> list[int]:
-    names = [moving] if isinstance(moving, str) else list(moving)
+    names = as_list(moving)
     for name in names or [""]:
         if name not in feet:
             raise unknown_name("foot", name, feet)

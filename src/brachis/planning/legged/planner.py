@@ -23,7 +23,7 @@ from brachis.planning.legged.task import Task
 from brachis.planning.request import Request
 from brachis.planning.result import Plan
 from brachis.trajectory import Trajectory
-from brachis.world.scene import Scene
+from brachis.world.scene import Scene, check_scene
 
 LONGEST = 300.0  # seconds
 LEAST_RATE = 200  # poses a second, so that a servo may go straight from each to the next
@@ -113,8 +113,7 @@ def _checked(
         raise InputError(f"Balance depends on timing: give a duration, of at most {LONGEST:g} s.")
     if not any(isinstance(constraint, Contact) for constraint in request.constraints):
         raise InputError("Balance needs something to stand on: add bx.Contact(foot) constraints.")
-    if scene is not None and not isinstance(scene, Scene):
-        raise InputError(f"scene must be a bx.Scene, not a {type(scene).__name__}.")
+    check_scene(scene)
     known = Contact | Balance | LinkConstraint | Function | Prescribed
     refused = [c.label for c in request.constraints if not isinstance(c, known)]
     refused += ["a model"] * bool(request.model) + ["costs"] * bool(costs)
