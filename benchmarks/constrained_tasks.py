@@ -11,8 +11,8 @@ import pinocchio as pin
 import brachis as bx
 from benchmarks import checker, motion_bench
 from benchmarks.common import DATA
-from brachis.constraints.manifold import ConstraintSet
-from brachis.world.surroundings import Surroundings
+from brachis.collision.checker import Surroundings
+from brachis.terms.manifold import ConstraintSet
 
 HANDS = ("left_gripper", "right_gripper")
 FORWARD = (0, np.sqrt(0.5), 0, np.sqrt(0.5))  # a gripper's z axis along the world's x

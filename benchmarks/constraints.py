@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 import brachis as bx
 from benchmarks import checker, constrained_tasks
 from benchmarks.common import median_seconds, result_path, table, timed
+from brachis.collision.checker import Surroundings
 from brachis.compiled.random import random_state
-from brachis.constraints.manifold import ConstraintSet
-from brachis.constraints.projection import rows_at
-from brachis.costs.objective import penetration_cost
-from brachis.optimize.conditioner import Conditioner
-from brachis.optimize.stomp import Stomp
-from brachis.world.surroundings import Surroundings
+from brachis.solvers.conditioner import Conditioner
+from brachis.solvers.stomp import Stomp
+from brachis.terms.manifold import ConstraintSet
+from brachis.terms.objective import penetration_cost
+from brachis.terms.projection import rows_at
 
 HEADER = ["Task", "Planner", "Clean", "False successes", "Median ms", "Median length"]
 HEADER += ["Worst at waypoints", "Worst on the curve"]

@@ -9,10 +9,10 @@ from benchmarks import protocols
 from benchmarks.common import result_path, table
 from benchmarks.paper_planner import paper_plan
 from benchmarks.protocols import STEPS
-from brachis.geodesic.path import least_cost_path
 from brachis.learning.cost_field import fit_cost_field
 from brachis.learning.figures.anatomy import distances
 from brachis.planning.evaluation import OURS, Evaluation, methods
+from brachis.solvers.geodesic.path import least_cost_path
 from brachis.view.errors import errors
 
 COMPONENTS = 3  # as in the paper

@@ -12,10 +12,10 @@ import numpy as np
 import brachis as bx
 from benchmarks.common import DATA, median_seconds, table, timed
 from benchmarks.paper_planner import paper_plan
-from brachis.geodesic.function_field import FunctionField
-from brachis.geodesic.marching import march
-from brachis.geodesic.path import least_cost_path
 from brachis.learning.cost_field import fit_cost_field
+from brachis.solvers.geodesic.function_field import FunctionField
+from brachis.solvers.geodesic.marching import march
+from brachis.solvers.geodesic.path import least_cost_path
 
 
 def hyperbolic(first, second):

@@ -7,7 +7,7 @@ Where none does, the nearest miss is stretched onto the goal. There is no polish
 
 import numpy as np
 
-from brachis.geodesic.marching import march
+from brachis.solvers.geodesic.marching import march
 
 CELLS = (2001, 201, 41)  # along each axis, for one, two and three components
 BISECTIONS = 12

@@ -9,7 +9,7 @@ from scipy.signal import find_peaks
 
 import brachis as bx
 from benchmarks.common import DATA
-from brachis.formats.dispatch import read_all
+from brachis.io.dispatch import read_all
 from brachis.planning.evaluation import Evaluation, errors_over_time
 
 STEPS = 50

@@ -56,7 +56,7 @@ def ompl_planner(robot, time_limit):
     """RRT-Connect and its simplifier, at OMPL's defaults, calling brachis's own pose check."""
     from ompl import base, geometric, util
 
-    from brachis.world.surroundings import Surroundings
+    from brachis.collision.checker import Surroundings
 
     util.setLogLevel(util.LogLevel.LOG_NONE)
     size = len(robot.names)
@@ -129,7 +129,7 @@ def surface_cloud(problem):
     """Points spread evenly over the surfaces of a problem's obstacles."""
     import trimesh
 
-    from brachis.bodies.geometry import triangles
+    from brachis.geometry.solids import triangles
 
     corners = np.concatenate([triangles(shape) for shape in problem.shapes])
     mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(corners), process=False)

@@ -10,7 +10,7 @@ import numpy as np
 import brachis as bx
 from benchmarks import constrained_tasks, motion_bench
 from benchmarks.common import ROOT, median_seconds, table
-from brachis.world.surroundings import Surroundings
+from brachis.collision.checker import Surroundings
 
 
 def pose_checks():

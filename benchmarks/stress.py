@@ -147,7 +147,7 @@ def random_problem(generator, robot, judge, base, kind):
 
 
 def _moved_onto(robot, constraints, start, pose):
-    from brachis.constraints.manifold import ConstraintSet
+    from brachis.terms.manifold import ConstraintSet
 
     limits, poses = (robot.lower, robot.upper), np.array([pose])
     ConstraintSet(constraints, robot, robot.names, start, limits).project(poses, 1)

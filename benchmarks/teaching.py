@@ -7,7 +7,7 @@ import brachis as bx
 from benchmarks import checker, motion_bench
 from benchmarks.common import DATA, table, timed
 from benchmarks.constrained_tasks import link_frames
-from brachis.constraints.manifold import ConstraintSet
+from brachis.terms.manifold import ConstraintSet
 
 HAND = "panda_grasptarget"
 READY = np.array([0, -0.785, 0, -2.356, 0, 1.571, 0.785])

@@ -1,8 +1,10 @@
-"""Every error that brachis raises on purpose."""
+"""Every error and warning that brachis raises on purpose."""
 
 from __future__ import annotations
 
 import difflib
+import sys
+import warnings
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
@@ -24,6 +26,10 @@ class FileError(BrachisError):
 
 class MissingExtraError(BrachisError, ImportError):
     """An optional feature's packages are not installed."""
+
+
+class BrachisWarning(UserWarning):
+    """Something that is harmless, but worth knowing."""
 
 
 class Reason(StrEnum):
@@ -88,3 +94,11 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:
     if len(ranked) > MOST_NAMES_LISTED:
         listed += f" and {len(ranked) - MOST_NAMES_LISTED} more"
     return InputError(f"There is no {kind} named {name!r}. Valid names: {listed}.")
+
+
+def warn(message: str) -> None:
+    """Issue a `BrachisWarning` from the line of the user's that called into brachis."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("brachis."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BrachisWarning, stacklevel=level)

@@ -147,7 +147,7 @@ class Trajectory:
 
     def write(self, path: PathLike, *, rate: float | None = None) -> None:
         """Save in the format that the extension names, resampled if a `rate` is given."""
-        from brachis.formats.dispatch import write  # the one import that points up the layers
+        from brachis.io.dispatch import write  # the one import that points up the layers
 
         write(self, path, rate=rate)
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation, Slerp
 
 import brachis as bx
-from brachis.bodies import euler
 from brachis.bodies.skeleton import Joint, Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
+from brachis.kinematics import euler
 from brachis.trajectory import matched
 
 ORDERS = ["".join(order) for order in itertools.permutations("XYZ")]

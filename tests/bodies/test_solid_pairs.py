@@ -8,7 +8,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 import brachis as bx
-from brachis.bodies.mesh_contact import box_tree, encloses, may_touch
+from brachis.geometry.mesh_contact import box_tree, encloses, may_touch
 from tests.bodies.robots import LIMIT, ball, box, joint, link, write
 
 

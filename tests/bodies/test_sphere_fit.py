@@ -6,11 +6,11 @@ from scipy.optimize import LinearConstraint, milp
 import brachis as bx
 from benchmarks import stock_robots
 from benchmarks.stock_robots import exposure, overshoot, spheres_of
-from brachis.bodies import sphere_fit
-from brachis.bodies.geometry import triangles
-from brachis.bodies.link_pairs import touching
-from brachis.bodies.set_cover import SetCover
-from brachis.bodies.surface import reaches
+from brachis.geometry import sphere_fit
+from brachis.geometry.link_pairs import touching
+from brachis.geometry.set_cover import SetCover
+from brachis.geometry.solids import triangles
+from brachis.geometry.surface import reaches
 from tests.bodies.robots import ball, box, joint, link, write, write_arm
 
 

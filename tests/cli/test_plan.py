@@ -8,7 +8,7 @@ import trimesh
 import brachis as bx
 from brachis.cli import plan_folder
 from brachis.cli.main import main
-from brachis.formats.problem_file import ProblemReader
+from brachis.io.problem.problem_file import ProblemReader
 from brachis.planning import forked
 from tests.bodies.robots import write_arm
 

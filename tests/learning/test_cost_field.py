@@ -3,8 +3,8 @@ import pytest
 
 import brachis as bx
 from benchmarks.light_rays import light_rays, refractive_index
-from brachis.geodesic.path import least_cost_path
 from brachis.learning.cost_field import field_from_arrays, fit_cost_field
+from brachis.solvers.geodesic.path import least_cost_path
 
 HEIGHTS = np.linspace(-0.9, 0.7, 17)[:, None]
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from brachis.arrays import Array, finite
-from brachis.bodies.kinematics import FLOATING, PRISMATIC, REVOLUTE
-from brachis.bodies.link_spheres import collision_model
 from brachis.bodies.srdf import Srdf
-from brachis.bodies.tree import KinematicTree, Link
 from brachis.bodies.urdf import Urdf, UrdfJoint
 from brachis.errors import FileError, InputError, unknown_name
+from brachis.geometry.link_spheres import collision_model
+from brachis.kinematics.forward import FLOATING, PRISMATIC, REVOLUTE
+from brachis.kinematics.tree import KinematicTree, Link
 
 FLOATING_PARTS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 BASE_JOINT = "base"

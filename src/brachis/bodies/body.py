@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from brachis.arrays import Array
 
 if TYPE_CHECKING:
-    from brachis.bodies.tree import KinematicTree
+    from brachis.kinematics.tree import KinematicTree
 
 
 class Body(ABC):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from brachis.bodies.assembly import DEFAULT_VELOCITY, SECONDS_TO_FULL_SPEED
-from brachis.bodies.kinematics import REVOLUTE
-from brachis.bodies.tree import KinematicTree, Link
+from brachis.kinematics.forward import REVOLUTE
+from brachis.kinematics.tree import KinematicTree, Link
 
 WIDEST_BEAD = 0.005
 

@@ -6,7 +6,6 @@ A wrench is a force, then its moment. Gravity pulls along the world's −z.
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.kinematics import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.bodies.robot import Robot
 from brachis.compiled.jit import inline, inner
 from brachis.compiled.vectors import (
@@ -21,6 +20,7 @@ from brachis.compiled.vectors import (
     subtract,
     unrotate,
 )
+from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC, REVOLUTE
 
 GRAVITY = 9.81
 MASS = np.dtype([("mass", "f8"), ("centre", "f8", (3,)), ("inertia", "f8", (3, 3))])

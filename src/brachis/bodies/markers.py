@@ -10,7 +10,7 @@ from brachis.arrays import Array
 from brachis.bodies.body import Body
 
 if TYPE_CHECKING:
-    from brachis.bodies.tree import KinematicTree
+    from brachis.kinematics.tree import KinematicTree
 
 
 class Markers(Body):
@@ -26,8 +26,8 @@ class Markers(Body):
     @cached_property
     def tree(self) -> KinematicTree:  # type: ignore[override]
         """Each marker on three slides, so that constraints and obstacles treat it as a link."""
-        from brachis.bodies.kinematics import PRISMATIC
-        from brachis.bodies.tree import KinematicTree, Link
+        from brachis.kinematics.forward import PRISMATIC
+        from brachis.kinematics.tree import KinematicTree, Link
 
         links = []
         for at, name in enumerate(self.names):

@@ -13,17 +13,17 @@ from brachis.arrays import Array, as_list, finite, numbers, whole
 from brachis.bodies.assembly import Assembly
 from brachis.bodies.body import Body
 from brachis.bodies.chain import chain_fields
-from brachis.bodies.euler import slerp
-from brachis.bodies.geometry import Geometry
-from brachis.bodies.link_pairs import rigid_bodies
-from brachis.bodies.link_spheres import spheres_round
 from brachis.bodies.robot_files import Packages
-from brachis.bodies.shapes import Shape
 from brachis.bodies.srdf import Srdf, read_srdf
-from brachis.bodies.tree import KinematicTree, Link
 from brachis.bodies.urdf import MOST_LINKS, read_urdf
 from brachis.errors import InputError
 from brachis.files import PathLike
+from brachis.geometry.link_pairs import rigid_bodies
+from brachis.geometry.link_spheres import spheres_round
+from brachis.geometry.shapes import Shape
+from brachis.geometry.solids import Geometry
+from brachis.kinematics.euler import slerp
+from brachis.kinematics.tree import KinematicTree, Link
 
 
 @dataclass(frozen=True, eq=False, repr=False)

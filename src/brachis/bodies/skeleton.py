@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from brachis.arrays import Array, finite
-from brachis.bodies import euler
 from brachis.bodies.body import Body
 from brachis.errors import InputError
+from brachis.kinematics import euler
 
 if TYPE_CHECKING:
-    from brachis.bodies.tree import KinematicTree
+    from brachis.kinematics.tree import KinematicTree
 
 ASF_CHANNELS = ("tx", "ty", "tz", "rx", "ry", "rz")
 BVH_CHANNELS = ("Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation")

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array
-from brachis.bodies.kinematics import PRISMATIC, REVOLUTE
-from brachis.bodies.tree import KinematicTree, Link
+from brachis.kinematics.forward import PRISMATIC, REVOLUTE
+from brachis.kinematics.tree import KinematicTree, Link
 
 if TYPE_CHECKING:
     from brachis.bodies.skeleton import Skeleton

@@ -6,12 +6,12 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.assembly import neutral_pose
-from brachis.bodies.geometry import Geometry
-from brachis.bodies.link_pairs import rigid_bodies
-from brachis.bodies.link_spheres import fingerprint
 from brachis.bodies.robot import Robot
-from brachis.bodies.sphere_cache import cached
 from brachis.errors import InputError
+from brachis.geometry.link_pairs import rigid_bodies
+from brachis.geometry.link_spheres import fingerprint
+from brachis.geometry.solids import Geometry
+from brachis.geometry.sphere_cache import cached
 
 FLAT_WITHIN = 0.002  # metres above the lowest point that still count as the sole
 STATIONS = 48

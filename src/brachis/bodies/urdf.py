@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from brachis.arrays import Array, direction
-from brachis.bodies.geometry import Geometry
 from brachis.bodies.robot_files import Locator, Packages, floats, read_robot_xml, text
-from brachis.bodies.shapes import Shape
 from brachis.errors import FileError, InputError
 from brachis.files import PathLike
+from brachis.geometry.shapes import Shape
+from brachis.geometry.solids import Geometry
 
 ZERO = (0.0, 0.0, 0.0)
 JOINT_KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "floating")

@@ -70,8 +70,8 @@ def _listed(listing: Path, takes: list[Clip]) -> list[Clip]:
 
 def _rows(listing: Path) -> dict[int, dict[str, str]]:
     """The rows under the header, by line number."""
-    from brachis.formats.grid import Grid
-    from brachis.formats.text import read_text
+    from brachis.io.tables.grid import Grid
+    from brachis.io.text import read_text
 
     grid = Grid(read_text(listing))
     for header in grid.used():
@@ -86,7 +86,7 @@ def _rows(listing: Path) -> dict[int, dict[str, str]]:
 
 
 def _frame(cell: str, column: str, line: int) -> int:
-    from brachis.formats.grid import parsed
+    from brachis.io.tables.grid import parsed
 
     value = parsed(cell)
     if value is None or not value.is_integer():

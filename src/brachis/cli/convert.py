@@ -44,7 +44,7 @@ def convert(
         resample: Write this many frames a second.
         points: Write where a skeleton's or a robot's joints are, in place of their angles.
     """
-    from brachis.formats import dispatch, sampling, summary
+    from brachis.io import dispatch, sampling, summary
 
     path = split(file)[0]
     protect_inputs(output, [path, *path.glob("*"), *filter(None, [skeleton])])

@@ -52,7 +52,7 @@ def info(
 def _described(
     file: str, rate: float | None, part: str | None, skeleton: Path | None
 ) -> tuple[dict[str, Any], str]:
-    from brachis.formats import dispatch, summary
+    from brachis.io import dispatch, summary
 
     if part is None and Path(file).exists() and (names := dispatch.parts(file)):
         takes = {name: summary.facts(dispatch.read(file, rate=rate, part=name)) for name in names}

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from brachis.cli.console import AsJson, OptionalOutput, progress, report
 from brachis.errors import InputError
-from brachis.formats.frame_names import split
+from brachis.io.frame_names import split
 
 Switch = Annotated[bool, Parameter(negative="")]
 PoseText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -102,7 +102,7 @@ def plan(
         )
     with progress("Planning (the first run compiles, which takes up to a minute)"):
         from brachis.cli.plan_job import headline, solve
-        from brachis.formats.problem_file import ProblemReader
+        from brachis.io.problem.problem_file import ProblemReader
 
         reader = ProblemReader()
         problem = reader.read(problems[0], changes) if problems else reader.build(changes, Path())

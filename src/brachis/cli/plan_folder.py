@@ -21,8 +21,8 @@ from brachis.bodies.body import Body
 from brachis.cli.console import BAD_INPUT, NO_PLAN, error_facts, progress, report
 from brachis.cli.plan_job import solve
 from brachis.errors import BrachisError, FileError, InputError, PlanningError, unknown_name
-from brachis.formats.dispatch import MODULES
-from brachis.formats.problem_file import ProblemReader
+from brachis.io.dispatch import MODULES
+from brachis.io.problem.problem_file import ProblemReader
 from brachis.planning.forked import on_all_cores
 
 JOURNAL = "journal.jsonl"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brachis.errors import InputError
-from brachis.formats.frame_names import frame_index, only_frame, split
+from brachis.io.frame_names import frame_index, only_frame, split
 
 if TYPE_CHECKING:
     from brachis.trajectory import Trajectory
@@ -16,7 +16,7 @@ def read_takes(
     text: str, *, rate: float | None = None, skeleton: Path | None = None
 ) -> dict[str, Trajectory]:
     """Every take that `text` names, by label: a file may hold several."""
-    from brachis.formats.dispatch import read_all
+    from brachis.io.dispatch import read_all
 
     file, part, frames = split(text)
     if part is None and frames is None:
@@ -28,7 +28,7 @@ def read_take(
     text: str, *, rate: float | None = None, part: str | None = None, skeleton: Path | None = None
 ) -> Trajectory:
     """The one take, or the clip of it, that `text` names."""
-    from brachis.formats.dispatch import read
+    from brachis.io.dispatch import read
 
     file, named, frames = split(text)
     take = read(file, rate=rate, part=part or named, skeleton=skeleton)
@@ -39,7 +39,7 @@ def read_frame(
     text: str, *, rate: float | None = None, skeleton: Path | None = None
 ) -> tuple[Trajectory, int]:
     """The whole take and the index that FILE:FRAME names. A file of one pose needs no frame."""
-    from brachis.formats.dispatch import read
+    from brachis.io.dispatch import read
 
     file, part, frames = split(text)
     take = read(file, rate=rate, part=part, skeleton=skeleton)

@@ -108,7 +108,7 @@ class Inputs:
 
     def _problem(self, found: dict[str, Path]) -> dict[str, Any]:
         """A model, robot or scene among the files replaces the problem's own."""
-        from brachis.formats.problem_file import ProblemReader
+        from brachis.io.problem.problem_file import ProblemReader
 
         given = {kind: str(path.absolute()) for kind, path in found.items()}
         changes: dict[str, Any] = {
@@ -138,7 +138,7 @@ class Inputs:
 
     def _failure(self, attempt: bx.Trajectory) -> PlanningError:
         """A saved attempt does not say what was wrong with it, so look for its deepest contact."""
-        from brachis.world.surroundings import Surroundings
+        from brachis.collision.checker import Surroundings
 
         message, body = "This attempt failed, and is not safe to run.", attempt.body
         if isinstance(body, bx.Robot) or (body and self._scene):

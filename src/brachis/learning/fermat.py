@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, whole
 from brachis.errors import InputError
-from brachis.geodesic.field import MOST_COMPONENTS, MOST_GRID_COMPONENTS
 from brachis.learning.recordings import Recordings, checked
 from brachis.learning.velocities import samples
+from brachis.solvers.geodesic.field import MOST_COMPONENTS, MOST_GRID_COMPONENTS
 from brachis.trajectory import Trajectory
 
 CLEAR_GAP = 10.0  # between neighbouring eigenvalues

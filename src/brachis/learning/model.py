@@ -16,8 +16,6 @@ from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
-from brachis.geodesic.field import CostField
-from brachis.geodesic.function_field import FunctionField
 from brachis.learning.cost_field import field_from_arrays
 from brachis.learning.figures.feet import Feet
 from brachis.learning.figures.linkage import Linkage
@@ -37,6 +35,8 @@ from brachis.learning.spaces import (
     placed,
 )
 from brachis.learning.stored import Stored, require
+from brachis.solvers.geodesic.field import CostField
+from brachis.solvers.geodesic.function_field import FunctionField
 
 VERSION = 1
 MOST_STEPS = 10_000_000

@@ -9,13 +9,13 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.curve import Curve
-from brachis.geodesic.field import CostField
-from brachis.geodesic.path import Geodesic, least_cost_path
 from brachis.learning.candidates import Velocities, candidates
 from brachis.learning.correction import Neighbours
 from brachis.learning.library import Library
 from brachis.learning.settings import Settings
 from brachis.learning.spaces import Space, placed
+from brachis.solvers.geodesic.field import CostField
+from brachis.solvers.geodesic.path import Geodesic, least_cost_path
 
 KNOTS_A_TEMPO, FEWEST_KNOTS, MOST_KNOTS = 6, 13, 129
 COVERED = 0.9  # weights that sum to this leave nothing to the geodesic

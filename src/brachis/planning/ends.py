@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from brachis.arrays import Array, numbers
-from brachis.constraints.constraint import Constraint
-from brachis.constraints.function import Function
-from brachis.constraints.links import LinkConstraint
-from brachis.constraints.manifold import ConstraintSet
+from brachis.collision.scene import Scene
 from brachis.errors import ConstraintError, InputError, PlanningError, Reason
 from brachis.planning.request import Request
+from brachis.terms.constraint import Constraint
+from brachis.terms.function import Function
+from brachis.terms.links import LinkConstraint
+from brachis.terms.manifold import ConstraintSet
 from brachis.trajectory import Trajectory
-from brachis.world.scene import Scene
 
 LIMIT_TOLERANCE = 1e-5
 END_TOLERANCE = 1e-4  # by which a pose that the user gives may miss a constraint

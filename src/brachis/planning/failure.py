@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from brachis.arrays import Array
-from brachis.costs.objective import penetration_cost
 from brachis.errors import PlanningError
 from brachis.planning.intent import Intent
 from brachis.planning.verification import Flaw, broken_constraint
 from brachis.spline import spline_slopes
+from brachis.terms.objective import penetration_cost
 from brachis.trajectory import Trajectory
 
 

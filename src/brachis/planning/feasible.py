@@ -8,16 +8,16 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.lanes import WIDTH
-from brachis.costs.objective import penetration_cost
-from brachis.optimize.descent import escape
-from brachis.optimize.stomp import Stomp
 from brachis.planning.failure import out_of_time
 from brachis.planning.intent import Intent
 from brachis.planning.polishing import Polisher
 from brachis.planning.request import DEFAULT_STEPS, Request
 from brachis.planning.seeds import key_poses, tree_guess
 from brachis.planning.verification import Verified
+from brachis.solvers.descent import escape
+from brachis.solvers.stomp import Stomp
 from brachis.spline import resample
+from brachis.terms.objective import penetration_cost
 
 USUAL_KNOTS, MOST_KNOTS = range(34, 67), 200
 MOST_CAUTION, BARE_CAUTION = 40.0, 6.0  # bare points slip through surfaces that would stop a sphere

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array
-from brachis.constraints.linear import Velocity
-from brachis.constraints.links import Pose, Position
-from brachis.optimize.band import coming_to_rest, easing
-from brachis.optimize.conditioner import Conditioner
-from brachis.optimize.equations import linear_equations, meet_or_explain
 from brachis.planning.request import DEFAULT_STEPS, Request
+from brachis.solvers.band import coming_to_rest, easing
+from brachis.solvers.conditioner import Conditioner
+from brachis.solvers.equations import linear_equations, meet_or_explain
 from brachis.spline import resample, spline_curve
+from brachis.terms.linear import Velocity
+from brachis.terms.links import Pose, Position
 
 
 class Intent:

@@ -9,21 +9,21 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, as_list, finite
 from brachis.bodies.body import Body
+from brachis.collision.scene import Scene
 from brachis.compiled.interrupts import interruptible
-from brachis.constraints.constraint import Constraint
-from brachis.constraints.legged import Legged
-from brachis.costs.objective import Cost
 from brachis.errors import InputError
 from brachis.learning.model import Model
-from brachis.optimize.edges import lengths_along
 from brachis.planning.ends import checked_ends
 from brachis.planning.feasible import Search
 from brachis.planning.refinement import refine
 from brachis.planning.request import Request
 from brachis.planning.result import Plan
 from brachis.planning.timing import timed
+from brachis.solvers.edges import lengths_along
+from brachis.terms.constraint import Constraint
+from brachis.terms.legged import Legged
+from brachis.terms.objective import Cost
 from brachis.trajectory import Trajectory
-from brachis.world.scene import Scene
 
 
 @interruptible

@@ -5,10 +5,10 @@ from __future__ import annotations
 from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.learning.model import Model
-from brachis.optimize.band import band
-from brachis.optimize.tightening import SETTLED, Tightener
 from brachis.planning.intent import Intent
 from brachis.planning.verification import Flaw, Verified, verify
+from brachis.solvers.band import band
+from brachis.solvers.tightening import SETTLED, Tightener
 from brachis.spline import resample
 
 REPAIRS, RIGID_ROUNDS = 4, 40

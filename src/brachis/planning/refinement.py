@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.costs.objective import Cost, excess_over, penetration_cost, user_cost
 from brachis.learning.model import Model
-from brachis.optimize.descent import descend, sensitive_coordinates
-from brachis.optimize.stomp import Stomp
 from brachis.planning.intent import Intent
 from brachis.planning.timing import least_duration
 from brachis.planning.verification import Verified, verify
+from brachis.solvers.descent import descend, sensitive_coordinates
+from brachis.solvers.stomp import Stomp
+from brachis.terms.objective import Cost, excess_over, penetration_cost, user_cost
 
 SAMPLES = 15
 SPREAD = 0.15  # of the path's extent

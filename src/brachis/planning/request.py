@@ -14,16 +14,16 @@ from brachis.arrays import Array, as_list, direction, finite, numbers, positive,
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
+from brachis.collision.checker import Surroundings
+from brachis.collision.scene import Scene, check_scene
 from brachis.compiled.clock import Deadline
 from brachis.compiled.random import random_state
-from brachis.constraints.constraint import Constraint
-from brachis.constraints.legged import Legged
-from brachis.constraints.linear import Linear, Prescribed, Velocity, Via
-from brachis.constraints.manifold import ConstraintSet
 from brachis.errors import InputError, unknown_name
 from brachis.learning.model import Model
-from brachis.world.scene import Scene, check_scene
-from brachis.world.surroundings import Surroundings
+from brachis.terms.constraint import Constraint
+from brachis.terms.legged import Legged
+from brachis.terms.linear import Linear, Prescribed, Velocity, Via
+from brachis.terms.manifold import ConstraintSet
 
 if TYPE_CHECKING:
     from brachis.planning.teaching import HandModel

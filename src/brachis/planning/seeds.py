@@ -8,11 +8,11 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.errors import ConstraintError, Reason
-from brachis.optimize.band import easing
-from brachis.optimize.edges import Edges, lengths_along, shorten, spaced_along
-from brachis.optimize.tree_search import search
 from brachis.planning.ends import poses_on, sampling_box
 from brachis.planning.request import Request
+from brachis.solvers.band import easing
+from brachis.solvers.edges import Edges, lengths_along, shorten, spaced_along
+from brachis.solvers.tree_search import search
 
 STRIDE = 0.8
 CHECKS_A_METRE = 8.0

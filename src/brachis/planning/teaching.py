@@ -9,18 +9,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from brachis.arrays import Array
-from brachis.bodies.euler import steady_signs
 from brachis.bodies.robot import Robot
 from brachis.compiled.clock import Deadline
-from brachis.constraints.links import LinkConstraint, Pose, Position
-from brachis.constraints.manifold import ConstraintSet
 from brachis.errors import InputError
+from brachis.kinematics.euler import steady_signs
 from brachis.learning.inbetween import Inbetween
 from brachis.learning.model import Model
-from brachis.optimize.band import band
-from brachis.optimize.conditioner import Conditioner
-from brachis.optimize.tightening import Tightener
+from brachis.solvers.band import band
+from brachis.solvers.conditioner import Conditioner
+from brachis.solvers.tightening import Tightener
 from brachis.spline import resample
+from brachis.terms.links import LinkConstraint, Pose, Position
+from brachis.terms.manifold import ConstraintSet
 
 KNOTS, STEPS_A_TARGET = 49, 3
 # Where the arm cannot follow exactly, it follows within these metres and radians.

@@ -8,13 +8,13 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import kernel
-from brachis.constraints.linear import Prescribed
-from brachis.constraints.manifold import ConstraintSet
-from brachis.constraints.projection import worst_violation
 from brachis.curve import Curve
 from brachis.planning.intent import Intent
 from brachis.planning.limits import keep_inside
 from brachis.spline import spline_slopes
+from brachis.terms.linear import Prescribed
+from brachis.terms.manifold import ConstraintSet
+from brachis.terms.projection import worst_violation
 
 # Half of what is promised anywhere on the curve, which leaves room for what lies between probes.
 CURVE_TOLERANCE = 5e-4

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from brachis.arrays import Array, finite
-from brachis.geodesic.field import MOST_GRID_COMPONENTS, CostField
 from brachis.learning.collecting import library_of, pieces_of
 from brachis.learning.model import Model
 from brachis.learning.recordings import runs_of
 from brachis.learning.spaces import placed
+from brachis.solvers.geodesic.field import MOST_GRID_COMPONENTS, CostField
 from brachis.trajectory import Trajectory, matched
 from brachis.view.motions import Motion, Motions, labelled
 from brachis.view.palette import code, nth

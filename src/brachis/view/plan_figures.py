@@ -17,12 +17,12 @@ from brachis.arrays import Array, as_list, whole
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
-from brachis.constraints.constraint import Constraint
-from brachis.constraints.linear import Linear, Via
 from brachis.errors import InputError, unknown_name
-from brachis.optimize.prior import TrajectoryPrior
 from brachis.planning.refinement import SPREAD
 from brachis.planning.result import Plan
+from brachis.solvers.prior import TrajectoryPrior
+from brachis.terms.constraint import Constraint
+from brachis.terms.linear import Linear, Via
 from brachis.view.motions import Motion, Motions, labelled
 from brachis.view.palette import CULPRIT, WHITE, code, mixed, nth
 from brachis.view.pictures import Shot

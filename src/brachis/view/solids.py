@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array
-from brachis.bodies.geometry import triangles
-from brachis.bodies.shapes import Box, Capsule, Plane, PointCloud, Shape, Sphere
+from brachis.collision.frames import frame_along
+from brachis.geometry.shapes import Box, Capsule, Plane, PointCloud, Shape, Sphere
+from brachis.geometry.solids import triangles
 from brachis.view.palette import Colour
-from brachis.world.frames import frame_along
 
 MANY = 1500  # copies, past which each is drawn more coarsely
 MOST_CLOUD_POINTS = 50_000

@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, numbers
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
-from brachis.bodies.shapes import Plane, PointCloud
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, unknown_name
+from brachis.geometry.shapes import Plane, PointCloud
 from brachis.view.actor import Actor
 from brachis.view.motions import Motions, as_points, labelled
 from brachis.view.palette import CULPRIT, OBSTACLE, PLANE, nth
 from brachis.view.solids import Solid, obstacle
 
 if TYPE_CHECKING:
-    from brachis.world.scene import Scene
+    from brachis.collision.scene import Scene
 
 MOST_MOTIONS = 64
 IN_A_ROW = 5

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.euler import slerp
+from brachis.kinematics.euler import slerp
 from brachis.learning.figures import rotations
 from brachis.learning.figures.anatomy import averaging
 from brachis.learning.figures.feet import Pins

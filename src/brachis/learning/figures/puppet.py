@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies import euler
-from brachis.bodies.kinematics import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.bodies.skeleton import Skeleton
+from brachis.kinematics import euler
+from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.learning.figures.anatomy import distances
 from brachis.learning.figures.feet import Pins
 from brachis.learning.figures.reaching import FREEDOM, diffuse, follow

@@ -7,9 +7,9 @@ with weights for masses and misses for forces. That takes time in proportion to 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.kinematics import FLOATING, PRISMATIC, place
 from brachis.compiled.jit import inline, inner, kernel
 from brachis.compiled.vectors import Vector, cross, read_frame, read_vector, rotate, subtract
+from brachis.kinematics.forward import FLOATING, PRISMATIC, place
 
 # A link, which of a ball's axes, the freedom that it rides on (-1 for none), and a hinge's range.
 FREEDOM = np.dtype(

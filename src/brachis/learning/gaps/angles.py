@@ -6,8 +6,8 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
-from brachis.bodies.euler import steady_signs
 from brachis.bodies.skeleton import Skeleton
+from brachis.kinematics.euler import steady_signs
 
 QUATERNION = ("base_qx", "base_qy", "base_qz", "base_qw")
 

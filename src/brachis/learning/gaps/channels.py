@@ -14,8 +14,8 @@ from itertools import combinations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.geodesic.kernel_field import squared_distances
 from brachis.learning.gaps.process import Guess, feature_kernels, joined, regress, time_kernels
+from brachis.solvers.geodesic.kernel_field import squared_distances
 
 # How many measured frames away from a gap the frames lie that are always learned from.
 BESIDE = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 16, 19, 23, 28, 34, 42, 52, 64, 80])

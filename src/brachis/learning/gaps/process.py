@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
 from brachis.arrays import Array
-from brachis.geodesic.kernel_field import squared_distances
+from brachis.solvers.geodesic.kernel_field import squared_distances
 
 ROUNDS = 4
 JITTER = 1e-11

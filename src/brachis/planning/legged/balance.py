@@ -10,11 +10,11 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.dynamics import GRAVITY, mass_table
 from brachis.bodies.robot import Robot
-from brachis.constraints.legged import Balance
 from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
 from brachis.planning.legged.forces import LEVER, Carried, loads
 from brachis.planning.legged.motion import Basis, Motion
 from brachis.planning.legged.stances import SAME_TIME, Limb, airborne, switches
+from brachis.terms.legged import Balance
 
 # By how much a wrench may miss, in units of the weight and the weight times LEVER. A cubic cannot
 # follow a flight exactly, nor bring a force exactly to nothing.

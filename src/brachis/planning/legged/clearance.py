@@ -10,14 +10,14 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
+from brachis.collision.checker import Surroundings
+from brachis.collision.scene import Scene
 from brachis.compiled.clock import Deadline
-from brachis.optimize.rows import ROW, add_contacts
 from brachis.planning.legged.demand import Demand, Flaw, Rows
 from brachis.planning.legged.ground import Ground
 from brachis.planning.legged.motion import Basis, Motion
 from brachis.planning.legged.swings import eased
-from brachis.world.scene import Scene
-from brachis.world.surroundings import Surroundings
+from brachis.solvers.rows import ROW, add_contacts
 
 MARGIN, HORIZON = 0.01, 0.04  # metres
 GIVE = 0.2  # of the margin

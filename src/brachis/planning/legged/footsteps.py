@@ -13,13 +13,13 @@ from brachis.bodies.assembly import neutral_pose
 from brachis.bodies.dynamics import GRAVITY
 from brachis.bodies.robot import Robot
 from brachis.bodies.soles import outline, patch
-from brachis.constraints.legged import Contact
-from brachis.constraints.links import Pose
-from brachis.constraints.manifold import ConstraintSet
 from brachis.errors import InputError, PlanningError, Reason, unknown_name
 from brachis.planning.legged.motion import floats
 from brachis.planning.legged.prior import carried_along
 from brachis.planning.legged.stances import quaternion_of
+from brachis.terms.legged import Contact
+from brachis.terms.links import Pose
+from brachis.terms.manifold import ConstraintSet
 
 SETTLING = 0.8  # seconds on all feet before the first step, and after the last
 

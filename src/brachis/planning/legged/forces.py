@@ -21,9 +21,9 @@ from brachis.bodies.dynamics import (
     read_at,
     write_at,
 )
-from brachis.bodies.kinematics import place
 from brachis.compiled.jit import inner, kernel
 from brachis.compiled.vectors import add, cross, read_frame, scale, subtract, unrotate
+from brachis.kinematics.forward import place
 
 LEVER = 0.1  # metres: wrenches are in units of the robot's weight, and its weight times this
 NUDGE = 1e-6

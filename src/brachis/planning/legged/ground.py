@@ -13,14 +13,14 @@ from itertools import product
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.geometry import triangles
 from brachis.bodies.markers import Markers
-from brachis.bodies.shapes import Plane, PointCloud, Shape
+from brachis.collision.checker import Surroundings
+from brachis.collision.scene import Scene
+from brachis.collision.sweeps import mark_colliding
 from brachis.errors import ConstraintError, Reason
+from brachis.geometry.shapes import Plane, PointCloud, Shape
+from brachis.geometry.solids import triangles
 from brachis.planning.legged.stances import Limb, Stance
-from brachis.world.scene import Scene
-from brachis.world.surroundings import Surroundings
-from brachis.world.sweeps import mark_colliding
 
 SINK, HOVER = 1e-3, 3e-3  # metres by which a planted sole may be inside its support, or above it
 PLANE_REACH = 2.0  # metres round a sole within which a plane must stay behind it

@@ -10,12 +10,12 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.assembly import SECONDS_TO_FULL_SPEED
 from brachis.bodies.robot import Robot
-from brachis.constraints.linear import Prescribed
-from brachis.constraints.manifold import ConstraintSet
-from brachis.constraints.projection import rows_at, worst_violation
 from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
 from brachis.planning.legged.motion import BASE, Basis, Motion
 from brachis.planning.legged.stances import haste
+from brachis.terms.linear import Prescribed
+from brachis.terms.manifold import ConstraintSet
+from brachis.terms.projection import rows_at, worst_violation
 
 # Metres or radians from a target, so a planted foot moves at most twice this in a stance.
 TOLERANCE, HOPELESS = 3e-4, 5e-3

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 
 from brachis.bodies.robot import Robot
-from brachis.constraints.constraint import Constraint
-from brachis.constraints.function import Function
-from brachis.constraints.legged import Balance, Contact
-from brachis.constraints.linear import Prescribed
-from brachis.constraints.links import LinkConstraint
+from brachis.collision.scene import Scene, check_scene
 from brachis.errors import InputError, PlanningError, Reason
-from brachis.optimize.edges import lengths_along
 from brachis.planning.legged.demand import Flaw
 from brachis.planning.legged.motion import Motion, floats
 from brachis.planning.legged.settling import settle
 from brachis.planning.legged.task import Task
 from brachis.planning.request import Request
 from brachis.planning.result import Plan
+from brachis.solvers.edges import lengths_along
+from brachis.terms.constraint import Constraint
+from brachis.terms.function import Function
+from brachis.terms.legged import Balance, Contact
+from brachis.terms.linear import Prescribed
+from brachis.terms.links import LinkConstraint
 from brachis.trajectory import Trajectory
-from brachis.world.scene import Scene, check_scene
 
 LONGEST = 300.0  # seconds
 LEAST_RATE = 200  # poses a second, so that a servo may go straight from each to the next

@@ -8,18 +8,18 @@ import numpy as np
 
 from brachis.arrays import Array, positive
 from brachis.bodies.dynamics import GRAVITY
-from brachis.bodies.geometry import triangles
-from brachis.bodies.kinematics import FIXED, FLOATING, PRISMATIC
 from brachis.bodies.robot import Robot
-from brachis.bodies.shapes import Mesh, Plane, PointCloud
 from brachis.bodies.soles import hull_of
+from brachis.collision.frames import frame_along
+from brachis.collision.scene import Scene
 from brachis.errors import InputError
 from brachis.extras import require
+from brachis.geometry.shapes import Mesh, Plane, PointCloud
+from brachis.geometry.solids import triangles
+from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.planning.legged.motion import BASE, floats
 from brachis.planning.legged.stances import quaternion_of
 from brachis.trajectory import Trajectory
-from brachis.world.frames import frame_along
-from brachis.world.scene import Scene
 
 RATE, SUBSTEPS = 200, 5  # of the controller and the log, a second; and of the physics in each
 AFTERWARDS = 1.0  # seconds for which the last pose is held

@@ -10,12 +10,12 @@ import numpy as np
 
 from brachis.arrays import Array, direction
 from brachis.bodies.robot import Robot
-from brachis.bodies.shapes import Shape
 from brachis.bodies.soles import outline, patch, rigid_with, seen_from
-from brachis.constraints.legged import Contact
-from brachis.constraints.links import Pose
 from brachis.errors import ConstraintError, Reason
+from brachis.geometry.shapes import Shape
 from brachis.planning.legged.motion import Basis
+from brachis.terms.legged import Contact
+from brachis.terms.links import Pose
 
 SAME_TIME = 1e-6
 SPACING, FLIGHT_SPACING = 0.08, 0.015  # the most seconds between knots

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from brachis.bodies.robot import Robot
-from brachis.constraints.function import Function
-from brachis.constraints.legged import Balance, Contact
-from brachis.constraints.linear import Prescribed
-from brachis.constraints.links import LinkConstraint
+from brachis.collision.scene import Scene
 from brachis.planning.ends import checked_ends
 from brachis.planning.legged.balance import Balancing
 from brachis.planning.legged.clearance import Clearing, allowing
@@ -22,7 +19,10 @@ from brachis.planning.legged.prior import Prior, carried_along
 from brachis.planning.legged.stances import basis_for, held_poses, limbs_of
 from brachis.planning.legged.swings import Swinging, eased
 from brachis.planning.request import Request
-from brachis.world.scene import Scene
+from brachis.terms.function import Function
+from brachis.terms.legged import Balance, Contact
+from brachis.terms.linear import Prescribed
+from brachis.terms.links import LinkConstraint
 
 UNDERFOOT = 0.7  # the least upward part of a normal, for its limb to carry the base along
 

@@ -1,0 +1,209 @@
+"""One body in one scene: the Python face of the collision kernels."""
+
+from __future__ import annotations
+
+import math
+import threading
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.body import Body
+from brachis.bodies.robot import Robot
+from brachis.collision.collide import World, new_scratch
+from brachis.collision.contacts import deepest_contact
+from brachis.collision.hierarchy import encloses
+from brachis.collision.obstacles import TRIANGLES, pack
+from brachis.collision.scene import Scene
+from brachis.collision.sphere_model import Spheres, build_rig
+from brachis.collision.sweeps import FREE, UNFINISHED, certify, mark_colliding, new_stretches
+from brachis.compiled.clock import Deadline
+from brachis.compiled.lanes import WIDTH
+from brachis.errors import unknown_name
+from brachis.kinematics.forward import FIXED, FLOATING
+from brachis.kinematics.tree import KinematicTree, Link
+
+# The kernels work in float32, about an origin that is moved to the body in steps this long.
+ANCHOR_METRES = 32.0
+NOTHING_IGNORED = np.zeros((0, 0), np.int64)
+# Keeps a ray off the edges of a mesh whose corners have round coordinates.
+JITTER = np.sqrt([2, 3, 5]) * 1e-7
+
+
+class Contact(NamedTuple):
+    """A link, the obstacle or link nearest to it, and the clearance between them in metres."""
+
+    link: str
+    obstacle: str
+    clearance: float
+
+
+class _Rigged:
+    """What is worked out once for a body, and for where in the world it is."""
+
+    def __init__(self, body: Body, shift: Array, span: float) -> None:
+        self.shift, self.span, self.threads = shift, span, threading.local()
+        self.spheres, extent = _spheres_of(body), np.full(len(shift), span)
+        if isinstance(body, Robot):
+            limits = np.maximum(np.abs(body.lower), np.abs(body.upper))
+            extent = np.where(np.isfinite(limits), limits, span)
+        tree, self.anchor = _anchored(body.tree, shift)
+        self.anchored = bool(self.anchor.any())
+        self.rig = build_rig(tree, self.spheres, extent)
+        self.levers = self.rig.levers.max(axis=0, initial=0).astype(float)
+        weights = np.sqrt(self.levers + 0.02 * self.levers.max() + 1e-9)
+        self.weights = weights / weights.mean()
+        links = body.tree.links
+        self.bases = links["coordinate"][(links["kind"] == FLOATING) & _is_first_joint(body.tree)]
+        self.roams = bool(self.bases.size) or not isinstance(body, Robot)
+
+
+_rigged: WeakKeyDictionary[Body, _Rigged] = WeakKeyDictionary()
+
+
+class Surroundings:
+    """`body` in `scene`, near the poses `ends` (N, D). It serves the thread that made it.
+
+    Attributes:
+        world: The tables that kernels take.
+        levers: (D,), the most metres that any part moves for a unit change of each coordinate.
+        weights: (D,), of mean 1: a compromise between those and counting coordinates alike.
+    """
+
+    def __init__(self, body: Body, scene: Scene, ends: Array) -> None:
+        self.body, self.scene = body, scene
+        rigged = self._rigged = _rigged_near(body, ends)
+        if not hasattr(rigged.threads, "scratch"):
+            rigged.threads.scratch = new_scratch(rigged.rig)
+        obstacles = scene.obstacles
+        if rigged.anchored:
+            obstacles = pack(scene.shapes, scene.margin, rigged.anchor)
+        self.levers, self.weights = rigged.levers, rigged.weights
+        self.world = World(
+            rigged.rig, obstacles, NOTHING_IGNORED, rigged.shift, rigged.threads.scratch
+        )
+        if scene.allowed:
+            self._allow()
+
+    def colliding(self, poses: Array) -> Array:
+        """(N,): which of `poses` (N, D) touch something, or lie inside a mesh."""
+        flags = np.empty(len(poses), bool)
+        mark_colliding(self.world, poses, flags)
+        if self.scene.has_meshes:
+            for index in np.flatnonzero(~flags):
+                flags[index] = self._inside_mesh(poses[index]) is not None
+        return flags
+
+    def touches(self, poses: Array) -> bool:
+        """Whether any of `poses` (N, D) meets a surface."""
+        return mark_colliding(self.world, poses, np.empty(len(poses), bool)) > 0
+
+    def contact(self, pose: Array) -> Contact | None:
+        """The deepest contact at a pose, if anything is within a centimetre."""
+        clearance, part, other_part, obstacle = deepest_contact(self.world, pose[None].copy(), 0.01)
+        if clearance > 0 and (inside := self._inside_mesh(pose)):
+            return inside
+        if part < 0:
+            return None
+        other = self.scene.names[obstacle] if other_part < 0 else self._link_of(other_part)
+        return Contact(self._link_of(part), other, clearance)
+
+    def first_unproven(self, poses: Array, slopes: Array, deadline: Deadline) -> float | None:
+        """None if the cubic curve is proven free. Else a place, in steps, where it is not."""
+        stretches, batches = new_stretches(len(poses) - 1), 1 + 8192 // len(self.world.rig.spheres)
+        while True:
+            outcome, place = certify(self.world, poses, slopes, stretches, batches)
+            if outcome != UNFINISHED or deadline.passed():
+                return None if outcome == FREE else place
+
+    def _link_of(self, part: int) -> str:
+        return self.body.tree.link_names[self.world.rig.parts["link"][part]]
+
+    def _allow(self) -> None:
+        rig, names, links = self.world.rig, self.scene.names, self.body.tree.link_names
+        carriers = np.array(links)[rig.parts["link"]]
+        ignored = np.zeros((len(rig.parts), -(-len(names) // WIDTH)), np.int64)
+        kept = np.ones(len(rig.pairs), bool)
+        for pair in self.scene.allowed:
+            for name in pair:
+                if name not in links and name not in names:
+                    raise unknown_name("link or obstacle", name, links + names)
+            for link, other in (pair, pair[::-1]):
+                kept &= (carriers[rig.pairs] != (link, other)).any(axis=1)
+                for obstacle in (index for index, name in enumerate(names) if name == other):
+                    ignored[carriers == link, obstacle // WIDTH] |= 1 << obstacle % WIDTH
+        levers = rig.levers[np.r_[np.ones(len(rig.parts), bool), kept]]
+        rig = rig._replace(pairs=rig.pairs[kept], levers=levers)
+        self.world = self.world._replace(rig=rig, ignored=ignored)
+
+    def _inside_mesh(self, pose: Array) -> Contact | None:
+        """Surfaces stop a motion from entering a mesh, so only its ends need this test."""
+        obstacles, spheres = self.world.obstacles, self._rigged.spheres
+        frames = self.body.tree.frames(pose)[spheres.links, :3]
+        centres = np.matvec(frames[..., :3], spheres.centres) + frames[..., 3] - self._rigged.anchor
+        for index in np.flatnonzero(obstacles.table["kind"] == TRIANGLES):
+            mesh, name = obstacles.table[index], self.scene.names[index]
+            local = centres @ mesh["inverse"][:, :3].T + mesh["inverse"][:, 3] + JITTER
+            nodes, corners = obstacles.nodes[mesh["node"] :], obstacles.corners[mesh["corner"] :]
+            for sphere in np.flatnonzero((np.abs(local) <= mesh["half"]).all(axis=1)):
+                link = self.body.tree.link_names[spheres.links[sphere]]
+                allowed = {link, name} in map(set, self.scene.allowed)
+                if not allowed and encloses(nodes, corners, local[sphere]):
+                    return Contact(link, name, -float(spheres.radii[sphere]))
+        return None
+
+
+def _rigged_near(body: Body, ends: Array) -> _Rigged:
+    rigged = _rigged.get(body) or _rigged.setdefault(
+        body, _Rigged(body, np.zeros(ends.shape[1]), 8.0)
+    )
+    if rigged.roams:
+        shift = np.zeros(ends.shape[1])
+        for at in rigged.bases:
+            shift[at : at + 3] = np.round(ends[0, at : at + 3] / ANCHOR_METRES) * ANCHOR_METRES
+        span = 2.0 ** math.ceil(math.log2(np.abs(ends - shift).max() + 4))
+        if span != rigged.span or (shift != rigged.shift).any():
+            rigged = _rigged[body] = _Rigged(body, shift, span)
+    return rigged
+
+
+def _spheres_of(body: Body) -> Spheres:
+    """A robot's own spheres. Skeletons and markers are bare points, which may pass each other."""
+    if isinstance(body, Robot):
+        return Spheres(
+            body.sphere_links, body.sphere_centres, body.sphere_radii, body.collision_pairs
+        )
+    links = np.array([body.tree.index(name) for name in body.point_names])
+    return Spheres(links, np.zeros((len(links), 3)), np.zeros(len(links)), np.zeros((0, 2), int))
+
+
+def _is_first_joint(tree: KinematicTree) -> Array:
+    """(L,): the moving links that hang from the world by fixed joints alone."""
+    moved = [False] * (len(tree.links) + 1)  # the last stands for the world
+    parents, moving = tree.links["parent"], tree.links["kind"] != FIXED
+    for index, parent in enumerate(parents):
+        moved[index] = moved[parent] or moving[index]
+    return moving & ~np.array(moved)[parents]
+
+
+def _anchored(tree: KinematicTree, shift: Array) -> tuple[KinematicTree, Array]:
+    """The tree for poses less `shift`, moved near the origin; and how far it was moved."""
+    first = np.flatnonzero(_is_first_joint(tree))
+    pose = shift.copy()
+    for quaternion in tree.quaternions:
+        pose[quaternion.stop - 1] = 1
+    anchor = np.round(tree.positions(pose, first[:1]).sum(axis=0) / ANCHOR_METRES) * ANCHOR_METRES
+    if not anchor.any() and not shift.any():
+        return tree, anchor
+    links = [Link(**entry) for entry in tree.describe()["links"]]
+    for index, link in enumerate(links):
+        origin = np.array(link.origin)
+        if link.kind == FLOATING:
+            origin[:3, 3] += origin[:3, :3] @ shift[link.coordinate : link.coordinate + 3]
+        if link.parent < 0:
+            origin[:3, 3] -= anchor
+        links[index] = replace(link, origin=origin)
+    return KinematicTree(links, tree.size), anchor

@@ -1,0 +1,180 @@
+"""How near a body comes to things, and which way leads off."""
+
+from typing import Any
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.collision.collide import (
+    LIST_HITS,
+    WITH_BASE,
+    World,
+    collide,
+    segment_frame,
+)
+from brachis.collision.obstacles import signed_distance
+from brachis.collision.sweeps import load_poses
+from brachis.compiled.jit import inline, inner, integer, kernel
+from brachis.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    load,
+    load_vector,
+    maximum,
+    spread,
+    sqrt,
+    store,
+    store_vector,
+    where,
+    where_vector,
+)
+from brachis.compiled.vectors import (
+    Vector,
+    cross,
+    dot,
+    read_frame,
+    read_vector,
+    scale,
+    subtract,
+    transform,
+    unrotate,
+)
+from brachis.kinematics.forward import FLOATING, PRISMATIC
+
+# A contact is eight rows of lanes: clearance, part, point and normal.
+CLEARANCE, CARRIER, POINT, NORMAL, CONTACT_ROWS = 0, 1, 2, 5, 8
+MOST_CONTACTS = 96
+
+
+@inline
+def _world_centre(world: World, part: int, sphere: int) -> Vector:
+    frame = segment_frame(world.scratch.frames, world.rig.parts[part]["segment"])
+    return transform(frame, read_vector(world.rig.spheres[sphere]["centre"]))
+
+
+@inline
+def _measure(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
+    """A hit's clearance, its sphere's centre, and the direction in which the clearance grows."""
+    centre = _world_centre(world, hit["part"], hit["sphere"])
+    radius = world.rig.spheres[hit["sphere"]]["radius"]
+    if hit["other_part"] >= 0:
+        gap = subtract(centre, _world_centre(world, hit["other_part"], hit["other"]))
+        length = sqrt(dot(gap, gap))
+        clearance = length - (radius + world.rig.spheres[hit["other"]]["radius"])
+        return clearance, centre, scale(gap, 1.0 / (length + 1e-12))
+    obstacle = world.obstacles.table[hit["other"]]
+    inverse = read_frame(obstacle["inverse"])
+    local = transform(inverse, centre)
+    distance, normal = signed_distance(world.obstacles, obstacle, local, spread(up_to + radius))
+    return distance - radius, centre, unrotate(inverse, normal)
+
+
+@inner
+def nearest_contacts(world: World, up_to: float, query: int, keys: Array, contacts: Array) -> int:
+    """For the poses in the lanes: the nearest contact of each group of parts with each thing.
+
+    Fills `keys` (N, 3) with the group, the other part or -1, and the obstacle or -1; and
+    `contacts` (N · CONTACT_ROWS, WIDTH). Returns how many there are.
+    """
+    count = 0
+    for index in range(collide(world, up_to, query | LIST_HITS)[1]):
+        hit = world.scratch.hits[index]
+        part, other_part = world.rig.parts[hit["part"]], hit["other_part"]
+        obstacle = hit["other"] if other_part < 0 else -1
+        slot = count - 1
+        while slot >= 0 and (
+            keys[slot, 0] != part["group"]
+            or keys[slot, 1] != other_part
+            or keys[slot, 2] != obstacle
+        ):
+            slot -= 1
+        if slot < 0:
+            if count == len(keys):
+                continue
+            slot, count = count, count + 1
+            keys[slot, 0], keys[slot, 1], keys[slot, 2] = part["group"], other_part, obstacle
+            store(contacts, slot * CONTACT_ROWS + CLEARANCE, spread(np.inf))
+        row = slot * CONTACT_ROWS
+        clearance, centre, normal = _measure(world, hit, up_to)
+        nearer = clearance < load(contacts, row + CLEARANCE)
+        store(contacts, row + CLEARANCE, where(nearer, clearance, load(contacts, row + CLEARANCE)))
+        store(contacts, row + CARRIER, where(nearer, hit["part"], load(contacts, row + CARRIER)))
+        for at, vector in ((row + POINT, centre), (row + NORMAL, normal)):
+            store_vector(contacts, at, where_vector(nearer, vector, load_vector(contacts, at)))
+    return count
+
+
+@inline
+def new_contacts(keys: Array) -> tuple[int, int]:
+    """The shape of the `contacts` that go with `keys`."""
+    return len(keys) * CONTACT_ROWS, WIDTH
+
+
+@inline
+def _lane_of(array: Array, row: int, lane: int) -> Vector:
+    return array[row, lane], array[row + 1, lane], array[row + 2, lane]
+
+
+@inner
+def add_gradient(
+    world: World, contacts: Array, row: int, lane: int, part: int, sign: float, gradient: Array
+) -> None:
+    """Add to `gradient` (D,) how fast a contact's point, riding on `part`, follows its normal."""
+    frames, index = world.scratch.frames, world.rig.parts[part]["segment"]
+    point, normal = _lane_of(contacts, row + POINT, lane), _lane_of(contacts, row + NORMAL, lane)
+    while index > 0:
+        segment = world.rig.segments[index]
+        at, axis = segment["coordinate"], _lane_of(frames, 12 * index + 6, lane)
+        torque = cross(subtract(point, _lane_of(frames, 12 * index + 9, lane)), normal)
+        if segment["kind"] == FLOATING:
+            above = 12 * segment["parent"]
+            x, y = _lane_of(frames, above, lane), _lane_of(frames, above + 3, lane)
+            parent, origin = (x, y, cross(x, y), x), read_frame(segment["origin"])
+            push = unrotate(origin, unrotate(parent, normal))
+            twist = unrotate(origin, unrotate(parent, torque))
+            imaginary = _lane_of(world.scratch.poses, at + 3, lane)
+            real, across = world.scratch.poses[at + 6, lane], cross(twist, imaginary)
+            for k in range(3):
+                gradient[at + k] += sign * push[k]
+                gradient[at + 3 + k] += 2 * sign * (real * twist[k] + across[k])
+            gradient[at + 6] -= 2 * sign * dot(twist, imaginary)
+        else:
+            effort = dot(axis, normal) if segment["kind"] == PRISMATIC else dot(axis, torque)
+            gradient[at] += sign * segment["multiplier"] * effort
+        index = segment["parent"]
+
+
+@kernel
+def penetrations(world: World, paths: Array, padding: float) -> Array:
+    """(K, T): the metres by which each inner pose's contacts fall short of `padding`, summed."""
+    depths, lanes = np.zeros(paths.shape[:2]), np.empty((1, WIDTH), np.float32)
+    keys = np.empty((MOST_CONTACTS, 3), np.int64)
+    contacts = np.empty(new_contacts(keys), np.float32)
+    for k in range(len(paths)):
+        for first in range(1, paths.shape[1] - 1, WIDTH):
+            count = load_poses(world, paths[k, :-1], first)
+            total = spread(0.0)
+            for slot in range(nearest_contacts(world, padding, integer(0), keys, contacts)):
+                wanted = padding if keys[slot, 1] < 0 else 0.0
+                total = total + maximum(
+                    wanted - load(contacts, slot * CONTACT_ROWS + CLEARANCE), 0.0
+                )
+            store(lanes, 0, total)
+            for lane in range(count):
+                depths[k, first + lane] = lanes[0, lane]
+    return depths
+
+
+@kernel
+def deepest_contact(world: World, pose: Array, up_to: float) -> tuple[float, int, int, int]:
+    """At one pose (1, D): the least clearance, its part, and the other part or the obstacle."""
+    keys = np.empty((MOST_CONTACTS, 3), np.int64)
+    contacts = np.empty(new_contacts(keys), np.float32)
+    load_poses(world, pose, 0)
+    deepest = (np.inf, -1, -1, -1)
+    for slot in range(nearest_contacts(world, up_to, integer(WITH_BASE), keys, contacts)):
+        clearance = np.float64(contacts[slot * CONTACT_ROWS + CLEARANCE, 0])
+        if clearance < deepest[0]:
+            part = int(contacts[slot * CONTACT_ROWS + CARRIER, 0])
+            deepest = (clearance, part, keys[slot, 1], keys[slot, 2])
+    return deepest

@@ -1,0 +1,184 @@
+"""A body's spheres and joints, as the tables that the collision kernels read.
+
+Links that are fixed to each other merge into one segment, whose joint turns about or slides along
+its own z axis. Segment 0 is the world. A part is one link's spheres, as a hierarchy of bounding
+spheres in depth-first order.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.collision.frames import frame_along
+from brachis.collision.obstacles import ROUNDING_ERROR
+from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
+from brachis.kinematics.tree import KinematicTree
+
+MOST_GROUPS = 32
+MOST_CHILDREN = 6
+
+SEGMENT = np.dtype(
+    [
+        ("parent", "i4"),
+        ("kind", "i4"),
+        ("coordinate", "i4"),
+        ("multiplier", "f4"),
+        ("offset", "f4"),
+        ("origin", "f4", (3, 4)),
+    ],
+    align=True,
+)
+PART = np.dtype(
+    [
+        ("link", "i4"),
+        ("segment", "i4"),
+        ("group", "i4"),  # neighbouring parts of a long chain report one contact between them
+        ("root", "i4"),
+    ],
+    align=True,
+)
+# In the segment's frame. `size` counts the sphere and those under it: the robot's own have 1.
+SPHERE = np.dtype([("centre", "f4", (3,)), ("radius", "f4"), ("size", "i4")], align=True)
+
+
+class Rig(NamedTuple):
+    """Tables of `SEGMENT` and `PART`, with parts far from the base first.
+
+    Attributes:
+        spheres: Rows of `SPHERE`, each grown by the float32 error.
+        pairs: (M, 2), the parts that are checked against each other.
+        levers: (P + M, D). A part's spheres move at most levers[p] · |Δq| in the world, and a
+            pair's at most levers[P + m] · |Δq| against each other.
+    """
+
+    segments: Array
+    parts: Array
+    spheres: Array
+    pairs: Array
+    levers: Array
+
+
+class Spheres(NamedTuple):
+    """Spheres on a tree: links (S,), centres (S, 3), radii (S,), and link pairs (M, 2) to check."""
+
+    links: Array
+    centres: Array
+    radii: Array
+    pairs: Array
+
+
+def build_rig(tree: KinematicTree, spheres: Spheres, extent: Array) -> Rig:
+    """`extent` (D,) bounds each coordinate's size, which matters for sliding joints."""
+    segments, owners, placements = _merge_links(tree)
+    links = np.unique(spheres.links)[::-1]
+    parts = np.zeros(len(links), PART)
+    rows: list[tuple[Array, float, int]] = []
+    for index, link in enumerate(links):
+        mine, placement = spheres.links == link, placements[link]
+        group = index * min(MOST_GROUPS, len(links)) // len(links)
+        parts[index] = link, owners[link], group, len(rows)
+        centres = spheres.centres[mine] @ placement[:3, :3].T + placement[:3, 3]
+        rows += _nest(centres, spheres.radii[mine])
+    table = np.array(rows, SPHERE)
+
+    part_of = {link: index for index, link in enumerate(links.tolist())}
+    listed = [
+        (part_of[a], part_of[b]) for a, b in spheres.pairs.tolist() if {a, b} <= part_of.keys()
+    ]
+    pairs = np.array(listed, np.int32).reshape(-1, 2)
+    arms, spans = _arms(segments, parts, table, extent)
+    # Joints above both parts of a pair carry them together, and bring them no closer.
+    carried = arms >= 0
+    arms = arms.clip(0)
+    apart = (arms[pairs[:, 0]] + arms[pairs[:, 1]]) * (carried[pairs[:, 0]] ^ carried[pairs[:, 1]])
+    levers = _per_coordinate(segments, np.vstack([arms, apart]), tree.size)
+
+    # Each joint adds its rounding error in proportion to the length of chain beyond it.
+    guard = ROUNDING_ERROR * (arms.sum(axis=1) + 4 * spans + 0.1)
+    table["radius"] += np.repeat(guard, table["size"][parts["root"]]) * (1 + (table["size"] > 1))
+    return Rig(segments, parts, table, pairs, levers.astype(np.float32))
+
+
+def _nest(centres: Array, radii: Array) -> list[tuple[Array, float, int]]:
+    """Rows of `SPHERE`: one round them all, then each, or each of a few clusters."""
+    if len(radii) == 1:
+        return [(centres[0], radii[0], 1)]
+    clusters = [np.arange(len(radii))]
+    while len(clusters[0]) > (
+        1 if len(radii) <= MOST_CHILDREN else max(MOST_CHILDREN, len(radii) / 3)
+    ):
+        members = clusters.pop(0)
+        along = centres[members, np.ptp(centres[members], axis=0).argmax()]
+        clusters += np.array_split(members[along.argsort()], 2)
+        clusters.sort(key=len, reverse=True)
+    below = [row for members in clusters for row in _nest(centres[members], radii[members])]
+    middle = ((centres - radii[:, None]).min(axis=0) + (centres + radii[:, None]).max(axis=0)) / 2
+    return [
+        (middle, (np.linalg.norm(centres - middle, axis=1) + radii).max(), 1 + len(below)),
+        *below,
+    ]
+
+
+def _merge_links(tree: KinematicTree) -> tuple[Array, list[int], list[Array]]:
+    """The segments; and for each link, its segment and its frame in that segment's."""
+    rows = [(0, FIXED, 0, 0.0, 0.0, np.eye(4)[:3])]
+    owners: list[int] = []
+    placements: list[Array] = []
+    for link in tree.links:
+        parent = link["parent"]
+        owner = owners[parent] if parent >= 0 else 0
+        placement = placements[parent] @ link["origin"] if parent >= 0 else link["origin"]
+        if link["kind"] != FIXED:
+            turn = np.eye(4) if link["kind"] == FLOATING else frame_along(link["axis"])
+            joint = (link["kind"], link["coordinate"], link["multiplier"], link["offset"])
+            rows.append((owner, *joint, (placement @ turn)[:3]))
+            owner, placement = len(rows) - 1, turn.T
+        owners.append(owner)
+        placements.append(placement)
+    return np.array(rows, SEGMENT), owners, placements
+
+
+def _arms(segments: Array, parts: Array, spheres: Array, extent: Array) -> tuple[Array, Array]:
+    """(P, segments): a bound on how far a part's centres lie from each joint that carries it.
+
+    It is the distance from the axis of a revolute joint, 1 for a sliding one, and -1 where the
+    joint does not carry the part. Also (P,): the length of chain from the world to the part.
+    """
+    arms = np.full((len(parts), len(segments)), -1.0)
+    distance, from_axis = np.zeros(len(parts)), np.zeros(len(parts))
+    for index, part in enumerate(parts):
+        own = spheres[part["root"] :][: spheres["size"][part["root"]]]
+        centres = own["centre"][own["size"] == 1].astype(float)
+        distance[index] = np.linalg.norm(centres, axis=1).max()
+        from_axis[index] = np.linalg.norm(centres[:, :2], axis=1).max()
+    reached = parts["segment"].copy()
+    for index in range(len(segments) - 1, 0, -1):
+        segment, here = segments[index], reached == index
+        at, offset = segment["coordinate"], segment["origin"][:, 3].astype(float)
+        if segment["kind"] == PRISMATIC:
+            arms[here, index] = 1.0
+            distance[here] += abs(segment["multiplier"]) * extent[at] + abs(segment["offset"])
+        elif segment["kind"] == FLOATING:
+            arms[here, index] = distance[here] + 1e-9  # above zero, since it also translates
+            distance[here] += np.linalg.norm(extent[at : at + 3])
+        else:
+            arms[here, index] = from_axis[here]
+        from_axis[here] = distance[here] + np.linalg.norm(offset[:2])
+        distance[here] += np.linalg.norm(offset)
+        reached[here] = segment["parent"]
+    return arms, distance
+
+
+def _per_coordinate(segments: Array, arms: Array, size: int) -> Array:
+    levers = np.zeros((len(arms), size))
+    for segment, arm in zip(segments[1:], arms.T[1:], strict=True):
+        at = segment["coordinate"]
+        if segment["kind"] == FLOATING:
+            levers[:, at : at + 3] += (arm > 0)[:, None]
+            levers[:, at + 3 : at + 7] += 2 * arm[:, None]  # a turn is twice the quaternion's arc
+        else:
+            levers[:, at] += abs(segment["multiplier"]) * arm
+    return levers

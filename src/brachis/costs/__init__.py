@@ -1,1 +1,0 @@
-"""What a motion should avoid."""

@@ -1,0 +1,1 @@
+"""Shapes, and the spheres that cover them."""

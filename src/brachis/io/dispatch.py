@@ -1,0 +1,134 @@
+"""Reading and writing takes in the format that a file's extension names."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from brachis.archive import MOST_BYTES, reading
+from brachis.arrays import positive
+from brachis.bodies.body import Body
+from brachis.bodies.markers import Markers
+from brachis.bodies.skeleton import Skeleton
+from brachis.errors import FileError, InputError
+from brachis.files import PathLike
+from brachis.io.sampling import at_rate
+from brachis.io.source import Options
+from brachis.trajectory import Trajectory, embodied
+
+# Each module has read(path, options) and write(take, path), and parts(path) if it heeds
+# `part`. They raise InputError with the place; the file's name is added here.
+MODULES = {
+    ".c3d": "mocap.c3d",
+    ".bvh": "mocap.bvh",
+    ".amc": "mocap.amc",
+    ".trc": "mocap.trc",
+    ".mot": "mocap.mot",
+    ".sto": "mocap.mot",
+    ".csv": "tables.delimited",
+    ".tsv": "tables.delimited",
+    ".txt": "tables.delimited",
+    ".json": "ros.joint_json",
+    ".npy": "npz",
+    ".npz": "npz",
+    ".mcap": "ros.ros_bag",
+    ".db3": "ros.ros_bag",
+}
+
+
+def read(
+    path: PathLike,
+    *,
+    rate: float | None = None,
+    part: str | None = None,
+    skeleton: PathLike | None = None,
+    body: Body | None = None,
+) -> Trajectory:
+    """Read a recording or a saved plan. Lengths become metres where stated, and gaps NaN.
+
+    Args:
+        path: A C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or a ROS bag.
+        rate: Poses a second, used only if the file states no times. Without it AMC is taken to
+            be 120 Hz, and other poses to be a second apart.
+        part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
+        skeleton: An AMC's ASF file. For 13_29.amc, 13_29.asf or 13.asf is found without it.
+        body: A robot whose joints to pick by name, from a log that has others or another order.
+    """
+    if body is not None and not isinstance(body, Body):
+        raise InputError(f"body must be a bx.Robot, not a {type(body).__name__}.")
+    options = Options(None if rate is None else positive(rate, "rate"), part, skeleton)
+    # Damaged numbers overflow on the way in; the readers check what comes of them.
+    with reading(path), np.errstate(all="ignore"):
+        module = _reader(Path(path))
+        if part is not None and not hasattr(module, "parts"):
+            raise InputError(
+                f"It holds one take, so there is no part {part!r} to pick. "
+                "Frames are named like FILE:10 or FILE:10-80."
+            )
+        take = module.read(Path(path), options)
+        return take if body is None else embodied(take, body, "It")
+
+
+def parts(path: PathLike) -> list[str]:
+    """The names of a file's takes, if `read` needs `part` to pick one; else an empty list."""
+    with reading(path):
+        module = _reader(Path(path))
+        names = module.parts(Path(path)) if hasattr(module, "parts") else []
+    return names if len(names) > 1 else []
+
+
+def read_all(
+    path: PathLike, *, rate: float | None = None, skeleton: PathLike | None = None
+) -> dict[str, Trajectory]:
+    """Every take of a file, under `file` if it has one, or `file:part` for each of several."""
+    names: dict[str, str | None] = {f"{path}:{part}": part for part in parts(path)}
+    return {
+        name: read(path, rate=rate, part=part, skeleton=skeleton)
+        for name, part in (names or {str(path): None}).items()
+    }
+
+
+def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) -> None:
+    """Save a trajectory, whole or not at all, resampled to `rate` poses a second if given."""
+    try:
+        if Path(path).is_dir():
+            raise InputError(f"It is a folder. Name a file, such as {Path(path, 'motion.npz')}.")
+        if not Path(path).suffix and isinstance(trajectory.body, Markers | Skeleton):
+            raise InputError(f"It needs an extension, one of {', '.join(MODULES)}.")
+        module = _module(Path(path))
+        if np.isinf(trajectory.positions).any():
+            raise InputError("Some positions are infinite. A gap is NaN.")
+        with np.errstate(over="raise"):
+            module.write(trajectory if rate is None else at_rate(trajectory, rate), Path(path))
+    except FloatingPointError:
+        raise FileError(f"Cannot write {path}: some values are too large for the format.") from None
+    except InputError as error:
+        raise FileError(f"Cannot write {path}: {error}") from None
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _reader(path: Path) -> ModuleType:
+    size = path.stat().st_size
+    module = _module(path)
+    if not size and path.is_file():
+        raise InputError("It is empty.")
+    if size > MOST_BYTES:
+        raise InputError(f"It is larger than the limit of {MOST_BYTES >> 30} GiB.")
+    return module
+
+
+def _module(path: Path) -> ModuleType:
+    suffix = path.suffix.lower()
+    if suffix == ".asf":
+        raise InputError("An ASF file holds a skeleton and no motion. Name the AMC file.")
+    if suffix == ".bag":
+        raise InputError("ROS 1 bags are not read. The ros extra's rosbags-convert makes ROS 2's.")
+    if path.is_dir() or not (suffix or path.exists()):
+        return import_module("brachis.io.ros.ros_bag")
+    if suffix not in MODULES:
+        raise InputError(f"The extension must be one of {', '.join(MODULES)}.")
+    return import_module(f"brachis.io.{MODULES[suffix]}")

@@ -1,0 +1,123 @@
+"""Biovision hierarchy files."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.skeleton import Skeleton
+from brachis.errors import InputError
+from brachis.io.mocap import bvh_hierarchy
+from brachis.io.mocap.bvh_conversion import from_acclaim
+from brachis.io.sampling import evenly, without_gaps
+from brachis.io.source import Options, check_size, kept, sourced
+from brachis.io.text import DIGITS, block, formatted, number, open_text, read_text, write_text
+from brachis.trajectory import Trajectory
+
+# The compiled scanner is several times faster than NumPy, but starting Numba takes half a second.
+SCAN_BYTES_ONCE_STARTED, SCAN_BYTES = 2**21, 2**26
+MOTION = re.compile(r"\s*frames\s*:?\s*([0-9]{1,18})\s+frame\s*time\s*:?\s*(\S+)\s*", re.I)
+
+
+@dataclass(frozen=True)
+class BvhHeader:
+    """The hierarchy and the frame time, as the file wrote them."""
+
+    hierarchy: list[str]
+    frame_time: str
+
+
+def read(path: Path, options: Options) -> Trajectory:
+    """The take, with angles in radians and lengths in the file's own units."""
+    with open_text(path) as file:
+        hierarchy = list(_until(file, r"\s*motion\s*$", "MOTION"))[:-1]
+        skeleton = bvh_hierarchy.parse(hierarchy)
+        motion = list(_until(file, r".*frame\s*time", "Frame Time"))
+    header_lines = len(hierarchy) + 1 + len(motion)
+    if not (stated := MOTION.fullmatch("".join(motion))):
+        raise InputError(f"Lines up to {header_lines} should give Frames: and Frame Time:.")
+    frames, width = int(stated[1]), len(skeleton.names)
+    if not frames or not width:
+        raise InputError("It holds a skeleton but no motion.")
+    check_size(frames, width)
+    if 2 * frames * width > path.stat().st_size:
+        raise InputError(f"Its header claims {frames:,} frames, more than it has room for.")
+    rate = _rate(stated[2], header_lines)
+    poses = _values(path, header_lines, frames, width)
+    poses *= np.where(skeleton.is_angle, math.pi / 180, 1)
+    return sourced(
+        Trajectory(poses, rate, body=skeleton),
+        "BVH",
+        units="rad, and the file's own lengths",
+        rate=rate,
+        kept=BvhHeader(hierarchy, stated[2]),
+    )
+
+
+def write(take: Trajectory, path: Path) -> None:
+    """Write a skeleton's motion. An ASF skeleton is converted, and its lengths are metres."""
+    if not isinstance(take.body, Skeleton):
+        raise InputError("BVH holds only the motion of a skeleton. Try .c3d, .trc or .csv.")
+    skeleton = take.body
+    take, rate = evenly(take)
+    poses = without_gaps(take, "BVH")
+    if skeleton.asf is not None:
+        skeleton, poses = from_acclaim(skeleton, poses)
+    hierarchy, columns = bvh_hierarchy.describe(skeleton)
+    frame_time = np.format_float_positional(1 / rate)
+    if original := kept(take, BvhHeader):
+        hierarchy = original.hierarchy
+        frame_time = original.frame_time if rate == take.source.rate else frame_time
+    motion = f"MOTION\nFrames: {len(take)}\nFrame Time: {frame_time}\n"
+    values = (poses * np.where(skeleton.is_angle, 180 / math.pi, 1))[:, columns]
+    write_text(
+        path, hierarchy, [motion], formatted(values, " ".join([DIGITS] * len(columns)) + "\n")
+    )
+
+
+def _until(lines: Iterator[str], pattern: str, keyword: str) -> Iterator[str]:
+    """Lines up to the first that matches, which is included."""
+    for line in lines:
+        yield line
+        if re.match(pattern, line[:200], re.I):
+            return
+    raise InputError(f"It ends without a {keyword} line, or is not UTF-8 text.")
+
+
+def _rate(frame_time: str, line: int) -> float:
+    """Frames a second. A time such as 0.008333 is 120 Hz, cut to the digits shown."""
+    step = number(frame_time, line)
+    if not 1e-9 < step < 1e9:
+        raise InputError(f"The frame time in line {line} must be a positive number of seconds.")
+    whole, last_digit = round(1 / step), 10.0 ** -len(frame_time.partition(".")[2])
+    return whole if whole and abs(1 / whole - step) < min(last_digit, step / 2000) else 1 / step
+
+
+def _values(path: Path, header_lines: int, frames: int, width: int) -> Array:
+    if path.stat().st_size > (SCAN_BYTES_ONCE_STARTED if "numba" in sys.modules else SCAN_BYTES):
+        from brachis.io.scan import scan
+
+        values = np.empty((frames, width))
+        if scan(np.fromfile(path, np.uint8), header_lines, values):
+            return values
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        values = np.loadtxt(path, skiprows=header_lines, comments=None, ndmin=2, encoding="latin-1")
+        if values.shape == (frames, width):
+            return values
+    lines = read_text(path).rstrip("\x1a").split("\n")
+    used = [index for index in range(header_lines, len(lines)) if lines[index].strip()]
+    values = block([lines[i] for i in used], [i + 1 for i in used], width, "the hierarchy")
+    if len(values) != frames:
+        raise InputError(
+            f"Its header claims {frames:,} frames, but {len(values):,} follow line {header_lines}."
+        )
+    return values

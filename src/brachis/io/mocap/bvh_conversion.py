@@ -1,0 +1,46 @@
+"""An ASF skeleton and its motion as BVH joints."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.skeleton import Joint, Skeleton
+from brachis.io.source import distinct
+from brachis.kinematics import euler
+
+POSITIONS = ("Xposition", "Yposition", "Zposition")
+ROTATIONS = ("Zrotation", "Xrotation", "Yrotation")
+ROTATION_AXES = np.array([[2, 0, 1]])
+
+
+def from_acclaim(skeleton: Skeleton, poses: Array) -> tuple[Skeleton, Array]:
+    """A BVH skeleton, and poses (T, D), that put a joint on every point of the ASF skeleton.
+
+    As rigs expect, the joint named after a bone is where that bone starts, and turns it. The far
+    end of a last bone gets a joint too, named `<bone>_tip`.
+    """
+    joints, columns = [], []
+    for index, bone in enumerate(skeleton.joints):
+        frame, shifts = np.array(bone.frame), skeleton.shifts[index]
+        offset = np.add(bone.offset, skeleton.joints[bone.parent].tip if bone.parent >= 0 else 0)
+        channels = POSITIONS + ROTATIONS if shifts.axes or bone.parent < 0 else ROTATIONS
+        joints.append(Joint(bone.name, bone.parent, channels, offset.tolist()))
+        if channels != ROTATIONS:
+            columns.append(offset + poses[:, list(shifts.columns)] @ frame.T[list(shifts.axes)])
+        turns = skeleton.turns[index]
+        axes = [*turns.axes, *sorted({0, 1, 2} - set(turns.axes))]
+        angles = np.zeros((len(poses), 1, 3))
+        angles[:, 0, : len(turns.axes)] = poses[:, list(turns.columns)]
+        quaternions = euler.to_quaternions(angles, np.array([axes]))
+        quaternions[..., :3] = quaternions[..., :3] @ frame.T
+        columns.append(euler.continuous(quaternions, ROTATION_AXES)[:, 0])
+    last = sorted(set(range(len(joints))) - {bone.parent for bone in skeleton.joints})
+    tips = [f"{skeleton.point_names[index]}_tip" for index in last]
+    names = distinct([*skeleton.point_names, *tips], "joint")[len(joints) :]
+    for index, name in zip(last, names, strict=True):
+        tip = skeleton.joints[index].tip
+        # Importers drop a bone of no length, so the End Site goes a little further.
+        joints.append(Joint(name, index, ROTATIONS, tip, end_sites=[[part / 10 for part in tip]]))
+        columns.append(np.zeros((len(poses), 3)))
+    return Skeleton(joints), np.hstack(columns)

@@ -1,0 +1,145 @@
+"""NumPy files: our own archive of a whole trajectory, and other people's bare arrays."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.archive import Archive, open_archive, read_array, write_archive
+from brachis.arrays import Array, finite, positive
+from brachis.bodies.markers import Markers
+from brachis.bodies.stored import body_from_json, body_to_json
+from brachis.curve import Curve
+from brachis.errors import InputError
+from brachis.files import atomic
+from brachis.io.source import Options, check_size, choose, distinct, sourced
+from brachis.trajectory import Trajectory
+
+VERSION = 1
+TIMES = ("times", "time", "t", "timestamps")
+RATES = ("rate", "fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
+NAMES = ("names", "labels", "joint_names", "marker_names")
+
+
+def parts(path: Path) -> list[str]:
+    """The takes in the file: an archive's arrays, or the layers of a stack (N, T, D)."""
+    if path.suffix.lower() == ".npy":
+        return list(_layers(_lone_array(path)))
+    with open_archive(path) as archive:
+        return _motions(archive)
+
+
+def read(path: Path, options: Options) -> Trajectory:
+    """One take of the file."""
+    if path.suffix.lower() == ".npy":
+        layers = _layers(_lone_array(path))
+        poses = _poses(layers[choose(list(layers), options.part, "take")])
+        return sourced(Trajectory(poses, options.rate), "NPY", timed=False)
+    with open_archive(path) as archive:
+        name = choose(_motions(archive), options.part, "array")
+        if _is_ours(archive):
+            return _ours(archive)
+        return _foreign(archive, name, options.rate)
+
+
+def write(take: Trajectory, path: Path) -> None:
+    """An .npz holds the whole trajectory. An .npy holds only its poses, or its markers."""
+    if path.suffix.lower() == ".npy":
+        with atomic(path) as scratch, scratch.open("wb") as file:
+            np.save(file, take.points() if isinstance(take.body, Markers) else take.positions)
+        return
+    arrays: dict[str, ArrayLike] = {
+        "times": take.times,
+        "positions": take.positions,
+        "names": take.names,
+        "body": body_to_json(take.body),
+    }
+    if take.filled is not None:
+        arrays["filled"] = take.filled
+    curve, prefix = take.curve, "curve"
+    while curve is not None:
+        arrays |= {f"{prefix}_{key}": getattr(curve, key) for key in ("knots", "values", "slopes")}
+        curve, prefix = curve.clock, f"{prefix}_clock"
+    write_archive(path, "trajectory", VERSION, arrays)
+
+
+def _is_ours(archive: Archive) -> bool:
+    return "format" in archive and str(archive["format"]).startswith("brachis")
+
+
+def _ours(archive: Archive) -> Trajectory:
+    take = Trajectory(
+        _poses(archive["positions"]),
+        times=archive["times"],
+        names=_texts(archive["names"]),
+        body=body_from_json(str(archive["body"])),
+    )
+    if "filled" in archive:
+        take = take.with_positions(take.positions, archive["filled"])
+    take.curve = _curve(archive, "curve", len(take.names))
+    return sourced(take, "NPZ", units="as saved")
+
+
+def _curve(archive: Archive, prefix: str, size: int) -> Curve | None:
+    if f"{prefix}_knots" not in archive:
+        return None
+    knots = finite(archive[f"{prefix}_knots"], f"{prefix}_knots", (None,))
+    if len(knots) < 2 or (np.diff(knots) <= 0).any():
+        raise InputError(f"{prefix}_knots must be two or more increasing numbers.")
+    values, slopes = (
+        finite(archive[name], name, (len(knots), size))
+        for name in (f"{prefix}_values", f"{prefix}_slopes")
+    )
+    return Curve(knots, values, slopes, _curve(archive, f"{prefix}_clock", 1))
+
+
+def _foreign(archive: Archive, name: str, rate: float | None) -> Trajectory:
+    poses = _poses(archive[name])
+    times, stated, labels = (
+        next((archive[key] for key in archive if key.lower() in keys), None)
+        for keys in (TIMES, RATES, NAMES)
+    )
+    if times is not None:
+        times, rate = times.ravel(), None
+    elif stated is not None:
+        rate = positive(finite(stated.ravel(), "The rate", (1,))[0], "The rate")
+    names = None if labels is None else distinct(_texts(labels), "x")
+    take = Trajectory(poses, rate, times=times, names=names)
+    return sourced(take, "NPZ", timed=times is not None or stated is not None)
+
+
+def _motions(archive: Archive) -> list[str]:
+    if _is_ours(archive):
+        archive.check("trajectory", VERSION)
+    if "positions" in archive:
+        return ["positions"]
+    names = [name for name in archive if name.lower() not in TIMES + RATES + NAMES]
+    if not names:
+        raise InputError("It holds no array of poses.")
+    return names
+
+
+def _lone_array(path: Path) -> Array:
+    with path.open("rb") as stream:
+        return read_array(stream, path.stat().st_size, "The array")
+
+
+def _layers(array: Array) -> dict[str, Array]:
+    stacked = array.ndim == 4 or (array.ndim == 3 and array.shape[2] != 3)
+    layers = array if stacked and array.size else [array]
+    return {str(index): layer for index, layer in enumerate(layers)}
+
+
+def _poses(array: Array) -> Array:
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"Poses must be real numbers, not {array.dtype}.")
+    check_size(1, array.size)
+    return array
+
+
+def _texts(array: Array) -> list[str]:
+    if array.dtype.kind == "S":
+        array = np.char.decode(array, errors="replace")
+    return [str(name) for name in array.ravel().tolist()]

@@ -1,0 +1,1 @@
+"""Problem files: the arguments of `plan`, as YAML or JSON."""

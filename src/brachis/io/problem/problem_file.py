@@ -1,0 +1,179 @@
+"""Problem files: the arguments of `plan`, as YAML or JSON."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from brachis.bodies.yaml_file import read_yaml
+from brachis.errors import InputError
+from brachis.files import PathLike
+from brachis.io.dispatch import read
+from brachis.io.problem.problem_parts import Locate, build_constraint, build_robot, build_scene
+from brachis.io.problem.problem_poses import Poses
+from brachis.io.problem.problem_schema import ConstraintSection, ProblemSection
+from brachis.io.schema import naming, validated
+from brachis.terms.constraint import Constraint
+from brachis.trajectory import Trajectory
+
+Part = TypeVar("Part")
+
+SETTINGS = ("steps", "duration", "seed", "time_limit", "search", "variation")
+MOST_PARTS_KEPT = 16
+
+
+def read_problem(path: PathLike) -> dict[str, Any]:
+    """The keyword arguments for `plan` in a problem file. Paths in it start at its own folder."""
+    return ProblemReader().read(path)
+
+
+class ProblemReader(threading.local):
+    """Reads problems, which share the robots, models, scenes and takes that they have in common.
+
+    Each thread has its own.
+
+    Attributes:
+        files: Those that the last problem was made from.
+    """
+
+    def __init__(self) -> None:
+        self.files: list[Path] = []
+        self._parts: dict[str, tuple[Any, list[Path]]] = {}
+
+    def read(self, path: PathLike, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """A file's problem. `changes` replace its keys, or the keys within its robot."""
+        contents = read_yaml(path)
+        with naming(path):
+            if not isinstance(contents, dict):
+                raise InputError("A problem file holds keys such as robot, start and goal.")
+            problem = self.build(_changed(contents, changes or {}), Path(path).absolute().parent)
+        self.files.append(Path(path))
+        return problem
+
+    def build(self, contents: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        """The problem that a file in `folder` with these contents would hold."""
+        section = validated(ProblemSection, contents)
+        self.files = []
+
+        def shared(key: str, recipe: object, make: Callable[[Locate], Part]) -> Part:
+            with naming(key):
+                return self._shared(repr([key, folder, recipe]), folder, make)
+
+        def take(file: str, part: str | None) -> Trajectory:
+            key = repr([folder, file, part])
+            return self._shared(key, folder, lambda locate: read(locate(file), part=part))
+
+        problem = {key: value for key, value in section.given().items() if key in SETTINGS}
+        robot = model = None
+        if described := section.robot:
+            robot = shared("robot", described, lambda locate: build_robot(described, locate))
+        if saved := section.model:
+            from brachis.learning.model import Model
+
+            model = shared("model", saved, lambda locate: Model.load(locate(saved)))
+            problem["model"] = model
+        if world := section.scene:
+            recipe = [world.model_dump(), described]
+            problem["scene"] = shared("scene", recipe, lambda at: build_scene(world, robot, at))
+        named = robot or model
+        poses = Poses(
+            robot or (model.body if model else None), named.names if named else None, take, folder
+        )
+        return _motion(section, poses, timed=robot is None) | problem
+
+    def _shared(self, key: str, folder: Path, make: Callable[[Locate], Part]) -> Part:
+        files: list[Path] = []
+
+        def locate(written: str) -> Path:
+            files.append(folder / Path(written.replace("\\", "/")).expanduser())
+            return files[-1]
+
+        # Putting a part back last keeps the ones in use, and lets the oldest go.
+        kept = self._parts.pop(key, None)
+        part, used = self._parts[key] = kept or (make(locate), files)
+        if len(self._parts) > MOST_PARTS_KEPT:
+            del self._parts[next(iter(self._parts))]
+        self.files += used
+        return part
+
+
+def _changed(contents: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    changed = {key: value for key, value in contents.items() if str(key).lower() not in changes}
+    before = {str(key).lower(): value for key, value in contents.items()}
+    for key, value in changes.items():
+        old = before.get(key)
+        if key == "robot" and isinstance(old, str | dict):
+            value = ({"urdf": old} if isinstance(old, str) else old) | value
+        if key == "constraints" and old is not None:
+            value = old + value if isinstance(old, list) else old
+        changed[key] = value
+    return changed
+
+
+def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any]:
+    """The ends and the constraints. If `timed`, two frames of one take keep their timing."""
+    with naming("start"):
+        motion: dict[str, Any] = {"start": poses.read(section.start)}
+    first = poses.source
+    with naming("goal"):
+        motion["goal"] = _goal(section.goal, poses)
+    last = poses.source if np.shape(motion["goal"]) == motion["start"].shape else None
+    clip = None
+    if first and last and first[0] is last[0] and first[1] < last[1]:
+        clip = first[0][first[1] : last[1] + 1]
+        rate_known = getattr(first[0].source, "timed", True) or first[0].rate != 1
+        if timed and rate_known and section.duration is None:
+            motion |= {"duration": clip.duration, "steps": len(clip)}
+
+    def moment(rank: int, count: int) -> float:
+        """A via pose's own moment, if it lies in the clip; otherwise an even share."""
+        if clip and first and poses.source and poses.source[0] is first[0]:
+            time = first[0].times[poses.source[1]]
+            if clip.times[0] < time < clip.times[-1]:
+                return float((time - clip.times[0]) / clip.duration)
+        return (rank + 1) / (count + 1)
+
+    untimed = [c for c in section.constraints if c.pose is not None and c.at is c.during is None]
+    motion["constraints"] = []
+    for index, entry in enumerate(section.constraints):
+        with naming(f"constraints[{index}]"):
+            values = entry.given("type", "pose")
+            if entry.pose is not None:
+                values["values"] = poses.read(entry.pose)
+            if entry in untimed:
+                values["at"] = moment([id(c) for c in untimed].index(id(entry)), len(untimed))
+            motion["constraints"].append(build_constraint(entry.type, values))
+    return motion | ({"body": poses.body} if poses.body else {})
+
+
+def _goal(written: Any, poses: Poses) -> Any:
+    """A pose, several of which any will do, or link targets that must all be met."""
+    entries = written if isinstance(written, list) and written else [written]
+    if all(isinstance(entry, dict) and "link" in entry for entry in entries):
+        return [_target(entry) for entry in entries]
+    if isinstance(written, list) and written and not any(map(_is_number, written)):
+        return np.array([poses.read(entry) for entry in written])
+    return poses.read(written)
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _target(written: dict[str, Any]) -> Constraint:
+    kinds = {"position": "position", "quaternion_xyzw": "orientation"}
+    implied = [kind for key, kind in kinds.items() if key in written]
+    section = validated(
+        ConstraintSection, {"type": implied[0] if len(implied) == 1 else "pose"} | written
+    )
+    if not implied and "type" not in written:
+        raise InputError("A link's target needs the key 'position', 'quaternion_xyzw' or both.")
+    return build_constraint(section.type, section.given("type"))

@@ -1,0 +1,120 @@
+"""From the sections of a problem file to robots, scenes and constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from brachis.arrays import Array, finite
+from brachis.bodies.robot import Robot
+from brachis.collision.scene import Scene
+from brachis.errors import InputError, unknown_name
+from brachis.geometry.shapes import (
+    Box,
+    Capsule,
+    Cylinder,
+    Mesh,
+    Plane,
+    PointCloud,
+    Shape,
+    Sphere,
+    scale_factors,
+)
+from brachis.io.problem.problem_schema import RobotSection, SceneSection, ShapeSection
+from brachis.io.schema import naming
+from brachis.terms.constraint import Constraint
+from brachis.terms.linear import Acceleration, Velocity, Via
+from brachis.terms.links import OnLine, OnPlane, Orientation, Pose, Position, Upright
+
+# Turns a path as the file writes it into one that can be opened.
+Locate: TypeAlias = Callable[[str], Path]
+
+SHAPES = (Box, Sphere, Cylinder, Capsule, Plane, Mesh, PointCloud)
+CONSTRAINTS = (Via, Velocity, Acceleration, Upright, Orientation, Position, Pose, OnLine, OnPlane)
+
+
+def _kind(word: str, kinds: tuple[type, ...]) -> type:
+    """The class that `word` names: on_line, OnLine and online are all the same."""
+    by_name = {kind.__name__.lower(): kind for kind in kinds}
+    plain = "".join(filter(str.isalnum, word.lower()))
+    if plain not in by_name:
+        raise unknown_name("type", word, by_name)
+    return by_name[plain]
+
+
+def _built(kind: Any, values: Mapping[str, Any]) -> Any:
+    keys = {entry.name: entry.default is MISSING for entry in fields(kind)}
+    for key in values:
+        if key not in keys:
+            raise unknown_name(f"key of {kind.__name__}", key, keys)
+    for key, needed in keys.items():
+        if needed and key not in values:
+            raise InputError(f"{kind.__name__} needs the key {key!r}.")
+    return kind(**values)
+
+
+def build_constraint(word: str, values: Mapping[str, Any]) -> Constraint:
+    """The constraint of that type."""
+    return _built(_kind(word, CONSTRAINTS), values)
+
+
+def build_shape(section: ShapeSection, locate: Locate) -> Shape:
+    """A primitive, or a mesh or a cloud from its file."""
+    kind, values = _kind(section.type, SHAPES), section.given("type")
+    if kind in (Mesh, PointCloud) and section.points is None:
+        if section.file is None:
+            raise InputError(f"{kind.__name__} needs the key 'file'.")
+        file, scale = locate(values.pop("file")), values.pop("scale", 1.0)
+        if kind is Mesh:
+            mesh = Mesh.from_file(file, scale)
+            values = {"name": mesh.name, "vertices": mesh.vertices, "faces": mesh.faces} | values
+        else:
+            values["points"] = _cloud(file) * scale_factors(scale)
+    return _built(kind, values)
+
+
+def _cloud(file: Path) -> Array:
+    try:
+        if file.suffix.lower() == ".npy":
+            return finite(np.load(file, allow_pickle=False), "points", (None, 3))
+        import trimesh
+
+        parts: list[Any] = trimesh.load_scene(file, process=False).dump()
+        return np.concatenate([part.vertices for part in parts])
+    except Exception as error:  # each format's parser raises kinds of its own
+        raise InputError(f"Cannot read points from {file}: {error}") from error
+
+
+def build_robot(section: RobotSection, locate: Locate) -> Robot:
+    """The robot, with whatever it holds."""
+    options = section.given("urdf", "planar_chain", "holding")
+    if section.planar_chain is not None and section.urdf is None and not options:
+        robot = Robot.planar_chain(section.planar_chain)
+    elif section.planar_chain is None and section.urdf is not None:
+        options |= {key: locate(options[key]) for key in ("srdf", "limits") if key in options}
+        options["packages"] = {name: locate(folder) for name, folder in section.packages.items()}
+        robot = Robot.from_urdf(locate(section.urdf), **options)
+    else:
+        raise InputError("Give either the key 'urdf', with its options, or 'planar_chain'.")
+    for index, held in enumerate(section.holding):
+        with naming(f"holding[{index}]"):
+            robot = robot.holding(build_shape(held.shape, locate), held.link, held.touching)
+    return robot
+
+
+def build_scene(section: SceneSection, robot: Robot | None, locate: Locate) -> Scene:
+    """The obstacles of MoveIt's file, if there is one, and those that are listed."""
+    shapes, margin, allowed = list[Shape](), 0.0, list(section.allowed)
+    if section.file is not None:
+        from brachis.io.scene.scene_file import read_scene
+
+        stored = read_scene(locate(section.file), robot)
+        shapes, margin, allowed = list(stored.shapes), stored.margin, [*stored.allowed, *allowed]
+    for index, entry in enumerate(section.obstacles):
+        with naming(f"obstacles[{index}]"):
+            shapes.append(build_shape(entry, locate))
+    return Scene(shapes, margin if section.margin is None else section.margin, allowed)

@@ -1,0 +1,117 @@
+"""Poses as people name them: values, values by name, a robot's state, or a frame of a file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from brachis.arrays import Array, finite
+from brachis.bodies.body import Body
+from brachis.bodies.robot import Robot
+from brachis.bodies.skeleton import Skeleton
+from brachis.errors import InputError, unknown_name
+from brachis.io.frame_names import only_frame, split
+from brachis.io.problem.problem_schema import FrameSection
+from brachis.io.schema import validated
+from brachis.trajectory import Trajectory
+
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBERS = re.compile(rf"[\[(]?\s*{NUMBER}(?:(?:\s*[,;]\s*|\s+){NUMBER})*\s*[\])]?")
+
+
+class Poses:
+    """Reads the poses of one problem. The first file fills in the body and names if none is known.
+
+    Attributes:
+        source: The take and the index that the last pose came from, if it came from a file.
+    """
+
+    def __init__(
+        self,
+        body: Body | None,
+        names: tuple[str, ...] | None,
+        read_take: Callable[[str, str | None], Trajectory],
+        folder: Path,
+    ) -> None:
+        self.body, self.names, self._read_take, self._folder = body, names, read_take, folder
+        self.source: tuple[Trajectory, int] | None = None
+        self._settled = isinstance(body, Robot)
+
+    def read(self, written: Any) -> Array:
+        """One pose (D,)."""
+        self.source = None
+        if isinstance(written, str):
+            written = self._meaning(written.strip())
+            if isinstance(written, tuple):
+                return self._frame(*written)
+        if isinstance(written, dict):
+            if "file" in written:
+                place = validated(FrameSection, written)
+                frames = None if place.frame is None else (place.frame, place.frame)
+                return self._frame(place.file, place.part, frames)
+            written = self._by_name(written)
+        if isinstance(written, int | float):
+            written = [written]
+        if isinstance(written, list) and not all(isinstance(x, int | float | str) for x in written):
+            raise InputError("A pose's values must be a flat list of numbers.")
+        pose = finite(written, "The pose", (None,))
+        if self.names and len(pose) != len(self.names):
+            raise InputError(
+                f"The pose has {len(pose)} values, but needs {len(self.names)}, "
+                f"from {self.names[0]} to {self.names[-1]}."
+            )
+        return pose
+
+    def _meaning(self, text: str) -> Any:
+        """Values, or a tuple of file, part and frames."""
+        states = self.body.states if isinstance(self.body, Robot) else {}
+        if text in states:
+            return states[text]
+        if NUMBERS.fullmatch(text):
+            return re.findall(NUMBER, text)
+        file, part, frames = split(text, self._folder)
+        if file.suffix or frames:
+            return str(file), part, frames
+        if states:
+            raise unknown_name("state", text, states)
+        raise InputError(f"{text!r} is not a list of values, FILE:FRAME, or a state of an SRDF.")
+
+    def _by_name(self, values: dict[str, Any]) -> list[Any]:
+        self.names = self.names or tuple(map(str, values))
+        for name in values:
+            if name not in self.names:
+                raise unknown_name("coordinate", name, self.names)
+        if missing := [name for name in self.names if name not in values]:
+            raise InputError(f"The pose has no value for {', '.join(missing[:10])}.")
+        return [values[name] for name in self.names]
+
+    def _frame(self, file: str, part: str | None, frames: tuple[int, int] | None) -> Array:
+        take = self._read_take(file, part)
+        index = only_frame(take, frames, f"{file}:{part}" if part else file)
+        self.source = take, index
+        self.names = self.names or take.names
+        # The plan is for whoever is in the first pose, who need not be the one the model learned.
+        if not self._settled and take.body and take.names == self.names:
+            self.body = take.body
+        self._settled = True
+        pose = self._in_order(take, take.positions[index], file)
+        if np.isnan(pose).any():
+            name = self.names[int(np.isnan(pose).argmax())]
+            raise InputError(f"Frame {index} of {file} has a gap in {name}.")
+        return pose
+
+    def _in_order(self, take: Trajectory, pose: Array, file: str) -> Array:
+        names = self.names or ()
+        unnamed = tuple(f"x{index}" for index in range(len(names))) in (names, take.names)
+        if take.names == names or (unnamed and len(pose) == len(names)):
+            return pose
+        columns = {name: column for column, name in enumerate(take.names)}
+        if missing := [name for name in names if name not in columns]:
+            raise InputError(f"{file} has no values for {', '.join(missing[:10])}.")
+        if isinstance(self.body, Skeleton) and isinstance(take.body, Skeleton):
+            return self.body.adopt(pose[None], take.body)[0]
+        return pose[[columns[name] for name in names]]

@@ -1,0 +1,1 @@
+"""Obstacles, from MoveIt's files and from sensors."""

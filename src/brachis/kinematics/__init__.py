@@ -1,0 +1,1 @@
+"""Trees of joints: frames, Jacobians and rotations."""

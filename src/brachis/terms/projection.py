@@ -1,0 +1,147 @@
+"""Moving single poses onto the constraint manifold, and changes of pose onto its tangent."""
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.compiled.cholesky import factor_row, inner_product, solve_factored
+from brachis.compiled.jit import NO, YES, inline, inner, kernel
+from brachis.spline import spline_at
+from brachis.terms.residuals import Manifold, linearise
+
+EXACT = 1e-10
+MOST_NEWTON_STEPS = 40
+LONGEST_TURN = 0.5
+# Enough to make redundant and singular rows harmless, too little to slow Newton's method.
+DAMPING = 1e-12
+
+
+@inline
+def _worst(manifold: Manifold, count: int) -> tuple[float, int]:
+    """The most that a block exceeds its tolerance by, and that block."""
+    worst, culprit, square = 0.0, -1, 0.0
+    for index in range(count):
+        row = manifold.rows[index]
+        same = index > 0 and manifold.rows[index - 1]["block"] == row["block"]
+        square = (square if same else 0.0) + row["error"] ** 2
+        if not np.sqrt(square) - row["tolerance"] <= worst:
+            worst, culprit = np.sqrt(square) - row["tolerance"], row["block"]
+    return worst, culprit
+
+
+@inner
+def _factor(gradients: Array, count: int, damping: float, factor: Array) -> None:
+    for row in range(count):
+        for column in range(row + 1):
+            factor[row, column] = inner_product(
+                gradients[row], gradients[column], gradients.shape[1]
+            )
+        factor_row(factor, row, damping + DAMPING * (1 + factor[row, row]))
+
+
+@inline
+def _drop_row(gradients: Array, row: int) -> None:
+    for d in range(gradients.shape[1]):
+        gradients[row, d] = 0.0
+
+
+@inline
+def _along_rows(gradients: Array, weights: Array, count: int, d: int) -> float:
+    total = 0.0
+    for row in range(count):
+        total += weights[row] * gradients[row, d]
+    return total
+
+
+@inline
+def workspace_shape(manifold: Manifold) -> tuple[int, int]:
+    """Room for a Cholesky factor, and for one vector in the last row."""
+    return len(manifold.rows) + 1, len(manifold.rows)
+
+
+@inner
+def project(manifold: Manifold, pose: Array, moment: float, precision: float, work: Array) -> bool:
+    """Move `pose` onto the manifold and inside the limits, by damped Newton steps of least norm."""
+    gradients, weights = manifold.gradients, work[-1]
+    lower, upper = manifold.lower, manifold.upper
+    for _ in range(MOST_NEWTON_STEPS):
+        for d in range(len(pose)):
+            pose[d] = min(max(pose[d], lower[d]), upper[d])
+        count = linearise(manifold, pose, moment, YES)
+        worst = _worst(manifold, count)[0]
+        if worst <= precision:
+            return True
+        blocked = True
+        while blocked:  # a coordinate that pushes against its limit is left out
+            for index in range(count):
+                row = manifold.rows[index]
+                weights[index] = row["tolerance"] - row["error"]
+                if row["tolerance"] > 0 and weights[index] > 0:
+                    weights[index] = 0.0
+                    _drop_row(gradients, index)
+            _factor(gradients, count, 0.01 * min(worst, 1.0) ** 2, work)
+            solve_factored(work, count, weights)
+            blocked, longest = False, LONGEST_TURN
+            for d in range(len(pose)):
+                step = _along_rows(gradients, weights, count, d)
+                if (step < 0 and pose[d] <= lower[d]) or (step > 0 and pose[d] >= upper[d]):
+                    blocked = True
+                    for index in range(count):
+                        gradients[index, d] = 0.0
+                longest = max(longest, abs(step))
+        share = min(1.0, max(LONGEST_TURN, worst) / longest)
+        for d in range(len(pose)):
+            pose[d] += share * _along_rows(gradients, weights, count, d)
+    return False
+
+
+@kernel
+def project_poses(manifold: Manifold, poses: Array, moments: Array) -> Array:
+    """Project each of `poses` (N, D) in place, at its moment. Returns (N,), which arrived."""
+    work = np.empty(workspace_shape(manifold))
+    arrived = np.empty(len(poses), np.bool_)
+    for index in range(len(poses)):
+        arrived[index] = project(manifold, poses[index], moments[index], EXACT, work)
+    return arrived
+
+
+@kernel
+def flatten_onto_tangent(manifold: Manifold, path: Array, changes: Array) -> None:
+    """Take from `changes` (K, T, D) what would, to first order, move `path` off the manifold."""
+    work = np.empty(workspace_shape(manifold))
+    gradients, weights, size = manifold.gradients, work[-1], path.shape[1]
+    for step in range(1, len(path) - 1):
+        count = linearise(manifold, path[step], step / (len(path) - 1), YES)
+        for index in range(count):
+            if manifold.rows[index]["tolerance"] > 0:
+                _drop_row(gradients, index)
+        _factor(gradients, count, 0.0, work)
+        for sample in range(len(changes)):
+            change = changes[sample, step]
+            for index in range(count):
+                weights[index] = inner_product(gradients[index], change, size)
+            solve_factored(work, count, weights)
+            for index in range(count):
+                for d in range(size):
+                    change[d] -= weights[index] * gradients[index, d]
+
+
+@kernel
+def worst_violation(
+    manifold: Manifold, poses: Array, slopes: Array, moments: Array
+) -> tuple[float, int, float]:
+    """The largest violation at these moments of a cubic curve, its block, and its moment."""
+    pose = np.empty(poses.shape[1])
+    worst = (0.0, -1, 0.0)
+    for moment in moments:
+        for d in range(len(pose)):
+            pose[d] = spline_at(poses, slopes, moment * (len(poses) - 1), d)
+        violation, block = _worst(manifold, linearise(manifold, pose, moment, NO))
+        if not violation <= worst[0]:
+            worst = (violation, block, moment)
+    return worst
+
+
+def rows_at(manifold: Manifold, pose: Array, moment: float) -> tuple[Array, Array]:
+    """Copies of the rows and gradients at one pose."""
+    count = linearise(manifold, pose, float(moment), True)
+    return manifold.rows[:count].copy(), manifold.gradients[:count].copy()
