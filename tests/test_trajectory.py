@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 import brachis as bx
 from brachis.curve import Curve
-from brachis.trajectory import matched
+from brachis.matching import matched
 
 
 def test_frames_beside_a_gap_stay_whole_and_the_ends_hold():

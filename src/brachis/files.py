@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -13,6 +13,8 @@ from typing import TypeAlias
 from brachis.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+# Where ROS packages are: {name: folder}, or folders that hold them.
+Packages: TypeAlias = Mapping[str, PathLike] | Iterable[PathLike] | PathLike | None
 
 
 @contextmanager

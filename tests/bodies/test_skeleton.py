@@ -10,7 +10,7 @@ import brachis as bx
 from brachis.bodies.skeleton import Joint, Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.kinematics import euler
-from brachis.trajectory import matched
+from brachis.matching import matched
 
 ORDERS = ["".join(order) for order in itertools.permutations("XYZ")]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import brachis as bx
-from brachis.bodies.xacro_file import evaluate
+from brachis.io.robot.xacro_file import evaluate
 from tests.bodies.robots import joint, link
 
 pytest.importorskip("xacro")

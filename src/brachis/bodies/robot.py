@@ -10,14 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from brachis.arrays import Array, as_list, finite, numbers, whole
-from brachis.bodies.assembly import Assembly
+from brachis.bodies.assembly import MOST_LINKS
 from brachis.bodies.body import Body
 from brachis.bodies.chain import chain_fields
-from brachis.bodies.robot_files import Packages
-from brachis.bodies.srdf import Srdf, read_srdf
-from brachis.bodies.urdf import MOST_LINKS, read_urdf
 from brachis.errors import InputError
-from brachis.files import PathLike
+from brachis.files import Packages, PathLike
 from brachis.geometry.link_pairs import rigid_bodies
 from brachis.geometry.link_spheres import spheres_round
 from brachis.geometry.shapes import Shape
@@ -138,18 +135,10 @@ class Robot(Body):
             floating: Free the root link. A pose then begins with base_x, ..., base_qw.
             arguments: Values for a xacro file's arguments.
         """
-        urdf = read_urdf(path, packages, arguments or {})
-        semantics = Srdf() if srdf is None else read_srdf(srdf, urdf, packages, arguments or {})
-        if limits is not None:
-            from brachis.bodies.joint_limits import apply_joint_limits
+        from brachis.io.robot.load import robot_fields  # points up the layers
 
-            apply_joint_limits(limits, urdf)
-        if group is not None:
-            if srdf is None or joints is not None:
-                raise InputError("A group needs an SRDF, and takes the place of `joints`.")
-            joints = semantics.joints_of(group, urdf)
-        planned = [joints] if isinstance(joints, str) else joints
-        return cls(**Assembly(urdf, planned, locked or {}, floating).fields(semantics, group))
+        files = path, srdf, limits, packages, arguments or {}
+        return cls(**robot_fields(*files, joints, group, locked or {}, floating))
 
     @classmethod
     def planar_chain(cls, links: int) -> Self:

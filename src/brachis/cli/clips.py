@@ -32,7 +32,7 @@ def read_clips(
     files: Sequence[str], listing: Path | None, rate: float | None, skeleton: Path | None
 ) -> list[Clip]:
     """The takes in `files`, or the clips of them that `listing` names, with matching columns."""
-    from brachis.trajectory import matched
+    from brachis.matching import matched
 
     if not files:
         raise InputError("Name at least one recording.")

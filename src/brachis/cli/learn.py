@@ -43,7 +43,7 @@ def learn(
         group: The SRDF's group of joints to learn.
     """
     import brachis as bx
-    from brachis.trajectory import embodied
+    from brachis.matching import embodied
 
     protect_inputs(output, sources(files, clips, skeleton))
     if robot is None and (srdf or group):

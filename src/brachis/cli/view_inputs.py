@@ -14,7 +14,7 @@ from brachis.archive import open_archive
 from brachis.arrays import Array
 from brachis.cli.takes import read_frame, read_takes, split
 from brachis.errors import FileError, InputError, PlanningError
-from brachis.trajectory import matched
+from brachis.matching import matched
 
 if TYPE_CHECKING:
     from brachis.view.motions import Shown
@@ -172,7 +172,7 @@ def _kind(path: Path) -> str:
 
 
 def _is_problem(path: Path) -> bool:
-    from brachis.bodies.yaml_file import read_yaml
+    from brachis.io.yaml_file import read_yaml
 
     contents = read_yaml(path)
     return isinstance(contents, dict) and any(

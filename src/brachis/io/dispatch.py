@@ -17,7 +17,8 @@ from brachis.errors import FileError, InputError
 from brachis.files import PathLike
 from brachis.io.sampling import at_rate
 from brachis.io.source import Options
-from brachis.trajectory import Trajectory, embodied
+from brachis.matching import embodied
+from brachis.trajectory import Trajectory
 
 # Each module has read(path, options) and write(take, path), and parts(path) if it heeds
 # `part`. They raise InputError with the place; the file's name is added here.

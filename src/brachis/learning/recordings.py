@@ -14,7 +14,8 @@ from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.learning.figures.stance import centred
-from brachis.trajectory import Trajectory, matched
+from brachis.matching import matched
+from brachis.trajectory import Trajectory
 
 Recordings: TypeAlias = Trajectory | Array | Iterable[Trajectory | Array]
 

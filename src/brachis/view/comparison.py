@@ -7,8 +7,8 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
+from brachis.matching import matched
 from brachis.planning.evaluation import Evaluation
-from brachis.trajectory import matched
 from brachis.view.errors import errors
 from brachis.view.motions import Motion, Motions, labelled
 from brachis.view.sheet import Sheet

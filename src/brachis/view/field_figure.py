@@ -14,8 +14,9 @@ from brachis.learning.collecting import library_of, pieces_of
 from brachis.learning.model import Model
 from brachis.learning.recordings import runs_of
 from brachis.learning.spaces import placed
+from brachis.matching import matched
 from brachis.solvers.geodesic.field import MOST_GRID_COMPONENTS, CostField
-from brachis.trajectory import Trajectory, matched
+from brachis.trajectory import Trajectory
 from brachis.view.motions import Motion, Motions, labelled
 from brachis.view.palette import code, nth
 from brachis.view.sheet import Sheet, legend, sheet, tidy

@@ -12,8 +12,9 @@ from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.errors import InputError, PlanningError
+from brachis.matching import embodied
 from brachis.planning.result import Plan
-from brachis.trajectory import Trajectory, embodied
+from brachis.trajectory import Trajectory
 
 Shown: TypeAlias = Trajectory | Plan | PlanningError | Array
 Motions: TypeAlias = Shown | Sequence[Shown] | Mapping[str, Shown]

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from brachis.bodies.yaml_file import read_yaml
 from brachis.errors import InputError
 from brachis.files import PathLike
 from brachis.io.dispatch import read
@@ -17,6 +16,7 @@ from brachis.io.problem.problem_parts import Locate, build_constraint, build_rob
 from brachis.io.problem.problem_poses import Poses
 from brachis.io.problem.problem_schema import ConstraintSection, ProblemSection
 from brachis.io.schema import naming, validated
+from brachis.io.yaml_file import read_yaml
 from brachis.terms.constraint import Constraint
 from brachis.trajectory import Trajectory
 

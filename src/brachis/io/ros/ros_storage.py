@@ -59,7 +59,7 @@ def _storage_files(folder: Path) -> list[Path]:
             raise InputError("It holds files of several bags and no metadata.yaml. Name one file.")
         return files
     with damage("Its metadata.yaml"):
-        from brachis.bodies.yaml_file import read_yaml
+        from brachis.io.yaml_file import read_yaml
 
         listed = read_yaml(index)["rosbag2_bagfile_information"]["relative_file_paths"]
         names = {Path(name).name.removesuffix(".zstd") for name in listed}

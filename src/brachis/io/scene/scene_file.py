@@ -10,15 +10,15 @@ import numpy as np
 
 from brachis.arrays import Array, direction, finite
 from brachis.bodies.robot import Robot
-from brachis.bodies.robot_files import Locator, Packages
-from brachis.bodies.yaml_file import read_yaml
 from brachis.collision.scene import Scene
 from brachis.errors import InputError
-from brachis.files import PathLike
+from brachis.files import Packages, PathLike
 from brachis.geometry.link_pairs import rigid_bodies
 from brachis.geometry.shapes import Box, Cylinder, Mesh, Plane, Shape, Sphere
+from brachis.io.robot.robot_files import Locator
 from brachis.io.scene.scene_message import CollisionObject, Matrix, PlanningScene, Primitive
 from brachis.io.schema import naming, validated
+from brachis.io.yaml_file import read_yaml
 from brachis.kinematics.forward import FIXED
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import brachis as bx
-from brachis.bodies.yaml_file import read_yaml
+from brachis.io.yaml_file import read_yaml
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from brachis.bodies.robot_files import Locator, Packages, floats, read_robot_xml, text
-from brachis.bodies.urdf import Urdf
 from brachis.errors import FileError, unknown_name
-from brachis.files import PathLike
+from brachis.files import Packages, PathLike
+from brachis.io.robot.robot_files import Locator, floats, read_robot_xml, text
+from brachis.io.robot.urdf import Urdf
 
 
 @dataclass

@@ -10,15 +10,15 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from brachis.arrays import Array, direction
-from brachis.bodies.robot_files import Locator, Packages, floats, read_robot_xml, text
+from brachis.bodies.assembly import MOST_LINKS
 from brachis.errors import FileError, InputError
-from brachis.files import PathLike
+from brachis.files import Packages, PathLike
 from brachis.geometry.shapes import Shape
 from brachis.geometry.solids import Geometry
+from brachis.io.robot.robot_files import Locator, floats, read_robot_xml, text
 
 ZERO = (0.0, 0.0, 0.0)
 JOINT_KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "floating")
-MOST_LINKS = 10_000
 
 
 @dataclass

@@ -5,17 +5,14 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from brachis.errors import FileError
-from brachis.files import PathLike
-
-Packages: TypeAlias = Mapping[str, PathLike] | Iterable[PathLike] | PathLike | None
+from brachis.files import Packages, PathLike
 
 XACRO_MARK = "xacro}"
 
@@ -81,7 +78,7 @@ def read_robot_xml(path: PathLike, locator: Locator, arguments: Mapping[str, obj
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise FileError(f"{path} is not valid XML: {error}.") from None
     if Path(path).suffix == ".xacro" or any(XACRO_MARK in part.tag for part in root.iter()):
-        from brachis.bodies.xacro_file import expand
+        from brachis.io.robot.xacro_file import expand
 
         root = ElementTree.fromstring(expand(Path(path), locator.package, arguments))
     for element in root.iter():

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from brachis.bodies.urdf import Urdf
-from brachis.bodies.yaml_file import read_yaml
 from brachis.errors import FileError, unknown_name
 from brachis.files import PathLike
+from brachis.io.robot.urdf import Urdf
+from brachis.io.yaml_file import read_yaml
 
 # For each `has_..._limits`, the keys that it turns on and the limits that they set.
 KEYS = {

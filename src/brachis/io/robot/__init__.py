@@ -1,0 +1,1 @@
+"""A robot's files: URDF, xacro, SRDF and limits."""
