@@ -104,3 +104,11 @@ world:
 def test_what_cannot_be_kept_is_refused(tmp_path, old, new, message):
     with pytest.raises(bx.FileError, match=f"scene.yaml.*{message}"):
         read(tmp_path, ROBOWFLEX.replace(old, new), bx.Robot.from_urdf(*write_arm(tmp_path)))
+
+
+def test_the_robot_s_joint_values_are_kept_read_only(tmp_path):
+    text = "robot_state: {joint_state: {name: [lift, swing], position: [0.5, -1]}}\nworld: {}"
+    values = read(tmp_path, text).joint_values
+    assert (values, bx.Scene().joint_values) == ({"lift": 0.5, "swing": -1}, {})
+    with pytest.raises(TypeError):
+        values["lift"] = 0

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from brachis.cli.notices import announced
 from brachis.errors import BrachisError, FileError
 
 NO_PLAN, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -22,7 +23,7 @@ AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the r
 
 def report(facts: Mapping[str, Any], text: str, as_json: bool) -> None:
     """Print a command's result, for a program or for a person."""
-    print(json.dumps(facts, default=str) if as_json else text)
+    print(json.dumps({**facts, "warnings": announced()}, default=str) if as_json else text)
 
 
 def error_facts(error: BrachisError) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,8 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError
 
-from brachis.cli.console import BAD_INPUT, INTERRUPTED, NO_PLAN, error_facts
+from brachis.cli.console import BAD_INPUT, INTERRUPTED, NO_PLAN, error_facts, report
+from brachis.cli.notices import plain_warnings
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import BrachisError, FileError, PlanningError
 
@@ -36,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for rank, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"brachis.cli.{name}"), name), sort_key=rank)
     try:
-        return interruptible(app)(tokens, exit_on_error=False) or 0
+        with plain_warnings():
+            return interruptible(app)(tokens, exit_on_error=False) or 0
     except CycloptsError:
         return BAD_INPUT
     except BrachisError as error:
@@ -55,5 +56,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _failed(error: BrachisError, as_json: bool) -> int:
     print(f"brachis: {error}", file=sys.stderr)
     if as_json:
-        print(json.dumps(error_facts(error)))
+        report(error_facts(error), "", as_json)
     return NO_PLAN if isinstance(error, PlanningError) else BAD_INPUT

@@ -19,6 +19,7 @@ import numpy as np
 
 from brachis.bodies.body import Body
 from brachis.cli.console import BAD_INPUT, NO_PLAN, error_facts, progress, report
+from brachis.cli.notices import announce, held_warnings
 from brachis.cli.plan_job import solve
 from brachis.errors import BrachisError, FileError, InputError, PlanningError, unknown_name
 from brachis.io.dispatch import MODULES
@@ -45,7 +46,7 @@ def plan_folder(
         raise unknown_name("format", extension, (known[1:] for known in MODULES))
     journal, reader = _Journal(folder), ProblemReader()
 
-    def task(index: int) -> dict[str, Any]:
+    def outcome(index: int) -> dict[str, Any]:
         file, output = files[index], folder / (files[index].stem + suffix)
         try:
             problem = reader.read(file, changes)
@@ -61,6 +62,10 @@ def plan_folder(
             facts = error_facts(error) | {"error": f"{error}{stale}"}
             return {"problem": str(file), "status": status} | facts
 
+    def task(index: int) -> tuple[dict[str, Any], list[str]]:
+        with held_warnings() as held:
+            return outcome(index), held
+
     # Reading one problem first loads its robot once, for all the workers.
     with suppress(BrachisError):
         reader.read(files[0], changes)
@@ -69,7 +74,8 @@ def plan_folder(
         progress("Planning", len(files)) as advance,
         closing(on_all_cores(task, len(files))) as done,
     ):
-        for index, result in done:
+        for index, (result, held) in done:
+            announce(held)
             results[index] = result
             advance()
     counts = Counter(result["status"] for result in results)

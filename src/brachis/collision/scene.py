@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 
 import numpy as np
 
-from brachis.arrays import as_list, positive
+from brachis.arrays import as_list, finite, positive
 from brachis.collision.obstacles import pack
 from brachis.errors import InputError
 from brachis.geometry.shapes import Mesh, Shape
@@ -19,6 +20,7 @@ class Scene:
         shapes: Boxes, spheres, cylinders, capsules, planes, meshes and point clouds.
         margin: Metres to stay clear of every obstacle. It does not apply between links.
         allowed: Pairs of names that may touch: a link and an obstacle, or two links.
+        joint_values: Where the robot's joints stand, by name. It matters for those not planned.
 
     Attributes:
         names: Each shape's own name, or else its kind and index, such as "box 3".
@@ -29,6 +31,7 @@ class Scene:
         shapes: Iterable[Shape] = (),
         margin: float = 0.0,
         allowed: Iterable[tuple[str, str]] = (),
+        joint_values: Mapping[str, float] | None = None,
     ) -> None:
         self.shapes = tuple(as_list(shapes))
         for index, shape in enumerate(self.shapes):
@@ -39,12 +42,23 @@ class Scene:
         for pair in self.allowed:
             if len(pair) != 2 or not all(isinstance(name, str) for name in pair):
                 raise InputError(f"allowed must hold pairs of names, not {pair!r}.")
+        if not isinstance(joint_values, Mapping | None):
+            raise InputError(f"joint_values must map names to numbers, not {joint_values!r}.")
+        self._joint_values = {
+            str(name): float(finite(value, f"The value of the joint {name!r}", ()))
+            for name, value in (joint_values or {}).items()
+        }
         self.names = tuple(
             shape.name or f"{type(shape).__name__.lower()} {index}"
             for index, shape in enumerate(self.shapes)
         )
         self.obstacles = pack(self.shapes, self.margin, np.zeros(3))
         self.has_meshes = any(isinstance(shape, Mesh) for shape in self.shapes)
+
+    @property
+    def joint_values(self) -> Mapping[str, float]:
+        """Radians or metres by joint name, read-only."""
+        return MappingProxyType(self._joint_values)
 
     def __repr__(self) -> str:
         return f"Scene({len(self.shapes)} obstacles)"

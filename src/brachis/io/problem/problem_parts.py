@@ -108,13 +108,14 @@ def build_robot(section: RobotSection, locate: Locate) -> Robot:
 
 def build_scene(section: SceneSection, robot: Robot | None, locate: Locate) -> Scene:
     """The obstacles of MoveIt's file, if there is one, and those that are listed."""
-    shapes, margin, allowed = list[Shape](), 0.0, list(section.allowed)
+    stored = Scene()
     if section.file is not None:
         from brachis.io.scene.scene_file import read_scene
 
         stored = read_scene(locate(section.file), robot)
-        shapes, margin, allowed = list(stored.shapes), stored.margin, [*stored.allowed, *allowed]
+    shapes = list(stored.shapes)
     for index, entry in enumerate(section.obstacles):
         with naming(f"obstacles[{index}]"):
             shapes.append(build_shape(entry, locate))
-    return Scene(shapes, margin if section.margin is None else section.margin, allowed)
+    margin = stored.margin if section.margin is None else section.margin
+    return Scene(shapes, margin, [*stored.allowed, *section.allowed], stored.joint_values)

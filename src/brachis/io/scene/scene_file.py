@@ -54,7 +54,9 @@ def read_scene(path: PathLike, robot: Robot | None = None, packages: Packages = 
                 shapes += [replace(part, name=name) for part in parts]
         objects = list(dict.fromkeys(str(shape.name) for shape in shapes))
         margin = max((entry.padding for entry in message.link_padding), default=0.0)
-        return Scene(shapes, margin, _allowed(message.allowed_collision_matrix, objects, robot))
+        allowed = _allowed(message.allowed_collision_matrix, objects, robot)
+        state = message.robot_state.joint_state
+        return Scene(shapes, margin, allowed, dict(zip(state.name, state.position, strict=True)))
 
 
 def _refuse_what_would_be_lost(message: PlanningScene) -> None:

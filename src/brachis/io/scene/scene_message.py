@@ -143,7 +143,19 @@ class Placement(Message):
     transforms: list[Transform] = []
 
 
+class JointState(Message):
+    name: list[str] = []
+    position: list[float] = []
+
+    @model_validator(mode="after")
+    def _paired(self) -> JointState:
+        if not len(self.name) == len(set(self.name)) == len(self.position):
+            raise ValueError("It must name each joint once, and have a position for each name.")
+        return self
+
+
 class RobotState(Message):
+    joint_state: JointState = Field(default_factory=JointState)
     multi_dof_joint_state: Placement = Field(default_factory=Placement)
     attached_collision_objects: list[Any] = []
 
