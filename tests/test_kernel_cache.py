@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import brachis
 
 CALLEE = "from brachis.compiled.jit import inner\n@inner\ndef value():\n    return {}\n"
@@ -14,14 +16,45 @@ def twice():
     return 2 * value()
 """
 PROBE = "from brachis.caller import twice; print(twice(), len(twice.stats.cache_hits))"
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
 
 
-def test_a_kernel_is_reused_until_a_file_that_it_imports_changes(tmp_path):
+@pytest.fixture
+def package(tmp_path):
     package = tmp_path / "brachis"
     shutil.copytree(Path(brachis.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
     (package / "caller.py").write_text(CALLER)
-    printed = []
-    for value in (1, 1, 50):
-        (package / "callee.py").write_text(CALLEE.format(value))
-        printed.append(subprocess.check_output([sys.executable, "-c", PROBE], cwd=tmp_path).split())
-    assert printed == [[b"2", b"0"], [b"2", b"1"], [b"100", b"0"]]
+    (package / "callee.py").write_text(CALLEE.format(1))
+    return package
+
+
+def probe(package, first=""):
+    """The kernel's result in a new process, and whether it came from the cache."""
+    printed = subprocess.check_output(
+        [sys.executable, "-B", "-c", first + PROBE], cwd=package.parent
+    )
+    return tuple(map(int, printed.split()))
+
+
+def test_a_kernel_is_reused_until_a_file_that_it_imports_changes(package):
+    assert [probe(package), probe(package)] == [(2, 0), (2, 1)]
+    (package / "callee.py").write_text(CALLEE.format(50))
+    assert probe(package) == (100, 0)
+
+
+def test_a_damaged_entry_is_compiled_again(package):
+    probe(package)
+    [caller], [callee] = (
+        package.glob(f"__pycache__/{name}.*.nbc") for name in ("caller", "callee")
+    )
+    data = bytearray(caller.read_bytes())
+    data[data.index(b"\x7fELF" if sys.platform == "linux" else b"twice") + 70] ^= 0xFF
+    caller.write_bytes(data)
+    callee.write_bytes(b"")
+    assert [probe(package), probe(package)] == [(2, 0), (2, 1)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_full_disk_costs_only_time(package):
+    assert probe(package, FULL_DISK) == (2, 0)
+    assert not list(package.glob("__pycache__/*"))

@@ -98,7 +98,7 @@ def open_archive(path: PathLike) -> Iterator[Archive]:
 def write_archive(path: PathLike, kind: str, version: int, arrays: Mapping[str, ArrayLike]) -> None:
     """Save numbers and text as an .npz file that `Archive.check` knows, whole or not at all."""
     stamped = {"format": f"brachis {kind}", "version": version, **arrays}
-    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as file:
+    with atomic(path) as output, zipfile.ZipFile(output, "w") as file:
         for name, value in stamped.items():
             with file.open(f"{name}.npy", "w", force_zip64=True) as stream:
                 npy.write_array(stream, np.asarray(value), allow_pickle=False)

@@ -44,8 +44,8 @@ def info(
     each, texts = zip(*(_described(file, rate, part, skeleton) for file in files), strict=True)
     facts = each[0] if len(each) == 1 else {"files": each}
     if output:
-        with atomic(output) as scratch:
-            scratch.write_text(json.dumps(facts, indent=2) + "\n")
+        with atomic(output) as stream:
+            stream.write(json.dumps(facts, indent=2).encode() + b"\n")
     report(facts, "\n".join(texts), as_json)
 
 

@@ -2,10 +2,12 @@
 
 Numba's own cache goes stale without notice when a kernel in another file changes, as in an upgrade,
 and processes that compile at once can mix up its numbered entries. Here an entry's file name says
-which sources and signature it is for, so neither can happen.
+which sources and signature it is for, so neither can happen. It starts with a checksum, because
+damaged machine code would crash the process, or give wrong numbers.
 """
 
 import hashlib
+import pickle
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,14 +44,18 @@ class _Entries(IndexDataCacheFile):
 
     def load(self, key: Any) -> Any:
         with suppress(OSError):
-            return self._load_data(self._name(key))
+            seal, _, data = Path(self._cache_path, self._name(key)).read_bytes().partition(b"\n")
+            if seal == _digest(data).encode():
+                return pickle.loads(data)
         return None
 
     def save(self, key: Any, data: Any) -> None:
         for entry in Path(self._cache_path).glob(f"{self._kernel}.*.nbc"):
             if not entry.name.startswith(self._current):
                 entry.unlink(missing_ok=True)
-        self._save_data(self._name(key), data)
+        dumped = self._dump(data)
+        with self._open_for_write(self._data_path(self._name(key))) as file:
+            file.write(_digest(dumped).encode() + b"\n" + dumped)
 
     def _name(self, key: Any) -> str:
         return f"{self._current}.{_digest(repr(key).encode())}.nbc"
@@ -60,3 +66,7 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         python = self._impl.filename_base.rpartition(".")[2]
         self._cache_file = _Entries(self.cache_path, function, python)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # on a full disk, the next run compiles again
+            super().save_overload(sig, data)

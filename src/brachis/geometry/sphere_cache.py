@@ -43,6 +43,6 @@ def cached(key: bytes, columns: int, compute: Callable[[], Array]) -> Array:
     table = result.astype("<f8").tobytes()
     with suppress(OSError, FileError):
         file.parent.mkdir(parents=True, exist_ok=True)
-        with atomic(file) as scratch:
-            scratch.write_bytes(digest([name, table]) + table)
+        with atomic(file) as stream:
+            stream.write(digest([name, table]) + table)
     return result

@@ -47,7 +47,7 @@ def read(path: Path, options: Options) -> Trajectory:
 def write(take: Trajectory, path: Path) -> None:
     """An .npz holds the whole trajectory. An .npy holds only its poses, or its markers."""
     if path.suffix.lower() == ".npy":
-        with atomic(path) as scratch, scratch.open("wb") as file:
+        with atomic(path) as file:
             np.save(file, take.points() if isinstance(take.body, Markers) else take.positions)
         return
     arrays: dict[str, ArrayLike] = {

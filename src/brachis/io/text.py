@@ -35,12 +35,9 @@ def read_text(path: Path) -> str:
 
 def write_text(path: Path, *parts: Iterable[str]) -> None:
     """Write the pieces of each part in turn, whole or not at all."""
-    with (
-        atomic(path) as scratch,
-        scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
-    ):
+    with atomic(path) as file:
         for part in parts:
-            file.writelines(part)
+            file.writelines(piece.encode(errors="surrogateescape") for piece in part)
 
 
 def number(word: str, line: int) -> float:

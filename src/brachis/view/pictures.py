@@ -117,9 +117,9 @@ def gif(motions: Motions, path: PathLike, **options: Unpack[Options]) -> None:
             ImageDraw.Draw(image).text((6, 4 + 15 * row), " ".join(text.split()), colour, font)
         frames.append(image.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE))
     delays = [round(1000 * step)] * (len(frames) - 1) + [round(1000 * GIF_PAUSE)]
-    with atomic(path) as scratch:
+    with atomic(path) as stream:
         frames[0].save(
-            scratch, "GIF", save_all=True, append_images=frames[1:], duration=delays, loop=0
+            stream, "GIF", save_all=True, append_images=frames[1:], duration=delays, loop=0
         )
 
 

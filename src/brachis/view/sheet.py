@@ -26,8 +26,8 @@ class Sheet(Figure):
             raise FileError(
                 f"Cannot write {path}: a figure's extension is one of {', '.join(FORMATS)}."
             )
-        with atomic(path) as scratch:
-            self.savefig(scratch, format=Path(path).suffix[1:].lower())
+        with atomic(path) as stream:
+            self.savefig(stream, format=Path(path).suffix[1:].lower())
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()

@@ -39,8 +39,8 @@ class Page:
 
     def write(self, path: PathLike) -> None:
         """Save it as one file, which needs no network."""
-        with atomic(path) as scratch:
-            scratch.write_text(self.html, encoding="utf-8", errors="replace")
+        with atomic(path) as stream:
+            stream.write(self.html.encode(errors="replace"))
 
     def serve(self, port: int = 0, announce: Callable[[str], object] = print) -> None:
         """Serve it on 127.0.0.1 until interrupted. `announce` is told the address.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -84,12 +85,15 @@ def write(take: Trajectory, path: Path) -> None:
         if joint.channels
     )
     found = find_skeleton(path, header)
-    if found is None or read_text(found).split() != skeleton.asf.split():
-        if found and found.stem.lower() == path.stem.lower():
-            raise InputError(f"{found} holds a different skeleton. Choose another name.")
-        write_text(path.with_suffix(".asf"), [skeleton.asf])
     table = np.column_stack([first + np.arange(len(take)), values])
-    write_text(path, (f"{line}\n" for line in header), formatted(table, template))
+    with ExitStack() as undo:
+        if found is None or read_text(found).split() != skeleton.asf.split():
+            if found and found.stem.lower() == path.stem.lower():
+                raise InputError(f"{found} holds a different skeleton. Choose another name.")
+            write_text(path.with_suffix(".asf"), [skeleton.asf])
+            undo.callback(path.with_suffix(".asf").unlink)  # or the old motion would take it up
+        write_text(path, (f"{line}\n" for line in header), formatted(table, template))
+        undo.pop_all()
 
 
 def find_skeleton(path: Path, header: list[str]) -> Path | None:

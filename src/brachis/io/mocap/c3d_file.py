@@ -135,10 +135,10 @@ def save(c3d: C3d, path: Path) -> None:
     span = (c3d.first, last) if last <= MOST_IN_WORD else (1, min(frames, MOST_IN_WORD))
     struct.pack_into("<2B4H", header, 0, 2, 80, count, samples * channels, *span)
     struct.pack_into("<f2Hf", header, 12, -c3d.scale, data_block, samples, c3d.rate)
-    with atomic(path) as scratch, scratch.open("wb") as file:
+    with atomic(path) as file:
         file.write(header + parameters.encoded())
         for section in table, c3d.rotations.astype("<f4"):
-            section.tofile(file)
+            file.write(np.ascontiguousarray(section).data)
             # When the header's count is full, readers go by the size and would count the padding.
             if span[1] < MOST_IN_WORD or c3d.rotations.size:
                 file.write(bytes(-section.nbytes % BLOCK))

@@ -74,11 +74,18 @@ def write(take: Trajectory, path: Path) -> None:
     writing = require("rosbags.rosbag2", "ros")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
         bag = Path(scratch, path.stem)
-        with writing.Writer(bag, version=BAG_VERSION) as writer:
-            writer.write(
-                writer.add_connection(WRITTEN_TOPIC, TRAJECTORY, typestore=_types()), 0, data
-            )
-        (next(bag.glob("*.db3")) if path.suffix else bag).replace(path)
+        try:
+            with writing.Writer(bag, version=BAG_VERSION) as writer:
+                writer.write(
+                    writer.add_connection(WRITTEN_TOPIC, TRAJECTORY, typestore=_types()), 0, data
+                )
+        except Exception as error:  # SQLite's errors have no base in common across its bindings
+            raise OSError(error) from None
+        if not path.suffix:
+            bag.replace(path)
+            return
+        with atomic(path) as file:
+            file.write(next(bag.glob("*.db3")).read_bytes())
 
 
 @cache
@@ -161,7 +168,7 @@ def _serialised(joints: JointTrajectory) -> bytes:
 def _write_mcap(data: bytes, path: Path) -> None:
     writing = require("mcap.writer", "ros")
     definition, _ = _types().generate_msgdef(TRAJECTORY, ros_version=2)
-    with atomic(path) as scratch, scratch.open("wb") as file:
+    with atomic(path) as file:
         writer = writing.Writer(file)
         writer.start(profile="ros2", library="brachis")
         schema = writer.register_schema(TRAJECTORY, "ros2msg", definition.encode())
