@@ -8,6 +8,9 @@ import numpy as np
 
 from brachis.arrays import Array
 
+# How far a written plan may stray from its curve as it is played, in each coordinate.
+MOST_STRAY = 3e-6  # radians or metres
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -36,6 +39,28 @@ class Curve:
         if derivative == 1:
             return tangent * rate
         return self._along(parameter, 2) * rate**2 + tangent * self.clock.at(times, 2)
+
+    @property
+    def degree(self) -> int:
+        """Of its polynomial pieces, in time."""
+        return 3 * (self.clock.degree if self.clock else 1)
+
+    def breaks(self, times: Array) -> Array:
+        """The increasing `times`, and each moment between them at which a new polynomial begins."""
+        own = self.knots
+        if self.clock is not None:
+            own = np.r_[self.clock.breaks(times), self.clock._reaching(own)]
+        return np.union1d(times, own[(own > times[0]) & (own < times[-1])])
+
+    def _reaching(self, levels: Array) -> Array:
+        """When a clock passes those of `levels` that it does not reach at a knot, by bisection."""
+        levels = np.setdiff1d(levels, self.values)
+        low, high = np.full((len(levels), 2), self.knots[[0, -1]]).T
+        for _ in range(52 if len(levels) else 0):
+            middle = (low + high) / 2
+            early = self.at(middle)[:, 0] < levels
+            low, high = np.where(early, middle, low), np.where(early, high, middle)
+        return high
 
     def _along(self, parameter: Array, derivative: int) -> Array:
         piece = np.searchsorted(self.knots[1:-1], parameter, side="right")

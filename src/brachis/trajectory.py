@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,9 +34,11 @@ class Trajectory:
     Attributes:
         filled: (T, D), true where a value was made up to fill a gap; or None.
         source: What else the file held, which `write` puts back; or None.
+        resampled: Whether its times are those of a rate that was asked for, which `write` keeps.
     """
 
     filled: Array | None = None
+    resampled = False
     source: Any = None
 
     def __init__(
@@ -83,6 +86,24 @@ class Trajectory:
         return clip
 
     @property
+    def curve(self) -> Curve | None:
+        """What `at` follows between poses. Editing `positions` or `times` leaves none."""
+        return None if self.left_its_curve else self._curve
+
+    @curve.setter
+    def curve(self, curve: Curve | None) -> None:
+        self._curve = curve
+        if curve is not None:
+            # An edit must not reach the curve, or another take, through an array that they share.
+            self.positions, self.times = self.positions.copy(), self.times.copy()
+            self._on_curve = self._checksum()
+
+    @property
+    def left_its_curve(self) -> bool:
+        """Whether it had a curve, until its poses or times were edited in place."""
+        return self._curve is not None and self._checksum() != self._on_curve
+
+    @property
     def duration(self) -> float:
         """Seconds from the first pose to the last."""
         return float(self.times[-1] - self.times[0])
@@ -114,12 +135,14 @@ class Trajectory:
         whole(derivative, "derivative", 0, 2)
         asked = numbers(times, "times")
         inside = finite(asked.ravel(), "times", (None,)).clip(self.times[0], self.times[-1])
-        if self.curve is not None:
-            poses = self.curve.at(inside, derivative)
+        if (curve := self.curve) is not None:
+            poses = curve.at(inside, derivative)
             if self.body and not derivative:
                 poses = self.body.normalised(poses)
         elif derivative:
-            raise InputError("Only a plan has derivatives; a recording is straight between poses.")
+            raise InputError(
+                "Only a plan has derivatives; a recording or an edited plan has no curve."
+            )
         else:
             poses = self._between(inside)
         return poses.reshape(*asked.shape, len(self.names))
@@ -147,6 +170,10 @@ class Trajectory:
         from brachis.io.dispatch import write  # the one import that points up the layers
 
         write(self, path, rate=rate)
+
+    def _checksum(self) -> int:
+        times, positions = numbers(self.times, "times"), numbers(self.positions, "positions")
+        return zlib.crc32(positions.data, zlib.crc32(times.data))
 
     def _shaped(self, values: ArrayLike, name: str) -> Array:
         array = numbers(values, name)

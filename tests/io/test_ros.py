@@ -8,7 +8,7 @@ from mcap_ros2.writer import Writer as McapWriter
 from numpy.testing import assert_allclose, assert_array_equal
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import BPoly, CubicSpline
 
 import brachis as bx
 from brachis.curve import Curve
@@ -137,3 +137,86 @@ def test_bags_without_joints_or_cut_short_are_refused(plan, tmp_path):
     plan.write(tmp_path / "bag")
     with pytest.raises(bx.FileError, match="It is a folder"):
         plan.write(tmp_path / "bag")
+
+
+def message(times, states):
+    """Each of `states` is a point's positions, then any velocities and accelerations."""
+    keys = ["positions", "velocities", "accelerations"]
+    points = [
+        dict(zip(keys, np.asarray(state, float).tolist(), strict=False)) | {"time_from_start": time}
+        for time, state in zip(times, states, strict=True)
+    ]
+    return {"joint_names": ["a", "b"][: len(states[0][0])], "points": points}
+
+
+@pytest.mark.parametrize(("fields", "expected"), [(1, 0.25), (2, 0.15625), (3, 0.103515625)])
+def test_the_fields_choose_a_line_a_cubic_or_a_quintic(read_text, fields, expected):
+    states = [[[0], [0], [0]][:fields], [[1], [0], [0]][:fields]]
+    take = read_text("a.json", json.dumps(message([0, 1], states)))
+    assert take.at(0.25) == pytest.approx([expected], abs=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:The motion ends with")
+@pytest.mark.parametrize("suffix", ["json", "mcap", "npz"])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_segment_follows_the_fields_that_both_its_ends_have(folder, read_text, seed, suffix):
+    random = np.random.default_rng(seed)
+    times = np.cumsum(np.r_[0, random.uniform(0.01, 1, 15)]).round(6).tolist()
+    states = [random.normal(size=(random.choice([1, 2, 3, 3]), 2)) for _ in times]
+    read_text("a.json", json.dumps(message(times, states))).write(folder / f"b.{suffix}")
+    take = bx.read(folder / f"b.{suffix}")
+    for k in range(15):
+        shared = min(len(states[k]), len(states[k + 1]))
+        exact = BPoly.from_derivatives(
+            times[k : k + 2], [end[:shared] for end in states[k : k + 2]]
+        )
+        moments = np.linspace(times[k], times[k + 1], 40)
+        assert_allclose(take.at(moments), exact(moments), rtol=0, atol=2e-7)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"velocities"', '"velocity"', "'velocity'.*velocities"),
+        ('"velocities"', '"effort"', "not both have velocities"),
+        ("[0.5]", "[null]", r"points\[0\].velocities"),
+        ('{"joint', '{"multi_dof_joint_trajectory": {"points": [1]}, "joint', "multi-DOF"),
+    ],
+)
+def test_what_a_controller_would_not_play_is_refused(read_text, old, new, words):
+    text = json.dumps(message([0, 1], [[[0], [0.5], [0]], [[1], [0], [0]]]))
+    with pytest.raises(bx.FileError, match=words):
+        read_text("a.json", text.replace(old, new))
+
+
+def test_a_log_becomes_a_message_that_the_controller_accepts(tmp_path):
+    """It refuses efforts, a last velocity, a stamp that has passed and times that do not rise."""
+    rates = {"velocity": [0.01], "effort": [3.0]}
+    states = [("/joint_states", k, state(100 + k, a=k / 2) | rates) for k in range(3)]
+    points = [{"positions": [k / 2], "time_from_start": {"sec": k}} for k in range(3)]
+    command = {"header": {"stamp": {"sec": 100}}, "joint_names": ["a"], "points": points}
+    for kind, logged in (STATE, states), (TRAJECTORY, [("/arm", 0, command)]):
+        bx.read(write_mcap(tmp_path / "log.mcap", kind, logged)).write(tmp_path / "a.json")
+        saved = json.loads((tmp_path / "a.json").read_text())
+        assert saved["header"]["stamp"] == {"sec": 0, "nanosec": 0}
+        assert saved["points"] == [
+            {"velocities": [], "accelerations": [], "effort": []}
+            | {"positions": [k / 2], "time_from_start": {"sec": k, "nanosec": 0}}
+            for k in range(3)
+        ]
+
+
+def test_a_motion_that_ends_on_the_move_names_the_controller_s_setting(plan, tmp_path):
+    with pytest.warns(bx.BrachisWarning, match="hip moving.*allow_nonzero_velocity"):
+        plan[:3].write(tmp_path / "a.json")
+
+
+def test_a_command_sets_out_from_where_the_last_had_got_to(tmp_path):
+    def command(*points):
+        listed = [{"positions": [v], "time_from_start": {"sec": k}} for k, v in points]
+        return {"joint_names": ["a"], "points": listed}
+
+    messages = [(1, command((0, 0.0), (4, 4.0))), (3, command((1, 0.0))), (9, command((2, 6.0)))]
+    logged = [("/arm", seconds * 10**9, one) for seconds, one in messages]
+    take = bx.read(write_mcap(tmp_path / "a.mcap", TRAJECTORY, logged))
+    assert_allclose(take.at([1, 2, 3, 6, 8, 9]).ravel(), [1, 2, 0, 0, 0, 3], atol=1e-9)

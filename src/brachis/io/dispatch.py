@@ -13,10 +13,11 @@ from brachis.arrays import positive
 from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
-from brachis.errors import FileError, InputError
+from brachis.errors import FileError, InputError, warn
 from brachis.files import PathLike
 from brachis.io.sampling import at_rate
 from brachis.io.source import Options
+from brachis.io.straight import for_straight_playback
 from brachis.matching import embodied
 from brachis.trajectory import Trajectory
 
@@ -38,6 +39,8 @@ MODULES = {
     ".mcap": "ros.ros_bag",
     ".db3": "ros.ros_bag",
 }
+# These hold a robot's joints and no curve, so whatever plays them goes straight from row to row.
+TABLES = (".csv", ".tsv", ".txt", ".mot", ".sto", ".npy")
 
 
 def read(
@@ -102,8 +105,15 @@ def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) 
         module = _module(Path(path))
         if np.isinf(trajectory.positions).any():
             raise InputError("Some positions are infinite. A gap is NaN.")
+        if trajectory.left_its_curve:
+            warn(
+                "The motion's poses or times were edited, so its curve no longer holds. It is "
+                "written as poses alone, and what lies between them is not verified."
+            )
         with np.errstate(over="raise"):
-            module.write(trajectory if rate is None else at_rate(trajectory, rate), Path(path))
+            take = trajectory if rate is None else at_rate(trajectory, rate)
+            tabular = Path(path).suffix.lower() in TABLES
+            module.write(for_straight_playback(take) if tabular else take, Path(path))
     except FloatingPointError:
         raise FileError(f"Cannot write {path}: some values are too large for the format.") from None
     except InputError as error:

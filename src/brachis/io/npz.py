@@ -97,10 +97,7 @@ def _curve(archive: Archive, prefix: str, size: int) -> Curve | None:
 
 def _foreign(archive: Archive, name: str, rate: float | None) -> Trajectory:
     poses = _poses(archive[name])
-    times, stated, labels = (
-        next((archive[key] for key in archive if key.lower() in keys), None)
-        for keys in (TIMES, RATES, NAMES)
-    )
+    times, stated, labels = (_only(archive, keys) for keys in (TIMES, RATES, NAMES))
     if times is not None:
         times, rate = times.ravel(), None
     elif stated is not None:
@@ -108,6 +105,15 @@ def _foreign(archive: Archive, name: str, rate: float | None) -> Trajectory:
     names = None if labels is None else distinct(_texts(labels), "x")
     take = Trajectory(poses, rate, times=times, names=names)
     return sourced(take, "NPZ", timed=times is not None or stated is not None)
+
+
+def _only(archive: Archive, keys: tuple[str, ...]) -> Array | None:
+    """The array under any of `keys`. Several must agree."""
+    found = [key for key in archive if key.lower() in keys]
+    for other in found[1:]:
+        if not np.array_equal(archive[found[0]], archive[other]):
+            raise InputError(f"Its arrays {found[0]!r} and {other!r} disagree. Keep one of them.")
+    return archive[found[0]] if found else None
 
 
 def _motions(archive: Archive) -> list[str]:

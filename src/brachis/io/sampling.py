@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
+import copy
 import math
 
 import numpy as np
 
 from brachis.arrays import Array, positive
+from brachis.bodies.robot import Robot
 from brachis.errors import InputError
-from brachis.io.source import MOST_VALUES, nearest, source_rows
+from brachis.io.ros.message import JointTrajectory
+from brachis.io.source import MOST_VALUES, kept, nearest, source_rows
 from brachis.trajectory import Trajectory
 
 LONE_POSE_RATE = 120.0
 MOST_GROWTH = 20
+STILL = 1e-9
 ROUNDING = 0.1  # of a step: 120 Hz printed to the millisecond is out by 0.06
 
 
+def commands_joints(take: Trajectory) -> bool:
+    """Whether a robot may be made to play it, so that what lies between its poses matters."""
+    return isinstance(take.body, Robot) or kept(take, JointTrajectory) is not None
+
+
 def at_rate(take: Trajectory, rate: float) -> Trajectory:
-    """The take at `rate` poses a second. The last pose is kept, up to one step late."""
+    """The take at `rate` poses a second. The last pose is kept, up to one step late.
+
+    Joints that end their curve on the move cannot wait, so their last pose comes on time.
+    """
     if take.rate and math.isclose(take.rate, positive(rate, "rate"), rel_tol=1e-9):
-        return take
-    steps = take.duration * positive(rate, "rate")
-    if steps * len(take.names) > MOST_VALUES:
-        raise InputError(f"At {rate:g} Hz it is past the limit of {MOST_VALUES:,} values.")
-    return _resampled(take, take.times[0] + np.arange(math.ceil(steps - 1e-6) + 1) / rate)
+        timed = copy.copy(take)
+    else:
+        steps = take.duration * positive(rate, "rate")
+        if steps * len(take.names) > MOST_VALUES:
+            raise InputError(f"At {rate:g} Hz it is past the limit of {MOST_VALUES:,} values.")
+        times = take.times[0] + np.arange(math.ceil(steps - 1e-6) + 1) / rate
+        if (curve := take.curve) and commands_joints(take):
+            beyond = abs(curve.at(times[-1:]) - take.positions[-1]).max()
+            if max(beyond, abs(take.at(take.times[-1], 1)).max()) > STILL:
+                times[-1] = take.times[-1]
+        timed = resampled(take, times)
+    timed.resampled = True
+    return timed
 
 
 def evenly(take: Trajectory) -> tuple[Trajectory, float]:
@@ -39,7 +59,7 @@ def evenly(take: Trajectory) -> tuple[Trajectory, float]:
     usual_step = float(np.median(np.diff(take.times)))
     steps = min(max(round(take.duration / usual_step), len(take) - 1), MOST_GROWTH * len(take))
     times = np.linspace(take.times[0], take.times[-1], steps + 1)
-    return _resampled(take, times), steps / take.duration
+    return resampled(take, times), steps / take.duration
 
 
 def first_frame(take: Trajectory, rate: float, numbers: Array | None = None) -> int:
@@ -76,12 +96,13 @@ def without_gaps(take: Trajectory, format: str) -> Array:
     return take.positions
 
 
-def _resampled(take: Trajectory, times: Array) -> Trajectory:
+def resampled(take: Trajectory, times: Array) -> Trajectory:
+    """The take at other times, with its curve and its source."""
     # Times that differ from a frame's only by rounding must not reach into a gap beside it.
     rows = nearest(times, take.times)
     on_frame = abs(take.times[rows] - times) < 1e-9
     poses = take.at(np.where(on_frame, take.times[rows], times))
-    resampled = Trajectory(poses, times=times, names=take.names, body=take.body, curve=take.curve)
-    resampled.filled = None if take.filled is None else take.filled[rows]
-    resampled.source = take.source
-    return resampled
+    timed = Trajectory(poses, times=times, names=take.names, body=take.body, curve=take.curve)
+    timed.filled = None if take.filled is None else take.filled[rows]
+    timed.source = take.source
+    return timed

@@ -1,9 +1,10 @@
 """The points at which a robot's plan is handed to a controller.
 
 A controller joins positions, velocities and accelerations by quintics. Those are the plan's own
-cubics while its acceleration is continuous, but they overshoot a jump by up to a third of it.
+cubics if its poses are its knots and its acceleration is continuous. But they miss what happens at
+knots between the poses, and overshoot a jump by up to a third of it.
 
-A plan with jumps is therefore sampled at even ticks h, about a millisecond, and the samples become
+Any other plan is therefore sampled at even ticks h, about a millisecond, and the samples become
 the control points of a cubic B-spline. Its positions, velocities and accelerations are averages of
 the plan's, so they keep to the same limits, and it lies within a·h²/6 of the plan. From one tick to
 the next the quintic is that spline. Ticks are left out wherever the quintic does as well without.
@@ -12,44 +13,48 @@ the next the quintic is that spline. Ticks are left out wherever the quintic doe
 from __future__ import annotations
 
 import math
-from functools import cache
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
-from brachis.curve import Curve
+from brachis.curve import MOST_STRAY, Curve
+from brachis.io.bounds import largest, peaks, subdivision, weighted
+from brachis.io.ros.message import NANO, along, quintics
 from brachis.trajectory import Trajectory
 
-NANO = 10**9
-MOST_STRAY = 2e-6  # radians or metres
-PROBES = np.arange(1, 8) / 8
-PARTS_BOUNDED = 4
 # Shares of a limit that are put down to rounding: of times to nanoseconds, and of numbers.
 TIME_ROUNDING, ROUNDING = 1e-5, 1e-7
 FADING_TICKS = 128
+SHORTEST_TICK = 1e-6  # seconds
 
 
-def controller_points(plan: Trajectory, curve: Curve, robot: Robot) -> tuple[Array, Array]:
+def controller_points(plan: Trajectory, curve: Curve) -> tuple[Array, Array]:
     """Times (N,), and the positions, velocities and accelerations (3, N, D) at them."""
     own = np.array([plan.positions, plan.at(plan.times, 1), plan.at(plan.times, 2)])
-    if len(plan) < 2 or _reproduced(plan, own, robot):
+    if len(plan) < 2:
         return plan.times, own
-    knots = (curve.clock or curve).knots
-    moments = np.r_[knots, (knots[:-1] + knots[1:]) / 2]
-    peaks = np.abs([plan.at(moments, 1), plan.at(moments, 2)]).max(axis=1)
-    limits = np.array([robot.velocity_limits, robot.acceleration_limits]) * (1 + ROUNDING)
-    limits[peaks > limits] = np.inf  # no choice of points mends a curve that breaks a limit itself
+    breaks = curve.breaks(plan.times[[0, -1]])
+    bend = peaks(curve, breaks, 2).max(axis=0)
+    robot = plan.body if isinstance(plan.body, Robot) else None
+    if _reproduced(plan, breaks, own, robot.acceleration_limits if robot else bend):
+        return plan.times, own
 
-    # Evenly timed poses fall on ticks.
-    needed = max(plan.duration * math.sqrt(peaks[1].max() / (3 * MOST_STRAY)), 2 * FADING_TICKS)
-    count = math.ceil(needed / (len(plan) - 1)) * (len(plan) - 1)
-    spline = _Spline(plan, count)
+    # A third of the stray is the spline's, and a third goes to meeting the ends. Evenly timed poses
+    # fall on ticks.
+    rate = min(math.sqrt(bend.max() / (2 * MOST_STRAY)), 1 / SHORTEST_TICK)
+    count = math.ceil(max(plan.duration * rate, 2 * FADING_TICKS) / (len(plan) - 1))
+    spline = _Spline(plan, count * (len(plan) - 1))
     ticks = np.unique(np.rint((plan.times - plan.times[0]) / spline.tick).astype(np.int64))
-    steps = np.array([ticks[:-1], ticks[1:]])
+    steps, limits = np.array([ticks[:-1], ticks[1:]]), _limits(plan, breaks, robot)
     while (steps := steps[:, steps[1] - steps[0] > 1]).size:
         times, states = spline.states(steps)
-        steps = steps[:, ~_followed(plan, times, states, robot, limits)]
+        points = quintics((times[1] - times[0])[:, None], states[:, 0], states[:, 1])
+        fine = _within(points, times, limits)
+        fine[fine] = (
+            _strays(plan, breaks, points[:, fine], times[:, fine]).max(axis=1) <= MOST_STRAY
+        )
+        steps = steps[:, ~fine]
         middles = steps.sum(axis=0) // 2
         ticks, steps = np.r_[ticks, middles], np.c_[[steps[0], middles], [middles, steps[1]]]
     return spline.states(np.sort(ticks))
@@ -97,54 +102,70 @@ def _rounded(seconds: Array) -> Array:
     return np.rint(seconds * NANO) / NANO
 
 
-def _reproduced(plan: Trajectory, states: Array, robot: Robot) -> bool:
-    """Whether the quintics through a plan's own poses are its curve."""
-    widths = np.diff(_rounded(plan.times - plan.times[0]))[:, None]
-    points = _bezier(widths, states[:, :-1], states[:, 1:])
-    probes = plan.times[:-1] + np.outer(PROBES, np.diff(plan.times))
-    bends = _weighted(_basis(3, PROBES), 20 * np.diff(points, 2, axis=0) / widths**2)
+def _reproduced(plan: Trajectory, breaks: Array, states: Array, scale: Array) -> bool:
+    """Whether the quintics through a plan's own poses are its curve, acceleration and all."""
+    times = plan.times[0] + _rounded(plan.times - plan.times[0])
+    spans, widths = np.array([times[:-1], times[1:]]), np.diff(times)[:, None]
+    if not widths.all():
+        return False
+    points = quintics(widths, states[:, :-1], states[:, 1:])
+    exact = np.array([plan.times[:-1], plan.times[1:]])
+    bends = 20 * np.diff(points, 2, axis=0) / widths**2
     return bool(
-        (abs(bends - plan.at(probes, 2)) <= TIME_ROUNDING * robot.acceleration_limits).all()
-        and (abs(_weighted(_basis(5, PROBES), points) - plan.at(probes)) <= MOST_STRAY).all()
+        (_strays(plan, breaks, bends, exact, 2) <= TIME_ROUNDING * scale + ROUNDING).all()
+        and (_strays(plan, breaks, points, spans) <= MOST_STRAY).all()
     )
 
 
-def _followed(plan: Trajectory, times: Array, states: Array, robot: Robot, limits: Array) -> Array:
-    """(N,), whether each quintic between `states` (3, 2, N, D) keeps to curve and limits."""
-    widths = (times[1] - times[0])[:, None]
-    points = _bezier(widths, states[:, 0], states[:, 1])
-    wanted = plan.at(times[0] + PROBES[:, None] * widths.T)
-    fine = (abs(_weighted(_basis(5, PROBES), points) - wanted) <= MOST_STRAY).all(axis=0)
-    hull = _weighted(_subdivision(5), points)
-    fine &= (hull.min(axis=0) >= robot.lower - 1e-9) & (hull.max(axis=0) <= robot.upper + 1e-9)
-    for degree, limit in zip((4, 3), limits, strict=True):
-        points = (degree + 1) * np.diff(points, axis=0) / widths
-        fine &= abs(_weighted(_subdivision(degree), points)).max(axis=0) <= limit
-    return fine.all(axis=1)
+def _strays(
+    plan: Trajectory, breaks: Array, points: Array, spans: Array, derivative: int = 0
+) -> Array:
+    """(N, D), bounds on how far Bézier curves (K, N, D) lie from the plan, or a derivative of it.
+
+    They run during `spans` (2, N), which do not overlap. Those are cut at the curve's `breaks`, so
+    that nothing between two knots is missed, however close they are.
+    """
+    strays = np.zeros(points.shape[1:])
+    if not spans.size or (curve := plan.curve) is None:
+        return strays
+    borders, order = np.union1d(spans, breaks), spans[0].argsort()
+    pieces = np.array([borders[:-1], borders[1:]])
+    owners = order[np.searchsorted(spans[0, order], pieces[0], side="right") - 1]
+    inside = (pieces[0] >= spans[0, owners]) & (pieces[1] <= spans[1, owners])
+    # A knot that rounding puts just beside a point leaves a sliver, in which nothing can happen.
+    inside &= pieces[1] - pieces[0] > 1 / NANO
+    if not inside.any():
+        return strays
+    owners = owners[inside]
+    (first, last), own = spans[:, owners], points[:, owners]
+
+    def miss(times: Array) -> Array:
+        return along(own, (times - first) / (last - first)) - plan.at(times, derivative)
+
+    degree = max(curve.degree, 5) - derivative
+    np.maximum.at(strays, owners, largest(miss, pieces[:, inside], degree))
+    return strays
 
 
-def _bezier(widths: Array, first: Array, last: Array) -> Array:
-    """Bézier points (6, N, D) of the quintics between states (3, N, D), `widths` (N, 1) apart."""
-    halves = []
-    for (position, velocity, acceleration), step in ((first, widths / 5), (last, -widths / 5)):
-        ahead = position + velocity * step
-        halves.append([position, ahead, ahead + (velocity + 1.25 * acceleration * step) * step])
-    return np.array(halves[0] + halves[1][::-1])
+def _limits(plan: Trajectory, breaks: Array, robot: Robot | None) -> Array:
+    """(3, 2, D), the least and greatest position, velocity and acceleration to keep to."""
+    if robot is None:
+        return np.full((3, 2, 1), [[-np.inf], [np.inf]])
+    rates = np.array([robot.velocity_limits, robot.acceleration_limits]) * (1 + ROUNDING)
+    limits = np.stack([[robot.lower - 1e-9, *-rates], [robot.upper + 1e-9, *rates]], axis=1)
+    # No choice of points mends a curve that breaks a limit itself.
+    moments = (breaks[:-1] + np.outer([1e-6, 0.5, 1 - 1e-6], np.diff(breaks))).ravel()
+    for derivative, (low, high) in enumerate(limits):
+        reached = plan.at(moments, derivative)
+        low[reached.min(axis=0) < low], high[reached.max(axis=0) > high] = -np.inf, np.inf
+    return limits
 
 
-def _weighted(weights: Array, points: Array) -> Array:
-    return (weights @ points.reshape(len(points), -1)).reshape(-1, *points.shape[1:])
-
-
-def _basis(degree: int, fractions: Array) -> Array:
-    """Bernstein's polynomials, (len(fractions), degree + 1)."""
-    u, k = fractions[:, None], np.arange(degree + 1)
-    return u**k * (1 - u) ** (degree - k) * [math.comb(degree, each) for each in k]
-
-
-@cache
-def _subdivision(degree: int) -> Array:
-    """From a polynomial's Bézier points to those of its parts, which bound it more tightly."""
-    nodes = np.linspace(0, 1, degree + 1)
-    parts = [_basis(degree, (part + nodes) / PARTS_BOUNDED) for part in range(PARTS_BOUNDED)]
-    return np.concatenate(np.linalg.solve(_basis(degree, nodes), parts))
+def _within(points: Array, spans: Array, limits: Array) -> Array:
+    """(N,), whether each quintic (6, N, D) keeps to the limits."""
+    fine = np.ones(points.shape[1:], bool)
+    for degree, (low, high) in zip((5, 4, 3), limits, strict=True):
+        hull = weighted(subdivision(degree), points)
+        fine &= (hull.min(axis=0) >= low) & (hull.max(axis=0) <= high)
+        points = degree * np.diff(points, axis=0) / (spans[1] - spans[0])[:, None]
+    return np.all(fine, axis=1)

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from brachis.errors import InputError
-from brachis.io.ros.joint_trajectory import FIELDS, NANO, JointTrajectory, from_take, to_take
+from brachis.errors import InputError, unknown_name
+from brachis.io.ros.joint_trajectory import from_take, to_take
+from brachis.io.ros.message import FIELDS, NANO, JointTrajectory
 from brachis.io.source import Options
 from brachis.io.text import read_text, write_text
 from brachis.trajectory import Trajectory
 
 WRAPPERS = ("trajectory", "joint_trajectory")
+POINT_KEYS = (*FIELDS, "time_from_start")
 TIME_PARTS = {"sec": NANO, "secs": NANO, "nanosec": 1, "nsec": 1, "nsecs": 1}
 
 
@@ -32,10 +34,21 @@ def read(path: Path, options: Options) -> Trajectory:
     except RecursionError:
         raise InputError("Its JSON is nested too deeply.") from None
     for key in WRAPPERS:
-        message = message.get(key, message) if isinstance(message, dict) else message
+        if isinstance(message, dict):
+            base = message.get("multi_dof_joint_trajectory") or message.get("multi_dof_trajectory")
+            if isinstance(base, dict) and base.get("points"):
+                raise InputError(
+                    "It moves a multi-DOF joint, such as a base, and those are not read. "
+                    "Remove that trajectory to read the other joints alone."
+                )
+            message = message.get(key, message)
     names, points = (_listed(message, key, "The top level") for key in ("joint_names", "points"))
     if not all(isinstance(name, str) for name in names):
         raise InputError("joint_names must all be text.")
+    for index, point in enumerate(points):
+        for key in point if isinstance(point, dict) else ():
+            if key not in POINT_KEYS:
+                raise unknown_name(f"field of points[{index}]", key, POINT_KEYS)
     fields = {
         key: np.array(
             [_values(point, key, index, len(names)) for index, point in enumerate(points)]
@@ -62,10 +75,7 @@ def write(take: Trajectory, path: Path) -> None:
     message = from_take(take)
     header = {"stamp": _duration(message.stamp), "frame_id": message.frame_id}
     points: Iterator[dict[str, Any]] = (
-        {
-            key: message.fields[key][index].tolist() if key in message.fields else []
-            for key in FIELDS
-        }
+        {key: values.tolist() for key, values in message.point(index).items()}
         | {"time_from_start": _duration(moment)}
         for index, moment in enumerate(message.nanoseconds.tolist())
     )
@@ -103,6 +113,10 @@ def _values(point: Any, key: str, index: int, size: int) -> list[float]:
     for value in values:
         if value is not None and not isinstance(value, float):
             raise InputError(f"points[{index}].{key} has {value!r:.40}, which is not a number.")
+    if key != "positions" and not all(
+        value is not None and math.isfinite(value) for value in values
+    ):
+        raise InputError(f"points[{index}].{key} must be all finite numbers, or empty.")
     return [math.nan if value is None else value for value in values]
 
 

@@ -1,66 +1,45 @@
-"""The content of ROS 2's trajectory_msgs/JointTrajectory, whatever file it is in."""
+"""From a JointTrajectory to a take and back, whatever file it is in."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
-from brachis.curve import Curve
-from brachis.errors import InputError
-from brachis.io.ros.controller import NANO, controller_points
+from brachis.errors import InputError, warn
+from brachis.io.ros.controller import controller_points
+from brachis.io.ros.message import FIELDS, NANO, JointTrajectory, played
 from brachis.io.sampling import without_gaps
 from brachis.io.source import distinct, kept, source_rows, sourced
 from brachis.trajectory import Trajectory
 
-FIELDS = ("positions", "velocities", "accelerations", "effort")
+# The greatest final velocity that joint_trajectory_controller takes for rest.
+AT_REST = float(np.finfo(np.float32).eps)
 
 
-@dataclass(frozen=True)
-class JointTrajectory:
-    """Joints' names, times (T,) in whole nanoseconds, and those of `FIELDS` given, (T, D) each."""
+def to_take(message: JointTrajectory, format: str, *, measured: bool = False) -> Trajectory:
+    """The take, on the curve that a controller plays.
 
-    names: list[str]
-    nanoseconds: Array
-    fields: dict[str, Array]
-    frame_id: str = ""
-    stamp: int = 0
-
-
-def to_take(message: JointTrajectory, format: str, *, smooth: bool = True) -> Trajectory:
-    """The take. If `smooth`, any velocities give it the cubic curve that a controller follows."""
+    If the points were `measured`, their rates are no commands. They shape no curve and are not
+    written back: a controller refuses efforts, and any noise in the last velocity.
+    """
     if len(set(message.names)) < len(message.names):
         raise InputError("Its joint names repeat.")
     names, times = distinct(message.names, "joint"), message.nanoseconds / NANO
     take = Trajectory(message.fields["positions"].copy(), times=times, names=names)
-    slopes = message.fields.get("velocities")
-    if (
-        smooth
-        and len(take) > 1
-        and slopes is not None
-        and np.isfinite(slopes + take.positions).all()
-    ):
-        take.curve = Curve(take.times, message.fields["positions"], slopes)
     others = ", ".join(name for name in FIELDS[1:] if name in message.fields)
     extras = {"joint rates": others} if others else {}
-    return sourced(take, format, units="rad and m", extras=extras, kept=message)
+    if not measured:
+        take.curve = played(message)
+    return sourced(
+        take, format, units="rad and m", extras=extras, kept=None if measured else message
+    )
 
 
 def from_take(take: Trajectory) -> JointTrajectory:
     """The message. A plan gives velocities and accelerations too, from its verified curve."""
-    fields = {"positions": without_gaps(take, "A JointTrajectory")}
-    original, times = kept(take, JointTrajectory), take.times
-    rows = source_rows(take) if original else None
-    if rows is not None and np.array_equal(original.fields["positions"][rows], take.positions):
-        known = {name: values[rows] for name, values in original.fields.items()}
-        fields = {name: values for name, values in known.items() if np.isfinite(values).all()}
-    elif take.curve is not None and isinstance(take.body, Robot):
-        times, states = controller_points(take, take.curve, take.body)
-        fields = dict(zip(FIELDS, states, strict=False))
-    elif take.curve is not None:
-        fields |= {"velocities": take.at(times, 1), "accelerations": take.at(times, 2)}
+    original = kept(take, JointTrajectory)
+    times, fields = _points(take, original)
     # A controller is given time to reach a first point only if the take's own message gave it.
     start = take.times[0] - (take.source.times[0] if original else 0)
     if take.times[-1] - start >= 2**31:
@@ -68,5 +47,26 @@ def from_take(take: Trajectory) -> JointTrajectory:
     nanoseconds = np.rint((times - start) * NANO).astype(np.int64)
     if (np.diff(nanoseconds) <= 0).any():
         raise InputError("Some poses are less than a nanosecond apart.")
+    if "velocities" in fields and (moving := abs(fields["velocities"][-1]) > AT_REST).any():
+        warn(
+            f"The motion ends with {take.names[moving.argmax()]} moving. A "
+            "joint_trajectory_controller takes that only with "
+            "allow_nonzero_velocity_at_trajectory_end."
+        )
     header = (original.frame_id, original.stamp) if original else ()
     return JointTrajectory(list(take.names), nanoseconds, fields, *header)
+
+
+def _points(take: Trajectory, original: JointTrajectory | None) -> tuple[Array, dict[str, Array]]:
+    fields = {"positions": without_gaps(take, "A JointTrajectory")}
+    rows = source_rows(take) if original else None
+    unbroken = rows is not None and (np.diff(rows) == 1).all()
+    if original and unbroken and np.array_equal(original.fields["positions"][rows], take.positions):
+        return take.times, {name: values[rows] for name, values in original.fields.items()}
+    if (curve := take.curve) is None:
+        return take.times, fields
+    if isinstance(take.body, Robot) or original or not (take.body or take.resampled):
+        times, states = controller_points(take, curve)
+        return times, dict(zip(FIELDS, states, strict=False))
+    rates = {"velocities": take.at(take.times, 1), "accelerations": take.at(take.times, 2)}
+    return take.times, fields | rates

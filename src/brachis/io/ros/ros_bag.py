@@ -15,7 +15,8 @@ from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.extras import require
 from brachis.files import atomic
-from brachis.io.ros.joint_trajectory import FIELDS, NANO, JointTrajectory, from_take, to_take
+from brachis.io.ros.joint_trajectory import from_take, to_take
+from brachis.io.ros.message import FIELDS, NANO, JointTrajectory, along, segments
 from brachis.io.ros.ros_storage import Message, damage, messages
 from brachis.io.source import Options, check_size, choose
 from brachis.trajectory import Trajectory
@@ -56,10 +57,9 @@ def read(path: Path, options: Options) -> Trajectory:
     joints = _tabulated(samples, topic)
     if states or len(chosen) > 1:
         joints = replace(joints, nanoseconds=joints.nanoseconds - joints.nanoseconds[0])
-    else:
-        joints = replace(joints, stamp=_nanoseconds(decoded[0].header.stamp))
+    # The stamp is not kept: it has passed, so a controller would refuse the message.
     joints = replace(joints, frame_id=decoded[0].header.frame_id)
-    take = to_take(joints, f"ROS 2 bag, {topic}", smooth=not states)
+    take = to_take(joints, f"ROS 2 bag, {topic}", measured=states)
     if len(topics) > 1:
         take.source.extras["other joint topics"] = ", ".join(t for t in topics if t != topic)
     return take
@@ -109,19 +109,45 @@ def _states(logged: list[Message], decoded: list[Any]) -> Iterator[Sample]:
 
 
 def _commands(logged: list[Message], decoded: list[Any]) -> list[Sample]:
-    """The points of all messages. As in a controller, a message replaces what it overlaps."""
+    """The points of all messages. As in a controller, each takes over as soon as it arrives."""
     samples: list[Sample] = []
     for message, command in zip(logged, decoded, strict=True):
         start = (_nanoseconds(command.header.stamp) or message.logged) if len(logged) > 1 else 0
         times = [start + _nanoseconds(point.time_from_start) for point in command.points]
         if (np.diff(times) <= 0).any():
             raise InputError(f"The points of a message on {message.topic} do not advance in time.")
-        while times and samples and samples[-1].time >= times[0]:
-            samples.pop()
+        if times and samples:
+            _interrupt(samples, min(message.logged, times[0]), times[0])
         for time, point in zip(times, command.points, strict=True):
             fields = {key: getattr(point, key) for key in FIELDS}
+            if not len(point.positions):
+                raise InputError(f"A point of a message on {message.topic} has no positions.")
             samples.append(Sample(time, tuple(command.joint_names), fields))
     return samples
+
+
+def _interrupt(samples: list[Sample], arrival: int, next_point: int) -> None:
+    """End the samples at `arrival`, with the state that the controller then sets out from."""
+    ahead = None
+    while samples and samples[-1].time >= arrival:
+        ahead = samples.pop()
+    if arrival == next_point or not (samples or ahead):
+        return
+    if ahead and (ahead.time == arrival or not samples):
+        samples.append(ahead._replace(time=arrival))
+        return
+    last = samples[-1]
+    size = len(last.names)
+    state = [last.fields["positions"], np.zeros(size), np.zeros(size)]
+    if ahead and ahead.names == last.names:
+        rows = [[one.fields[key] for one in (last, ahead)] for key in FIELDS[:3]]
+        ends = [[row if len(row) == size else np.full(size, np.nan) for row in two] for two in rows]
+        width = (ahead.time - last.time) / NANO
+        points = segments(np.array([[width]]), np.array(ends))
+        fraction = np.array([(arrival - last.time) / NANO / width])
+        state = [along(points, fraction, order)[0] / width**order for order in range(3)]
+    fields = dict(zip(FIELDS, [*state, np.empty(0)], strict=True))
+    samples.append(Sample(arrival, last.names, fields))
 
 
 def _tabulated(samples: list[Sample], topic: str) -> JointTrajectory:
@@ -154,7 +180,7 @@ def _serialised(joints: JointTrajectory) -> bytes:
     time, duration = types["builtin_interfaces/msg/Time"], types["builtin_interfaces/msg/Duration"]
     points = [
         types[f"{TRAJECTORY}Point"](
-            *(joints.fields[key][index] if key in joints.fields else np.empty(0) for key in FIELDS),
+            *joints.point(index).values(),
             duration(*divmod(moment, NANO)),
         )
         for index, moment in enumerate(joints.nanoseconds.tolist())
