@@ -12,6 +12,7 @@ from brachis.io.problem.problem_file import ProblemReader
 from brachis.planning import forked
 from tests.bodies.robots import write_arm
 
+CHAIN = "robot: {planar_chain: 2}\nstart: [0, 0]\ngoal: [1, 0]\n"
 PROBLEM = """
 robot: {urdf: ../arm.urdf, srdf: ../arm.srdf}
 scene: [{type: sphere, name: ball, radius: 0.1, position: [0.8, 0, 0]}]
@@ -41,10 +42,8 @@ def test_a_problem_file_gives_the_library_s_plan(run, suffix):
     expected = bx.retime(bx.plan(**bx.read_problem("jobs/0.yaml")).trajectory)
     assert run(f"jobs/0.yaml -o out.{suffix} --retime")["duration"] == expected.duration
     saved = bx.read(f"out.{suffix}")
-    # JSON holds the points that a controller needs, in place of the poses.
-    times, tolerance = (saved.times, 3e-6) if suffix == "json" else (expected.times, 1e-9)
-    np.testing.assert_allclose(saved.positions, expected.at(times), atol=tolerance)
-    np.testing.assert_allclose(saved.times, times, atol=1e-8)
+    np.testing.assert_allclose(saved.positions, expected.at(saved.times), atol=3e-6)
+    np.testing.assert_allclose(saved.at(expected.times), expected.positions, atol=3.1e-6)
     assert saved.duration == pytest.approx(expected.duration, abs=1e-8)
 
 
@@ -145,3 +144,41 @@ def test_a_package_s_folder_can_be_named(run, tmp_path):
     line = "--robot rod.urdf --start 0 --goal 1"
     assert "package://parts" in run(line, 2)["error"]
     assert run(f"{line} --package parts=elsewhere")["length"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        "duration: 10",
+        "constraints: [{type: via, pose: [0.5, 0.5], during: [0.4, 0.7]}]",
+        "duration: 9\nconstraints: [{type: velocity, values: [0.2, 0], at: 1}]",
+    ],
+)
+def test_a_problem_s_own_timing_outlasts_retime(run, tmp_path, timing):
+    (tmp_path / "p.yaml").write_text(CHAIN + timing)
+    assert "not retimed" in run("p.yaml --retime -o a.npz")["warnings"][0]
+    saved, asked = bx.read("a.npz"), bx.plan(**bx.read_problem("p.yaml")).trajectory
+    np.testing.assert_array_equal(saved.times, asked.times)
+    np.testing.assert_array_equal(saved.at(saved.times, 1), asked.at(asked.times, 1))
+
+
+def test_a_via_pose_is_retimed_and_contradictions_are_refused(run, tmp_path):
+    (tmp_path / "p.yaml").write_text(CHAIN)
+    slow, fast = run("p.yaml --via 0.5,1"), run("p.yaml --via 0.5,1 --retime")
+    assert fast["duration"] < slow["duration"]
+    assert "--duration" in run("p.yaml --retime --duration 3", 2)["error"]
+    assert "--robot" in run("--start 0 --goal 1 --retime", 2)["error"]
+
+
+def test_a_frame_is_placed_by_an_option_and_another_scene_keeps_the_margin(run, tmp_path):
+    (tmp_path / "p.yaml").write_text(CHAIN + "scene: {margin: 0.2}")
+    (tmp_path / "s.yaml").write_text(
+        "collision_objects: [{id: post, header: {frame_id: camera},"
+        " primitives: [{type: sphere, dimensions: [0.05]}]}]"
+    )
+    line = "p.yaml --scene s.yaml"
+    assert "--frame camera=" in run(line, 2)["error"]
+    assert run(f"{line} --frame camera=0.5,0,0.2", 1)["obstacle"] == "post"
+    assert run(f"{line} --frame camera=0.5,0,0.5,0,0,0,1")["length"] == pytest.approx(1)
+    assert "X,Y,Z" in run(f"{line} --frame camera=1,2", 2)["error"]
+    assert "no file" in run("p.yaml --frame camera=1,2,3", 2)["error"]

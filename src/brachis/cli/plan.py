@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from brachis.cli.console import AsJson, OptionalOutput, progress, report
+from brachis.cli.setting import Arguments, FramePlaces, PackageFolders, given, setting
 from brachis.errors import InputError
 from brachis.io.frame_names import split
 
@@ -26,8 +27,10 @@ def plan(
     srdf: Path | None = None,
     group: str | None = None,
     limits: Path | None = None,
-    package: Annotated[list[str] | None, Parameter(negative="")] = None,
+    arg: Arguments = None,
+    package: PackageFolders = None,
     scene: Path | None = None,
+    frame: FramePlaces = None,
     steps: int | None = None,
     duration: float | None = None,
     seed: int | None = None,
@@ -62,26 +65,23 @@ def plan(
         srdf: The robot's groups, named states and disabled pairs.
         group: The SRDF's group of joints to plan.
         limits: MoveIt's joint_limits.yaml.
-        package: Where the meshes of `package://NAME` are, as NAME=FOLDER. Repeatable.
-        scene: MoveIt's planning scene, as YAML.
+        scene: MoveIt's planning scene, as YAML or a .scene file, or a point cloud.
         steps: How many poses.
         duration: Seconds. Two frames of one recording keep the time that lies between them.
         seed: The same seed gives the same plan.
         variation: A number that picks another motion that the model finds plausible.
         time_limit: Seconds to search for.
-        retime: Make a robot's plan as fast as its limits allow.
+        retime: Make a robot's plan as fast as its limits allow, unless the problem sets a duration,
+            a pause or a velocity of its own.
         keep_attempt: If planning fails, save the best attempt as NAME.failed.npz, to view.
         extension: For many problems, the plans' format: json, csv, npz (the default) and so on.
     """
-    body: dict[str, Any] = {"urdf": robot, "srdf": srdf, "limits": limits, "group": group}
-    body["packages"] = dict(map(_package, package or ())) or None
-    changes = _given(
+    body = given(urdf=robot, srdf=srdf, limits=limits, group=group)
+    changes = setting(body, scene, arg, package, frame) | given(
         start=_pose(start),
         goal=_pose(goal),
         constraints=[_via(text) for text in via or ()] or None,
         model=model,
-        robot=_given(**body) or None,
-        scene=scene,
         steps=steps,
         duration=duration,
         seed=seed,
@@ -94,6 +94,8 @@ def plan(
         raise InputError(f"--format is for many problems. For one, say -o plan.{extension}.")
     if not problems and robot is None and "robot" in changes:
         raise InputError("Some of these options describe a robot. Name it with --robot.")
+    if retime and duration is not None:
+        raise InputError("--retime finds the least duration, and --duration sets one. Give either.")
     if len(problems) > 1 or any(path.is_dir() for path in problems) or extension:
         from brachis.cli.plan_folder import plan_folder
 
@@ -109,22 +111,6 @@ def plan(
         facts = solve(problem, reader.files, output, retime, keep_attempt)
     report(facts, headline(facts), as_json)
     return 0
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    """The options that are set. Their paths start here, not at a problem file's folder."""
-    return {
-        key: str(value.absolute()) if isinstance(value, Path) else value
-        for key, value in options.items()
-        if value is not None
-    }
-
-
-def _package(text: str) -> tuple[str, str]:
-    name, _, folder = text.partition("=")
-    if not (name and folder):
-        raise InputError(f"--package takes NAME=FOLDER, not {text!r}.")
-    return name, str(Path(folder).expanduser().absolute())
 
 
 def _pose(text: str | None) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 import brachis as bx
 from brachis.cli.console import protect_inputs
-from brachis.errors import PlanningError
+from brachis.errors import InputError, PlanningError, warn
 
 
 def solve(
@@ -22,6 +22,8 @@ def solve(
 ) -> dict[str, Any]:
     """The facts of the plan that was saved. A failure is raised, and leaves `output` as it was."""
     protect_inputs(output, inputs)
+    if retime and not isinstance(problem.get("body"), bx.Robot):
+        raise InputError("--retime needs a robot's limits. Name one with --robot.")
     try:
         plan = bx.plan(**problem)
     except PlanningError as error:
@@ -32,7 +34,7 @@ def solve(
             error.attempt.write(failed)
             error.args = (f"{error} The best attempt, which is not safe to run, is in {failed}.",)
         raise
-    motion = bx.retime(plan.trajectory) if retime else plan.trajectory
+    motion = _retimed(plan.trajectory, problem) if retime else plan.trajectory
     if output is not None:
         motion.write(output)
     return {
@@ -44,6 +46,35 @@ def solve(
         "guess": plan.guess,
         "novelty": plan.novelty,
     }
+
+
+def _retimed(motion: bx.Trajectory, problem: Mapping[str, Any]) -> bx.Trajectory:
+    """The fastest timing, unless the problem asks for one that this would undo."""
+    constraints = problem.get("constraints", ())
+    own = [f"a duration of {problem['duration']:g} s"] if problem.get("duration") else []
+    own += [one.label for one in constraints if _sets_timing(one, len(motion.names))]
+    if own:
+        warn(f"The plan is not retimed, because its problem sets its timing: {', '.join(own)}.")
+        return motion
+    if any(0 < moment < 1 for one in constraints for moment in one.span):
+        warn(
+            "Retiming keeps the path, and so each constraint's place on it, but not the fraction "
+            "of the duration at which that comes."
+        )
+    return bx.retime(motion)
+
+
+def _sets_timing(constraint: Any, size: int) -> bool:
+    """Whether it is a pause, or a rate other than the rest in which a retimed plan ends anyway."""
+    first, last = constraint.span
+    if isinstance(constraint, bx.Velocity):
+        return bool(np.any(constraint.values)) or (first, last) not in ((0, 0), (1, 1))
+    if isinstance(constraint, bx.Via):
+        whole = constraint.coordinates is None or len(constraint.coordinates) == size
+        return whole and first < last
+    if isinstance(constraint, bx.Position | bx.Pose):
+        return 0 < last - first < 1
+    return isinstance(constraint, bx.Acceleration)
 
 
 def headline(facts: Mapping[str, Any]) -> str:

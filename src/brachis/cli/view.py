@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 import brachis as bx
 from brachis.cli.console import AsJson, OptionalOutput, progress, protect_inputs, report
+from brachis.cli.setting import Arguments, FramePlaces, PackageFolders, setting
 from brachis.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +19,19 @@ if TYPE_CHECKING:
 Figure = Literal["strip", "still", "joints", "errors", "spectrum", "field", "components", "stomp"]
 Repeatable = Annotated[list[str] | None, Parameter(negative="")]
 PAGES = (".html", ".htm")
+OF_A_MODEL = ("spectrum", "field", "components")
+IN_SPACE = ("page", "gif", "strip", "still", "stomp")
+# The kinds of output on which an option, or a kind of file, has any effect.
+USED_BY = {
+    "--overlay or --side-by-side": IN_SPACE,
+    "--key": IN_SPACE,
+    "--trace": IN_SPACE,
+    "--up": IN_SPACE,
+    "--joint": ("joints",),
+    "--poses": ("strip",),
+    "--plan": (*IN_SPACE, "joints", "errors", "field"),
+    "A model without a problem to plan": OF_A_MODEL,
+}
 
 
 def view(
@@ -29,11 +43,14 @@ def view(
     key: Repeatable = None,
     trace: Repeatable = None,
     joint: Repeatable = None,
-    poses: int = 7,
+    poses: int | None = None,
     up: Literal["x", "y", "z"] | None = None,
     rate: float | None = None,
     skeleton: Path | None = None,
-    port: int = 0,
+    arg: Arguments = None,
+    package: PackageFolders = None,
+    frame: FramePlaces = None,
+    port: int | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Watch motions in three dimensions, or draw a figure.
@@ -58,7 +75,7 @@ def view(
         key: A pose to show faintly, as FILE:FRAME. Repeatable.
         trace: A link, joint or marker whose path is drawn, or `none`. Repeatable.
         joint: A coordinate for the `joints` figure. Repeatable.
-        poses: How many poses a strip has.
+        poses: How many poses a strip has. By default 7.
         up: The axis that points up, if it is found wrongly.
         rate: Frames a second, for a file that states no times.
         skeleton: An AMC's ASF file, if it is not beside it.
@@ -69,27 +86,36 @@ def view(
     suffix = output.suffix.lower() if output else ".html"
     if figure and suffix in (*PAGES, ".gif"):
         raise InputError(f"Say where the figure goes, as in -o {figure}.png.")
+    if port is not None and output:
+        raise InputError("--port is for serving the page, and -o for saving it. Give either.")
     with progress("Drawing (the first run compiles, which takes up to a minute)"):
         from brachis.cli.view_inputs import Inputs
 
-        inputs = Inputs(files, key or [], rate, skeleton)
+        inputs = Inputs(files, key or [], rate, skeleton, setting({}, None, arg, package, frame))
         protect_inputs(output, inputs.files)
-        if inputs.problem and (plan or not inputs.motions):
-            inputs.solve(by_stomp=figure == "stomp")
-        elif plan:
+        if plan and not inputs.problem:
             raise InputError("--plan needs a problem file among the files.")
+        solves = bool(inputs.problem) and (plan or not inputs.motions)
+        lone_model = inputs.model and not (inputs.motions or solves)
+        kind: str = figure or ("spectrum" if lone_model else "strip")
+        kind = "page" if suffix in PAGES else "gif" if suffix == ".gif" else kind
+        idle_model = inputs.has_model_file and not (solves or lone_model)
+        _refuse_unused(
+            kind, [overlay, key, trace, up, joint, poses, plan or None, idle_model or None]
+        )
+        if solves:
+            inputs.solve(by_stomp=figure == "stomp")
         traces = trace and [name for name in trace if name != "none"]
         options = inputs.options()
         options.update(overlay=overlay, traces=traces, up=up)
         if output is None:
             page = bx.view.page(inputs.shown(), **options)
-        elif suffix in PAGES:
+        elif kind == "page":
             bx.view.page(inputs.shown(), **options).write(output)
-        elif suffix == ".gif":
+        elif kind == "gif":
             bx.view.gif(inputs.shown(), output, **options)
         else:
-            kind = figure or ("spectrum" if inputs.model and not inputs.motions else "strip")
-            _figure(kind, inputs, options, joint, poses).write(output)
+            _figure(kind, inputs, options, joint, 7 if poses is None else poses).write(output)
 
     failures = [str(one) for one in inputs.motions.values() if isinstance(one, bx.PlanningError)]
     facts = {"motions": list(inputs.motions), "failures": failures}
@@ -100,15 +126,25 @@ def view(
         sys.stdout.flush()
 
     if output is None:
-        page.serve(port, announce)
+        page.serve(port or 0, announce)
     else:
         report(facts | {"output": output}, "\n".join([*failures, f"Wrote {output}."]), as_json)
+
+
+def _refuse_unused(kind: str, values: list[Any]) -> None:
+    """`values` are in the order of `USED_BY`, and None where nothing was given."""
+    for (option, kinds), value in zip(USED_BY.items(), values, strict=True):
+        if value is not None and kind not in kinds:
+            raise InputError(
+                f"{option} does nothing for the output {kind!r}. Leave it out, or choose "
+                f"{', '.join(kinds)} with -o and --figure."
+            )
 
 
 def _figure(
     kind: str, inputs: Inputs, options: dict[str, Any], names: list[str] | None, poses: int
 ) -> bx.view.Sheet:
-    if kind in ("spectrum", "field", "components"):
+    if kind in OF_A_MODEL:
         if inputs.model is None:
             raise InputError(f"The {kind} figure needs a model from brachis learn among the files.")
         if kind == "field":

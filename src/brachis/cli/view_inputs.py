@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,10 @@ from brachis.matching import matched
 if TYPE_CHECKING:
     from brachis.view.motions import Shown
 
-KINDS = {".urdf": "robot", ".xacro": "robot", ".srdf": "SRDF"}
+KINDS = {".urdf": "robot", ".xacro": "robot", ".srdf": "SRDF"} | dict.fromkeys(
+    (".scene", ".pcd", ".ply", ".xyz"), "scene"
+)
+PROBLEM_KEYS = {"robot": ("robot", "urdf"), "SRDF": ("robot", "srdf"), "scene": ("scene", "file")}
 LARGEST_PROBLEM = 2**18  # bytes; a larger JSON file is a motion
 ATTEMPT_SAMPLES = 500
 
@@ -31,11 +34,19 @@ class Inputs:
         motions: By label.
         problem: The arguments of `plan`, or empty.
         files: All that were read.
+        has_model_file: Whether a model was among those named.
     """
 
     def __init__(
-        self, names: Sequence[str], keys: Sequence[str], rate: float | None, skeleton: Path | None
+        self,
+        names: Sequence[str],
+        keys: Sequence[str],
+        rate: float | None,
+        skeleton: Path | None,
+        setting: Mapping[str, Any] | None = None,
     ) -> None:
+        """`setting` holds the keys that options add to a problem's robot and scene."""
+        self._setting = {"robot": {}, "scene": {}, **(setting or {})}
         self.files = [split(name)[0] for name in (*names, *keys)] + ([skeleton] if skeleton else [])
         self.motions: dict[str, Shown] = {}
         found: dict[str, Path] = {}
@@ -48,6 +59,10 @@ class Inputs:
         short = {Path(label).name: take for label, take in self.motions.items()}
         self.motions = short if len(short) == len(self.motions) else self.motions
         frames = [read_frame(key, rate=rate, skeleton=skeleton) for key in keys]
+        self._refuse_unused(
+            found, [*self.motions.values(), *(take for take, _ in frames)], rate, skeleton
+        )
+        self.has_model_file = "model" in found
         self._label = found.get("problem", Path()).name
         self.problem = self._problem(found) if "problem" in found else {}
         self.model, self._body, self._scene = map(self.problem.get, ("model", "body", "scene"))
@@ -56,7 +71,7 @@ class Inputs:
         if "robot" in found and not self.problem:
             self._body = self._robot(found["robot"], found.get("SRDF"))
         if "scene" in found and not self.problem:
-            self._scene = bx.read_scene(found["scene"], self._body)
+            self._scene = self._read_scene(found["scene"])
         self._keys = [self._key(take, index) for take, index in frames]
         for label, take in self.motions.items():
             if label.endswith(".failed.npz") and isinstance(take, bx.Trajectory):
@@ -96,6 +111,32 @@ class Inputs:
         """What the files say about the stage."""
         return {"body": self._body, "scene": self._scene, "keys": self._keys or None}
 
+    def _refuse_unused(
+        self, found: dict[str, Path], takes: list[Any], rate: float | None, skeleton: Path | None
+    ) -> None:
+        robot, scene = self._setting["robot"], self._setting["scene"]
+        lacking = {
+            "--arg needs a xacro file": "arguments" in robot and "robot" not in found,
+            "An SRDF needs its URDF": "SRDF" in found and "robot" not in found,
+            "--package needs a robot or a scene": "packages" in robot
+            and not found.keys() & {"robot", "scene"},
+            "--frame needs a scene": "frames" in scene and "scene" not in found,
+        }
+        for message, lacks in lacking.items():
+            if lacks and "problem" not in found:
+                raise InputError(f"{message}, or a problem, among the files.")
+        if skeleton and not any(file.suffix.lower() == ".amc" for file in self.files):
+            raise InputError("--skeleton needs an AMC file among the files.")
+        if rate is not None and all(take.source.timed and take.rate != rate for take in takes):
+            raise InputError("--rate is for a file that states no times, and there is none here.")
+
+    def _read_scene(self, file: Path) -> bx.Scene:
+        """Its objects may lie in the frames of the given robot, or of a saved plan's."""
+        bodies = [self._body, *(getattr(one, "body", None) for one in self.motions.values())]
+        robot = next((body for body in bodies if isinstance(body, bx.Robot)), None)
+        packages = self._setting["robot"].get("packages")
+        return bx.read_scene(file, robot, packages, **self._setting["scene"])
+
     def _key(self, take: bx.Trajectory, index: int) -> Array:
         """A key pose, with its columns in the order of whatever has the same names."""
         pose = take[index : index + 1]
@@ -111,13 +152,12 @@ class Inputs:
         from brachis.io.problem.problem_file import ProblemReader
 
         given = {kind: str(path.absolute()) for kind, path in found.items()}
-        changes: dict[str, Any] = {
-            kind: given[kind] for kind in ("model", "scene") if kind in given
-        }
-        if robot := {
-            key: given[kind] for key, kind in [("urdf", "robot"), ("srdf", "SRDF")] if kind in given
-        }:
-            changes["robot"] = robot
+        changes: dict[str, Any] = {key: dict(keys) for key, keys in self._setting.items()}
+        for kind, (section, key) in PROBLEM_KEYS.items():
+            if kind in given:
+                changes[section][key] = given[kind]
+        changes = {key: keys for key, keys in changes.items() if keys}
+        changes |= {"model": given["model"]} if "model" in given else {}
         reader = ProblemReader()
         problem = reader.read(found["problem"], changes)
         self.files += reader.files
@@ -127,13 +167,13 @@ class Inputs:
         """With the joints that the first motion names. Without a motion it is shown standing."""
         from brachis.bodies.assembly import neutral_pose
 
-        robot = bx.Robot.from_urdf(urdf, srdf)
+        robot = bx.Robot.from_urdf(urdf, srdf, **self._setting["robot"])
         if not self.motions:
             pose = neutral_pose(robot.tree, robot.lower, robot.upper)
             self.motions[urdf.name] = bx.Trajectory([pose], body=robot)
         names = getattr(next(iter(self.motions.values())), "names", ())
         if names != robot.names and set(names) <= set(robot.names):
-            return bx.Robot.from_urdf(urdf, srdf, joints=names)
+            return bx.Robot.from_urdf(urdf, srdf, joints=names, **self._setting["robot"])
         return robot
 
     def _failure(self, attempt: bx.Trajectory) -> PlanningError:
@@ -168,6 +208,8 @@ def _kind(path: Path) -> str:
     if suffix == ".json" and path.is_file() and path.stat().st_size < LARGEST_PROBLEM:
         with suppress(FileError):  # the motion's reader will say what is wrong
             return "problem" if _is_problem(path) else "motion"
+    if path.name.lower().endswith(".srdf.xacro"):
+        return "SRDF"
     return KINDS.get(suffix, "motion")
 
 

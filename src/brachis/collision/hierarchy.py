@@ -8,6 +8,7 @@ from brachis.compiled.lanes import Lanes, maximum, minimum, spread, where, where
 from brachis.compiled.vectors import Vector, cross, dot, read_vector, scale, subtract
 
 LEAF_SIZE = 8
+COINCIDENT = 1e-6  # a few float32 roundings, as a share of the mesh's size
 
 # Nodes stand in depth-first order, so `size`, the count of a node's subtree, leads past it.
 NODE = np.dtype(
@@ -132,11 +133,17 @@ def from_nearest(
 
 @kernel
 def encloses(nodes: Array, corners: Array, point: Array) -> bool:
-    """Whether rays from `point` along all six axes each leave through the triangles."""
+    """Whether rays from `point` along all six axes each leave through the triangles.
+
+    A ray leaves if it crosses more faces one way than the other, an odd number of faces, or an odd
+    number of surfaces. Faces that coincide, like the front and back of a wall, are one surface.
+    """
+    surfaces, apart = np.empty(nodes[0]["last"]), 0.0
     for axis in range(3):
-        u, v = (axis + 1) % 3, (axis + 2) % 3
-        crossings, winding = np.zeros(2, np.int64), np.zeros(2, np.int64)
-        index = 0
+        apart += COINCIDENT * (nodes[0]["high"][axis] - nodes[0]["low"][axis])
+    for ray in range(6):
+        axis, u, v = ray % 3, (ray + 1) % 3, (ray + 2) % 3
+        index = crossings = winding = count = 0
         while index < nodes[0]["size"]:
             node = nodes[index]
             low, high = node["low"], node["high"]
@@ -147,11 +154,14 @@ def encloses(nodes: Array, corners: Array, point: Array) -> bool:
                 b = subtract(_corner(corners, 3 * item + 1), read_vector(point))
                 c = subtract(_corner(corners, 3 * item + 2), read_vector(point))
                 areas = (cross(b, c)[axis], cross(c, a)[axis], cross(a, b)[axis])
-                if min(areas) > 0 or max(areas) < 0:
-                    side = int(dot(areas, (a[axis], b[axis], c[axis])) * areas[0] > 0)
-                    crossings[side] += 1
-                    winding[side] += 1 if areas[0] > 0 else -1
-        for side in range(2):
-            if crossings[side] % 2 == 0 and winding[side] == 0:
-                return False
+                depth = dot(areas, (a[axis], b[axis], c[axis])) / (areas[0] + areas[1] + areas[2])
+                if (min(areas) > 0 or max(areas) < 0) and (depth > 0) == (ray < 3):
+                    crossings += 1
+                    winding += 1 if areas[0] > 0 else -1
+                    surfaces[count], same = depth, 0
+                    while same < count and abs(surfaces[same] - depth) > apart:
+                        same += 1
+                    count += same == count
+        if crossings % 2 == 0 and winding == 0 and count % 2 == 0:
+            return False
     return True

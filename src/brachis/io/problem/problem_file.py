@@ -14,7 +14,13 @@ from brachis.files import PathLike
 from brachis.io.dispatch import read
 from brachis.io.problem.problem_parts import Locate, build_constraint, build_robot, build_scene
 from brachis.io.problem.problem_poses import Poses
-from brachis.io.problem.problem_schema import ConstraintSection, ProblemSection
+from brachis.io.problem.problem_schema import (
+    ConstraintSection,
+    ProblemSection,
+    RobotSection,
+    SceneSection,
+    Section,
+)
 from brachis.io.schema import naming, validated
 from brachis.io.yaml_file import read_yaml
 from brachis.terms.constraint import Constraint
@@ -23,6 +29,7 @@ from brachis.trajectory import Trajectory
 Part = TypeVar("Part")
 
 SETTINGS = ("steps", "duration", "seed", "time_limit", "search", "variation")
+SECTIONS: dict[str, type[Section]] = {"robot": RobotSection, "scene": SceneSection}
 MOST_PARTS_KEPT = 16
 
 
@@ -45,7 +52,7 @@ class ProblemReader(threading.local):
         self._parts: dict[str, tuple[Any, list[Path]]] = {}
 
     def read(self, path: PathLike, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """A file's problem. `changes` replace its keys, or the keys within its robot."""
+        """A file's problem. `changes` replace its keys, or the keys within its robot and scene."""
         contents = read_yaml(path)
         with naming(path):
             if not isinstance(contents, dict):
@@ -77,6 +84,7 @@ class ProblemReader(threading.local):
             model = shared("model", saved, lambda locate: Model.load(locate(saved)))
             problem["model"] = model
         if world := section.scene:
+            world.packages = (described.packages if described else {}) | world.packages
             recipe = [world.model_dump(), described]
             problem["scene"] = shared("scene", recipe, lambda at: build_scene(world, robot, at))
         named = robot or model
@@ -106,12 +114,29 @@ def _changed(contents: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     before = {str(key).lower(): value for key, value in contents.items()}
     for key, value in changes.items():
         old = before.get(key)
-        if key == "robot" and isinstance(old, str | dict):
-            value = ({"urdf": old} if isinstance(old, str) else old) | value
+        if key in SECTIONS:
+            value = _merged(_keyed(key, old), _keyed(key, value))
         if key == "constraints" and old is not None:
             value = old + value if isinstance(old, list) else old
         changed[key] = value
     return changed
+
+
+def _keyed(section: str, written: Any) -> dict[str, Any]:
+    if isinstance(written, dict):
+        return {str(key).lower(): value for key, value in written.items()}
+    key = SECTIONS[section].short.get(type(written))
+    return {key: written} if key else {}
+
+
+def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """Named things, such as packages, are added. Another scene file replaces all obstacles."""
+    stale = ("obstacles", "allowed") if "file" in new else ()
+    merged = {key: value for key, value in old.items() if key not in stale}
+    for key, value in new.items():
+        both = isinstance(value, dict) and isinstance(old.get(key), dict)
+        merged[key] = old[key] | value if both else value
+    return merged
 
 
 def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any]:

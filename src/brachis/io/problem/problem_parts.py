@@ -7,9 +7,6 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from brachis.arrays import Array, finite
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene
 from brachis.errors import InputError, unknown_name
@@ -25,6 +22,7 @@ from brachis.geometry.shapes import (
     scale_factors,
 )
 from brachis.io.problem.problem_schema import RobotSection, SceneSection, ShapeSection
+from brachis.io.scene.clouds import read_cloud
 from brachis.io.schema import naming
 from brachis.terms.constraint import Constraint
 from brachis.terms.linear import Acceleration, Velocity, Via
@@ -73,20 +71,9 @@ def build_shape(section: ShapeSection, locate: Locate) -> Shape:
             mesh = Mesh.from_file(file, scale)
             values = {"name": mesh.name, "vertices": mesh.vertices, "faces": mesh.faces} | values
         else:
-            values["points"] = _cloud(file) * scale_factors(scale)
+            placed = bool(values.keys() & {"position", "quaternion_xyzw"})
+            values["points"] = read_cloud(file, placed) * scale_factors(scale)
     return _built(kind, values)
-
-
-def _cloud(file: Path) -> Array:
-    try:
-        if file.suffix.lower() == ".npy":
-            return finite(np.load(file, allow_pickle=False), "points", (None, 3))
-        import trimesh
-
-        parts: list[Any] = trimesh.load_scene(file, process=False).dump()
-        return np.concatenate([part.vertices for part in parts])
-    except Exception as error:  # each format's parser raises kinds of its own
-        raise InputError(f"Cannot read points from {file}: {error}") from error
 
 
 def build_robot(section: RobotSection, locate: Locate) -> Robot:
@@ -112,7 +99,10 @@ def build_scene(section: SceneSection, robot: Robot | None, locate: Locate) -> S
     if section.file is not None:
         from brachis.io.scene.scene_file import read_scene
 
-        stored = read_scene(locate(section.file), robot)
+        packages = {name: locate(folder) for name, folder in section.packages.items()}
+        stored = read_scene(locate(section.file), robot, packages, frames=section.frames)
+    elif section.frames:
+        raise InputError("frames are for the objects in a scene's file, and it has no file.")
     shapes = list(stored.shapes)
     for index, entry in enumerate(section.obstacles):
         with naming(f"obstacles[{index}]"):

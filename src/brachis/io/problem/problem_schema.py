@@ -14,7 +14,10 @@ Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one
 
 
 class Section(BaseModel):
-    """Keys are read in any letter case, an empty one has its default, and none may be unknown."""
+    """Keys are read in any letter case, and none may be unknown.
+
+    An empty one has its default, unless that would lose or move an obstacle.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
     # The key that a bare value of some type stands for.
@@ -34,6 +37,8 @@ class Section(BaseModel):
                 raise unknown_name("key", written, cls.model_fields)
             if key in tidy:
                 raise ValueError(f"The key {key!r} is there twice.")
+            if entry is None and (key == "scene" or cls in (SceneSection, ShapeSection)):
+                raise ValueError(f"The key {key!r} is empty. Give it a value, or remove it.")
             if entry is not None:
                 tidy[key] = entry
         return tidy
@@ -84,6 +89,8 @@ class SceneSection(Section):
     obstacles: list[ShapeSection] = []
     margin: float | None = Field(None, ge=0)
     allowed: list[tuple[str, str]] = []
+    frames: dict[str, Any] = {}
+    packages: dict[str, str] = {}
 
 
 class ConstraintSection(Section):

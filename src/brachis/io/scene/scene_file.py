@@ -1,167 +1,135 @@
-"""MoveIt's planning scene, as YAML."""
+"""A scene from MoveIt's planning scene, as YAML or as text, or from a point cloud."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from brachis.arrays import Array, direction, finite
+from brachis.archive import reading
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene
-from brachis.errors import InputError
+from brachis.errors import InputError, warn
 from brachis.files import Packages, PathLike
-from brachis.geometry.link_pairs import rigid_bodies
-from brachis.geometry.shapes import Box, Cylinder, Mesh, Plane, Shape, Sphere
+from brachis.geometry.shapes import PointCloud
 from brachis.io.robot.robot_files import Locator
-from brachis.io.scene.scene_message import CollisionObject, Matrix, PlanningScene, Primitive
+from brachis.io.scene.clouds import read_cloud
+from brachis.io.scene.scene_frames import Frames, StatedFrames
+from brachis.io.scene.scene_message import Matrix, PlanningScene
+from brachis.io.scene.scene_objects import Objects, placed
+from brachis.io.scene.scene_text import text_objects
 from brachis.io.schema import naming, validated
+from brachis.io.text import read_text
 from brachis.io.yaml_file import read_yaml
-from brachis.kinematics.forward import FIXED
+
+CLOUDS = (".pcd", ".ply", ".xyz")
+OCTOMAP = "<octomap>"
 
 
-def read_scene(path: PathLike, robot: Robot | None = None, packages: Packages = None) -> Scene:
-    """Read a moveit_msgs/PlanningScene. The largest link padding becomes the margin.
+def read_scene(
+    path: PathLike,
+    robot: Robot | None = None,
+    packages: Packages = None,
+    *,
+    frames: StatedFrames | None = None,
+) -> Scene:
+    """Read a moveit_msgs/PlanningScene as YAML, a .scene file, or a PCD, PLY or XYZ cloud.
 
     Args:
-        robot: With it, objects may be placed in the frame of any link that cannot move, and
-            allowed contacts of links that it lacks are dropped.
+        robot: With it, objects may be placed in the frames of its links, and allowed contacts of
+            links that it lacks are dropped.
         packages: Where the package:// addresses of meshes lead, as for `Robot.from_urdf`.
+        frames: Where frames are that the file only names. Each is the name of a known frame, or
+            {"position": ..., "quaternion_xyzw": ...} in the frame of the robot's root. A cloud's
+            frame has the name of its file, without the extension.
     """
-    contents = read_yaml(path)
-    if isinstance(contents, dict) and "collision_objects" in contents:
-        contents = {"world": contents}
+    if not isinstance(robot, Robot | None):
+        raise InputError(f"robot must be a bx.Robot, not a {type(robot).__name__}.")
+    file = Path(path)
+    cloud = file.suffix.lower() in CLOUDS
+    message = PlanningScene() if cloud else _message(file)
     with naming(path):
-        message = validated(PlanningScene, contents)
-        _refuse_what_would_be_lost(message)
-        frames, shapes = _frames(message, robot), list[Shape]()
+        _check(message, robot)
+        known = Frames(message, robot, frames or {})
+        objects = Objects(known, Locator(path, packages))
         for index, entry in enumerate(message.world.collision_objects):
             with naming(f"world.collision_objects[{index}]"):
-                name, frame = entry.id or f"object {index}", _frame_name(entry.header.frame_id)
-                if frame not in frames:
-                    raise InputError(
-                        f"Its frame {frame!r} is not the world, a fixed frame of the file, or a "
-                        "link of the robot that cannot move."
-                    )
-                if entry.operation == "move":
-                    raise InputError("The operation 'move' changes a scene, and cannot make one.")
-                if entry.operation == "remove":
-                    shapes = [shape for shape in shapes if entry.id and shape.name != name]
-                    continue
-                parts = _shapes(entry, frames[frame] @ entry.pose.frame(), Locator(path, packages))
-                shapes += [replace(part, name=name) for part in parts]
-        objects = list(dict.fromkeys(str(shape.name) for shape in shapes))
-        margin = max((entry.padding for entry in message.link_padding), default=0.0)
-        allowed = _allowed(message.allowed_collision_matrix, objects, robot)
-        state = message.robot_state.joint_state
-        return Scene(shapes, margin, allowed, dict(zip(state.name, state.position, strict=True)))
+                objects.apply(entry, entry.id or f"object {index}")
+        shapes = objects.shapes()
+        names = list(dict.fromkeys(str(shape.name) for shape in shapes))
+        allowed = _allowed(message.allowed_collision_matrix, names, objects.removed, robot)
+    if cloud:
+        posed = known.knows(file.stem)
+        points = PointCloud(read_cloud(file, posed))
+        shapes = [placed(points, known.find(file.stem if posed else ""), file.stem)]
+    known.report_unused()
+    margin = max([0.0, *(entry.padding for entry in message.link_padding)])
+    return Scene(shapes, margin, allowed, message.joint_values)
 
 
-def _refuse_what_would_be_lost(message: PlanningScene) -> None:
+def _message(file: Path) -> PlanningScene:
+    if file.suffix.lower() == ".scene":
+        with reading(file):
+            contents: Any = {"collision_objects": text_objects(read_text(file))}
+    else:
+        contents = read_yaml(file)
+    keys = {str(key).lower() for key in contents} if isinstance(contents, dict) else set()
+    if keys == {"scene"}:  # the answer of the service get_planning_scene
+        (contents,) = contents.values()
+    with naming(file):
+        message = validated(
+            PlanningScene, {"world": contents} if "collision_objects" in keys else contents
+        )
+        # Robowflex leaves out a world that is empty.
+        if not message.model_fields_set & {"world", "robot_state"}:
+            raise InputError("world: This key is missing.")
+    return message
+
+
+def _check(message: PlanningScene, robot: Robot | None) -> None:
+    """Refuse what would be lost."""
     octomap = message.world.octomap
-    if octomap and (octomap.octomap or octomap).data:
+    if octomap and (octomap.data or (octomap.octomap and octomap.octomap.data)):
         raise InputError("world.octomap is not read. Give its cells as a PointCloud instead.")
     if message.robot_state.attached_collision_objects:
         raise InputError(
             "robot_state.attached_collision_objects belong to the robot, not to a scene. "
             "Remove them here, and use the robot's `holding`."
         )
+    if message.is_diff:
+        raise InputError(
+            "is_diff is true, so it holds only the changes to a scene, and other obstacles may be "
+            "missing. Save the whole scene, or set is_diff to false if this is all of it."
+        )
     if any(entry.scale > 1 for entry in message.link_scale):
         raise InputError("link_scale is not applied. Use link_padding instead.")
+    if any(entry.scale < 1 for entry in message.link_scale) or any(
+        entry.padding < 0 for entry in message.link_padding
+    ):
+        warn("The scene shrinks links, by link_scale or link_padding. They keep their full size.")
+    if robot and message.robot_model_name and message.robot_model_name != robot.name:
+        warn(f"The scene is for the robot {message.robot_model_name!r}, not {robot.name!r}.")
 
 
-def _frame_name(written: str) -> str:
-    return written.strip().lstrip("/") or "world"
-
-
-def _frames(message: PlanningScene, robot: Robot | None) -> dict[str, Array]:
-    """The frames that objects may be placed in, seen from the robot's root."""
-    placement = message.robot_state.multi_dof_joint_state
-    floats = robot is not None and robot.tree.links["kind"][0] != FIXED
-    if len(placement.transforms) > 1 and not floats:
-        raise InputError("robot_state.multi_dof_joint_state may place only the robot's root.")
-    root = placement.transforms[0].frame() if placement.transforms and not floats else np.eye(4)
-    world = np.linalg.inv(root)
-    frames = {"world": world, _frame_name(placement.header.frame_id): world}
-    for fixed in message.fixed_frame_transforms:
-        frames[_frame_name(fixed.child_frame_id)] = world @ fixed.transform.frame()
-    if robot and not floats:
-        placed = robot.tree.frames(np.ones(robot.tree.size))
-        for link, body in enumerate(rigid_bodies(robot.tree)):
-            if body == 0:
-                frames[robot.tree.link_names[link]] = placed[link]
-    # One name for every object, which is no link's, can only be the planning frame's.
-    used = {_frame_name(entry.header.frame_id) for entry in message.world.collision_objects}
-    alone = len(used) == 1 and used.isdisjoint(robot.tree.link_names if robot else ())
-    if alone and (robot or np.allclose(root, np.eye(4))):
-        frames.setdefault(used.pop(), world)
-    return frames
-
-
-def _shapes(entry: CollisionObject, frame: Array, locator: Locator) -> Iterator[Shape]:
-    kinds: dict[str, list[Shape]] = {
-        "primitive_poses": [_primitive(primitive) for primitive in entry.primitives],
-        "mesh_poses": [
-            Mesh.from_file(locator.file(mesh.resource), mesh.dimensions)
-            if mesh.resource
-            else Mesh(mesh.vertices, mesh.triangles)
-            for mesh in entry.meshes
-        ],
-        "plane_poses": [_plane(plane.coef) for plane in entry.planes],
-    }
-    for key, shapes in kinds.items():
-        poses = [pose.frame() for pose in getattr(entry, key)] or [np.eye(4)] * len(shapes)
-        if len(poses) != len(shapes):
-            raise InputError(f"It has {len(poses)} {key} for {len(shapes)} shapes.")
-        for shape, pose in zip(shapes, poses, strict=True):
-            yield _placed(shape, frame @ pose @ shape.frame)
-
-
-def _primitive(primitive: Primitive) -> Shape:
-    kind = primitive.type
-    count = {"box": 3, "sphere": 1}.get(kind, 2)
-    sizes = finite(primitive.dimensions, f"A {kind}'s dimensions", (count,)).tolist()
-    if kind == "box":
-        return Box(sizes)
-    # A cone is taken as the cylinder round it.
-    return Sphere(sizes[0]) if kind == "sphere" else Cylinder(height=sizes[0], radius=sizes[1])
-
-
-def _plane(coefficients: tuple[float, ...]) -> Plane:
-    """The plane a·x + b·y + c·z + d = 0."""
-    normal = direction(coefficients[:3], "A plane's normal")
-    return Plane(normal, position=-coefficients[3] / (normal @ coefficients[:3]) * normal)
-
-
-def _placed(shape: Shape, frame: Array) -> Shape:
-    if isinstance(shape, Plane):
-        # MoveIt's planes have no solid side. Ours is the one away from the robot's root.
-        normal = frame[:3, :3] @ np.asarray(shape.normal)
-        return Plane(-normal if normal @ frame[:3, 3] > 1e-9 else normal, position=frame[:3, 3])
-    # The quaternion is the dominant eigenvector of a symmetric matrix made from the rotation.
-    turn, products = frame[:3, :3], np.empty((4, 4))
-    products[:3, :3] = turn + turn.T - np.trace(turn) * np.eye(3)
-    products[3] = products[:, 3] = *(turn - turn.T)[(2, 0, 1), (1, 2, 0)], np.trace(turn)
-    return replace(shape, position=frame[:3, 3], quaternion_xyzw=np.linalg.eigh(products)[1][:, -1])
-
-
-def _allowed(matrix: Matrix, objects: list[str], robot: Robot | None) -> list[tuple[str, str]]:
+def _allowed(
+    matrix: Matrix, objects: list[str], removed: set[str], robot: Robot | None
+) -> list[tuple[str, str]]:
     """A pair without an entry may touch if it has a default, and no default forbids it."""
     names, rows = matrix.entry_names, matrix.entry_values
     if len(matrix.default_entry_names) != len(matrix.default_entry_values) or (
         [len(row) for row in rows] != [len(names)] * len(names)
     ):
         raise InputError("allowed_collision_matrix must have one value for each of its names.")
-    stated = {(a, b): rows[i][j] for i, a in enumerate(names) for j, b in enumerate(names)}
+    # MoveIt reads only what is above the diagonal.
+    listed = [(index, name) for index, name in enumerate(names) if name not in removed]
+    stated = {frozenset((a, b)): rows[i][j] for (i, a), (j, b) in combinations(listed, 2)}
     defaults = dict(zip(matrix.default_entry_names, matrix.default_entry_values, strict=True))
-    links = robot.tree.link_names if robot else [name for name in names if name not in objects]
+    others = [name for _, name in listed if name not in (*objects, OCTOMAP)]
+    links = robot.tree.link_names if robot else others
 
-    def allows(a: str, b: str) -> bool:
-        if (a, b) in stated:
-            return stated[a, b] and stated[b, a]
-        return {defaults[name] for name in (a, b) if name in defaults} == {True}
+    def allows(pair: tuple[str, str]) -> bool:
+        by_default = {defaults[name] for name in pair if name in defaults} == {True}
+        return stated.get(frozenset(pair), by_default)
 
     pairs = [*combinations(links, 2), *((name, link) for name in objects for link in links)]
-    return [pair for pair in pairs if allows(*pair)]
+    return list(filter(allows, pairs))

@@ -1,18 +1,22 @@
-"""The parts of moveit_msgs/PlanningScene that matter to a plan.
+"""The fields of moveit_msgs/PlanningScene.
 
 Both spellings are read: `ros2 topic echo` writes {x, y, z} and numbers for kinds, while Robowflex
-and MotionBenchMaker write lists and words.
+and MotionBenchMaker write lists and words. Fields of the type `Any` have no bearing on collisions.
 """
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from brachis.arrays import Array
+from brachis.errors import unknown_name
 from brachis.geometry.shapes import Shape
+
+# Robowflex writes these empty when they hold nothing.
+MAY_BE_EMPTY = ("header", "robot_state", "multi_dof_joint_state", "allowed_collision_matrix")
 
 
 def _from_keys(*keys: str) -> BeforeValidator:
@@ -21,6 +25,8 @@ def _from_keys(*keys: str) -> BeforeValidator:
             return value
         if not value.keys() <= set(keys):
             raise ValueError(f"Its keys must be {', '.join(keys)}.")
+        if "w" in keys and "w" not in value and any(value.values()):
+            raise ValueError("It needs its w, which ROS 1 would take to be 0, and ROS 2 to be 1.")
         found = [value.get(key, 0) for key in keys]
         return found[0] if len(keys) == 1 else found
 
@@ -47,25 +53,32 @@ Quaternion = Annotated[tuple[float, float, float, float], _from_keys(*"xyzw")]
 
 
 class Message(BaseModel):
-    """Unknown keys are passed over. An empty key has its default."""
+    """A key that is unknown, repeated or empty could lose or move an obstacle, so it is refused."""
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty(cls, value: Any) -> Any:
+    def _tidied(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return {str(key).lower(): entry for key, entry in value.items() if entry is not None}
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        tidy = {}
+        for written, entry in value.items():
+            key = str(written).lower()
+            if key not in fields:
+                raise unknown_name("key", written, fields)
+            if key in tidy:
+                raise ValueError(f"The key {key!r} is there twice.")
+            if entry is None and key not in MAY_BE_EMPTY and fields[key].annotation is not Any:
+                raise ValueError(f"The key {key!r} is empty. Give it a value, or remove it.")
+            if isinstance(entry, list) and entry[-1:] == ["..."]:
+                raise ValueError(f"{key} is cut short. Save it with ros2 topic echo --full-length.")
+            tidy[key] = entry
+        return {key: entry for key, entry in tidy.items() if entry is not None}
 
 
-class Strict(Message):
-    """Here a misspelt key would lose or move an obstacle, so it is refused."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class Pose(Strict):
+class Pose(Message):
     position: Vector = (0, 0, 0)
     orientation: Quaternion = (0, 0, 0, 1)
 
@@ -82,27 +95,50 @@ class Transform(Pose):
 
 class Header(Message):
     frame_id: str = ""
+    stamp: Any = None
+    seq: Any = None
+
+    @property
+    def frame(self) -> str:
+        return frame_name(self.frame_id)
+
+
+def frame_name(written: str) -> str:
+    """Without the slash that ROS 1 put in front."""
+    return written.strip().lstrip("/")
+
+
+class Stamped(Message):
+    header: Header = Field(default_factory=Header)
 
 
 class Primitive(Message):
     type: Annotated[str, _word("", "box", "sphere", "cylinder", "cone")]
     dimensions: list[float]
+    polygon: Any = None
 
 
-class MeshMessage(Strict):
+class MeshMessage(Message):
     resource: str = ""
     dimensions: Vector = (1, 1, 1)
     vertices: list[Vector] = []
     triangles: list[Annotated[tuple[int, int, int], _from_keys("vertex_indices")]] = []
 
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.resource) == bool(self.vertices or self.triangles):
+            raise ValueError("A mesh has either a resource, or vertices and triangles.")
+        if not self.resource and self.dimensions != (1, 1, 1):
+            raise ValueError("dimensions scale only a resource. Scale the vertices instead.")
+        return self
 
-class PlaneMessage(Strict):
+
+class PlaneMessage(Message):
     coef: tuple[float, float, float, float]
 
 
-class CollisionObject(Strict):
+class CollisionObject(Stamped):
     id: str = ""
-    header: Header = Field(default_factory=Header)
     pose: Pose = Field(default_factory=Pose)
     primitives: list[Primitive] = []
     primitive_poses: list[Pose] = []
@@ -110,18 +146,23 @@ class CollisionObject(Strict):
     mesh_poses: list[Pose] = []
     planes: list[PlaneMessage] = []
     plane_poses: list[Pose] = []
+    subframe_names: list[str] = []
+    subframe_poses: list[Pose] = []
     operation: Annotated[str, _word("add", "remove", "append", "move")] = "add"
     type: Any = None
-    subframe_names: Any = None
-    subframe_poses: Any = None
 
 
 class Octomap(Message):
     data: Any = None
     octomap: Octomap | None = None
+    header: Any = None
+    origin: Any = None
+    binary: Any = None
+    id: Any = None
+    resolution: Any = None
 
 
-class World(Strict):
+class World(Message):
     collision_objects: list[CollisionObject] = []
     octomap: Octomap | None = None
 
@@ -133,22 +174,27 @@ class Matrix(Message):
     default_entry_values: list[bool] = []
 
 
-class FixedFrame(Message):
+class FixedFrame(Stamped):
     child_frame_id: str
     transform: Transform
 
 
-class Placement(Message):
-    header: Header = Field(default_factory=Header)
+class Placement(Stamped):
     transforms: list[Transform] = []
+    joint_names: Any = None
+    twist: Any = None
+    wrench: Any = None
 
 
 class JointState(Message):
     name: list[str] = []
     position: list[float] = []
+    header: Any = None
+    velocity: Any = None
+    effort: Any = None
 
     @model_validator(mode="after")
-    def _paired(self) -> JointState:
+    def _paired(self) -> Self:
         if not len(self.name) == len(set(self.name)) == len(self.position):
             raise ValueError("It must name each joint once, and have a position for each name.")
         return self
@@ -158,17 +204,32 @@ class RobotState(Message):
     joint_state: JointState = Field(default_factory=JointState)
     multi_dof_joint_state: Placement = Field(default_factory=Placement)
     attached_collision_objects: list[Any] = []
+    is_diff: Any = None
 
 
-class LinkAdjustment(Message):
-    padding: float = 0.0
-    scale: float = 1.0
+class LinkPadding(Message):
+    padding: float
+    link_name: Any = None
+
+
+class LinkScale(Message):
+    scale: float
+    link_name: Any = None
 
 
 class PlanningScene(Message):
-    world: World
+    world: World = Field(default_factory=World)
     robot_state: RobotState = Field(default_factory=RobotState)
     fixed_frame_transforms: list[FixedFrame] = []
     allowed_collision_matrix: Matrix = Field(default_factory=Matrix)
-    link_padding: list[LinkAdjustment] = []
-    link_scale: list[LinkAdjustment] = []
+    link_padding: list[LinkPadding] = []
+    link_scale: list[LinkScale] = []
+    is_diff: bool = False
+    robot_model_name: Any = None
+    name: Any = None
+    object_colors: Any = None
+
+    @property
+    def joint_values(self) -> dict[str, float]:
+        state = self.robot_state.joint_state
+        return dict(zip(state.name, state.position, strict=True))
