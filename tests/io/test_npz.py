@@ -77,3 +77,12 @@ def test_pickles_lies_and_later_versions_are_refused(tmp_path):
     }.items():
         with pytest.raises(bx.FileError, match=message):
             bx.read(tmp_path / name)
+
+
+def test_stamps_become_seconds_and_rival_clocks_are_refused(tmp_path):
+    stamps = 17 * 10**17 + np.arange(3) * 5 * 10**8
+    np.savez(tmp_path / "a.npz", q=np.ones((3, 2)), timestamps=stamps)
+    assert bx.read(tmp_path / "a.npz").duration == 1
+    np.savez(tmp_path / "a.npz", q=np.ones((3, 2)), fps=30, rate=60)
+    with pytest.raises(bx.FileError, match="'fps' and 'rate' disagree"):
+        bx.read(tmp_path / "a.npz")

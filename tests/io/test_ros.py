@@ -220,3 +220,28 @@ def test_a_command_sets_out_from_where_the_last_had_got_to(tmp_path):
     logged = [("/arm", seconds * 10**9, one) for seconds, one in messages]
     take = bx.read(write_mcap(tmp_path / "a.mcap", TRAJECTORY, logged))
     assert_allclose(take.at([1, 2, 3, 6, 8, 9]).ravel(), [1, 2, 0, 0, 0, 3], atol=1e-9)
+
+
+@pytest.mark.parametrize("stamps", [(5, 6, 1, 2), (5, 5, 5, 5)])
+def test_stamps_that_restart_or_stand_still_give_way_to_the_log_time(tmp_path, stamps):
+    messages = [("/arm", k * 10**9, state(stamp, a=float(k))) for k, stamp in enumerate(stamps)]
+    with pytest.warns(bx.BrachisWarning, match="stamps on /arm"):
+        take = bx.read(write_mcap(tmp_path / "a.mcap", STATE, messages))
+    assert take.positions.ravel().tolist() == take.times.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("ros", [1, 2])
+def test_an_arm_and_its_gripper_may_share_an_echoed_topic(read_text, ros):
+    rows = [(7, "a,b,1.0,2.0"), (7, "g,0.5,0.0,9.0"), (9, "b,a,4.0,3.0"), (8, "g,0.6,0.0,9.0")]
+    if ros == 1:
+        header = (
+            "%time,field.header.stamp,field.name0,field.name1,field.position0,field.position1\n"
+        )
+        text = header + "".join(f"1,{time * 10**9},{row}\n" for time, row in rows)
+    else:
+        text = "".join(f"{time},0,base,{row}\n" for time, row in rows)
+    take = read_text("a.csv", text)
+    assert (take.names, take.times.tolist()) == (("a", "b", "g"), [0, 1, 2])
+    assert_array_equal(take.positions, [[1, 2, 0.5], [np.nan, np.nan, 0.6], [3, 4, np.nan]])
+    with pytest.raises(bx.FileError, match="Line"):
+        read_text("a.csv", text.replace("4.0,3.0", "4.0"))

@@ -27,6 +27,8 @@ from brachis.io.problem.problem_file import ProblemReader
 from brachis.planning.forked import on_all_cores
 
 JOURNAL = "journal.jsonl"
+# Raise it when the same files would give another plan, so that older plans are made again.
+JOURNAL_VERSION = 2
 
 
 def plan_folder(
@@ -144,7 +146,7 @@ class _Journal:
         for line in lines:
             with suppress(ValueError, KeyError, TypeError):  # a kill can cut a line short
                 entry = json.loads(line)
-                if entry["version"] == 1:
+                if entry["version"] == JOURNAL_VERSION:
                     self._entries[entry["name"]] = (
                         entry["source"],
                         entry["plan"],
@@ -159,7 +161,12 @@ class _Journal:
         return None
 
     def add(self, output: Path, source: str, facts: Mapping[str, Any]) -> None:
-        entry = {"version": 1, "name": output.name, "source": source, "plan": _hash(output)}
+        entry = {
+            "version": JOURNAL_VERSION,
+            "name": output.name,
+            "source": source,
+            "plan": _hash(output),
+        }
         try:
             with self.file.open("ab", buffering=0) as file:
                 file.write(b"\n" + json.dumps(entry | {"facts": facts}).encode())

@@ -79,7 +79,8 @@ def _sets_timing(constraint: Any, size: int) -> bool:
 
 def headline(facts: Mapping[str, Any]) -> str:
     """The facts of one plan, for a person."""
-    plan = f"{facts['poses']} poses in {facts['duration']:.3g} s, of length {facts['length']:.3g}"
+    plan = f"a plan of {facts['poses']} poses in {facts['duration']:.3g} s"
+    plan += f", with length {facts['length']:.3g}"
     bag = "" if Path(facts["output"] or "").suffix else ", a ROS 2 bag"
     lines = [
         f"Wrote {facts['output']}{bag}: {plan}."

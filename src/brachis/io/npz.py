@@ -15,6 +15,7 @@ from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import atomic
 from brachis.io.source import Options, check_size, choose, distinct, sourced
+from brachis.io.tables.csv_columns import PER_SECOND, epoch_unit
 from brachis.trajectory import Trajectory
 
 VERSION = 1
@@ -99,7 +100,8 @@ def _foreign(archive: Archive, name: str, rate: float | None) -> Trajectory:
     poses = _poses(archive[name])
     times, stated, labels = (_only(archive, keys) for keys in (TIMES, RATES, NAMES))
     if times is not None:
-        times, rate = times.ravel(), None
+        stamps = finite(times.ravel(), "The times", (None,))
+        times, rate = stamps / PER_SECOND[epoch_unit(stamps)], None
     elif stated is not None:
         rate = positive(finite(stated.ravel(), "The rate", (1,))[0], "The rate")
     names = None if labels is None else distinct(_texts(labels), "x")

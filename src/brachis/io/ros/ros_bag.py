@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.errors import InputError
+from brachis.errors import InputError, warn
 from brachis.extras import require
 from brachis.files import atomic
 from brachis.io.ros.joint_trajectory import from_take, to_take
@@ -103,9 +103,25 @@ def _states(logged: list[Message], decoded: list[Any]) -> Iterator[Sample]:
     # Zero is a stamp left unset, except at the very start of simulated time.
     if 0 in stamps[len(stamps) // 2 :]:
         stamps = [message.logged for message in logged]
+    elif not _advance(stamps, decoded):
+        warn(
+            f"The stamps on {logged[0].topic} stand still or go back, as when a "
+            "simulation restarts. The times at which the messages were logged are used instead."
+        )
+        stamps = [message.logged for message in logged]
     for stamp, state in zip(stamps, decoded, strict=True):
         fields = {key: getattr(state, name) for key, name in STATE_FIELDS.items()}
         yield Sample(stamp, tuple(state.name), fields)
+
+
+def _advance(stamps: list[int], states: list[Any]) -> bool:
+    """Whether no publisher's stamps go back, and they are not all one."""
+    latest: dict[tuple[str, ...], int] = {}
+    for stamp, state in zip(stamps, states, strict=True):
+        if stamp < latest.get(names := tuple(state.name), stamp):
+            return False
+        latest[names] = stamp
+    return len(set(stamps)) > 1 or len(latest) == len(stamps)
 
 
 def _commands(logged: list[Message], decoded: list[Any]) -> list[Sample]:
@@ -120,8 +136,12 @@ def _commands(logged: list[Message], decoded: list[Any]) -> list[Sample]:
             _interrupt(samples, min(message.logged, times[0]), times[0])
         for time, point in zip(times, command.points, strict=True):
             fields = {key: getattr(point, key) for key in FIELDS}
-            if not len(point.positions):
-                raise InputError(f"A point of a message on {message.topic} has no positions.")
+            size = len(command.joint_names)
+            if {len(values) for values in fields.values()} - {0, size} or not len(point.positions):
+                raise InputError(
+                    f"A point on {message.topic} lacks a position for each of its {size} joints, "
+                    "or has rates for only some."
+                )
             samples.append(Sample(time, tuple(command.joint_names), fields))
     return samples
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ from brachis.trajectory import Trajectory
 
 HEADER_ROWS = 30
 PLOTTED = re.compile(r".*joint_states?/(.+)/position")
+
+
+class Layout(NamedTuple):
+    """Which of a table's rows have these joints, and the columns of their positions."""
+
+    joints: list[str]
+    indices: list[int]
+    columns: list[int]
 
 
 def read(grid: Grid, suffix: str) -> Trajectory | None:
@@ -36,7 +45,7 @@ def read(grid: Grid, suffix: str) -> Trajectory | None:
 
 def _ros1(grid: Grid, suffix: str, header: int, labels: list[str]) -> Trajectory:
     rows = grid.used(header + 1)
-    grid.check_width(rows, grid.width(header))
+    grid.check_width(rows[:1], grid.width(header))
     where = {label: column for column, label in enumerate(labels)}
     names, columns = (
         [
@@ -48,16 +57,17 @@ def _ros1(grid: Grid, suffix: str, header: int, labels: list[str]) -> Trajectory
     clocks = [where[key] for key in ("field.header.stamp", "%time") if key in where]
     if len(names) != len(columns) or not clocks:
         raise InputError(f"Line {grid.lines[header]} needs a time, and a name for each position.")
+    layouts = _layouts(grid, rows, names, columns, grid.width(header))
     # A stamp may be left unset, and then the time of arrival counts.
     stamps = grid.numbers(rows, clocks).T
     nanoseconds = stamps[0] if stamps[0, -1] else stamps[-1]
-    return _by_name(grid, suffix, rows, (nanoseconds - nanoseconds[0]) / 1e9, names, columns)
+    return _by_name(grid, suffix, rows, (nanoseconds - nanoseconds[0]) / 1e9, layouts)
 
 
 def _ros2(grid: Grid, suffix: str, first: int) -> Trajectory | None:
     """There is no header. A row is sec, nanosec, frame_id, the names, and then the numbers."""
     cells = grid.cells(first)
-    count = len(list(takewhile(lambda cell: parsed(cell) is None, cells[3:])))
+    count = len(_words(cells[3:]))
     positions = cells[3 + count : 3 + 2 * count]
     stamped = count and cells[0].isdecimal() and cells[1].isdecimal() and len(cells[1]) < 10
     if not stamped or NUMBER.fullmatch(cells[2]):
@@ -65,11 +75,11 @@ def _ros2(grid: Grid, suffix: str, first: int) -> Trajectory | None:
     if len(positions) < count or not all(map(NUMBER.fullmatch, positions)):
         return None
     rows = grid.used(first)
-    grid.check_width(rows, len(cells))
+    names = list(range(3, 3 + count))
+    layouts = _layouts(grid, rows, names, [column + count for column in names], len(cells))
     seconds, nanoseconds = grid.numbers(rows, [0, 1]).T
     times = seconds - seconds[0] + (nanoseconds - nanoseconds[0]) / 1e9
-    names = list(range(3, 3 + count))
-    return _by_name(grid, suffix, rows, times, names, [column + count for column in names])
+    return _by_name(grid, suffix, rows, times, layouts)
 
 
 def _plotted(grid: Grid, suffix: str, header: int) -> Trajectory:
@@ -91,25 +101,65 @@ def _plotted(grid: Grid, suffix: str, header: int) -> Trajectory:
     return _take(grid, rows, values[:, 0] - values[0, 0], values[:, 1:], [*found.values()], table)
 
 
-def _by_name(
-    grid: Grid, suffix: str, rows: list[int], times: Array, names: list[int], columns: list[int]
-) -> Trajectory:
-    """Joints are matched by the names in each row. One that a row leaves out has a gap there."""
-    values = grid.numbers(rows, columns)
-    layouts: dict[tuple[str, ...], list[int]] = {}
+def _words(cells: list[str]) -> list[str]:
+    return list(takewhile(lambda cell: parsed(cell) is None, cells))
+
+
+def _layouts(
+    grid: Grid, rows: list[int], names: list[int], columns: list[int], width: int
+) -> list[Layout]:
+    """The rows, grouped by the joints that they name. The other arguments describe the first row.
+
+    An arm and its gripper often share a topic, and then their rows differ in length.
+    """
+    first = grid.cells(rows[0])
+    usual, found = {first[column] for column in names}, dict[tuple[str, ...], list[int]]()
     for index, row in enumerate(rows):
         cells = grid.cells(row)
-        layouts.setdefault(tuple(from_text(cells[column]) for column in names), []).append(index)
-    joints = list(dict.fromkeys(name for layout in layouts for name in layout))
+        named = [cells[column] for column in names if column < len(cells)]
+        if set(named) != usual or len(cells) > width:
+            named = _words(cells[names[0] :]) or named
+        found.setdefault(tuple(named), []).append(index)
+    layouts = []
+    for named_joints, indices in found.items():
+        own, count = [rows[index] for index in indices], len(named_joints)
+        if len(set(named_joints)) < count:
+            raise InputError(f"Line {grid.lines[own[0]]} names a joint twice.")
+        after = names[0] + count
+        spare = grid.width(own[0]) - after
+        # Positions follow the names, and then any velocities and efforts.
+        packed = spare in (count, 2 * count, 3 * count) and grid.cells(own[0])[after]
+        if packed and set(named_joints) != usual:
+            grid.check_width(own, after + spare)
+            places = list(range(after, after + count))
+        else:
+            grid.check_width(own, width)
+            places = columns
+        if len(places) != count:
+            raise InputError(f"Line {grid.lines[own[0]]} lacks one name for each of its positions.")
+        layouts.append(Layout(list(map(from_text, named_joints)), indices, places))
+    return layouts
+
+
+def _by_name(
+    grid: Grid, suffix: str, rows: list[int], times: Array, layouts: list[Layout]
+) -> Trajectory:
+    """Joints are matched by the names in each row. One that a row leaves out has a gap there."""
+    if len(layouts) == 1:
+        poses = grid.numbers(rows, layouts[0].columns)
+        table = _table(grid, suffix, rows, layouts[0].columns, poses)
+        return _take(grid, rows, times, poses, layouts[0].joints, table)
+    joints = list(dict.fromkeys(name for layout in layouts for name in layout.joints))
     check_size(len(rows), len(joints))
-    where = {name: column for column, name in enumerate(joints)}
-    poses = np.full((len(rows), len(joints)), np.nan)
-    for layout, indices in layouts.items():
-        if len(set(layout)) < len(layout):
-            raise InputError(f"Line {grid.lines[rows[indices[0]]]} names a joint twice.")
-        poses[np.ix_(indices, [where[name] for name in layout])] = values[indices]
-    table = _table(grid, suffix, rows, columns, poses) if len(layouts) == 1 else None
-    return _take(grid, rows, times, poses, joints, table)
+    # Each publisher's stamps rise, but they may be the same as another's, or lag behind them.
+    moments, firsts, frames = np.unique(times, return_index=True, return_inverse=True)
+    poses = np.full((len(moments), len(joints)), np.nan)
+    for named, indices, columns in layouts:
+        own = [rows[index] for index in indices]
+        grid.check_times(own, times[indices])
+        cells = np.ix_(frames[indices], np.array([joints.index(name) for name in named]))
+        poses[cells] = grid.numbers(own, columns)
+    return _take(grid, [rows[k] for k in firsts], moments - moments[0], poses, joints, None)
 
 
 def _table(grid: Grid, suffix: str, rows: list[int], columns: list[int], poses: Array) -> Table:
