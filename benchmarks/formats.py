@@ -76,7 +76,6 @@ def main(scale=1):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make_files(folder, scale)
-        bx.read(folder / "long.bvh")[:1].points()  # as in any program that goes on to use a take
         for suffix, peers in PEERS.items():
             path = folder / f"long.{suffix}"
             command = [Path(sys.executable).with_name("brachis"), "info", path]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
+from brachis.bodies.unitless import UnitlessMarkers, unitless
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import PathLike
@@ -163,13 +164,17 @@ class Trajectory:
         """The body's points as a take of markers."""
         if isinstance(self.body, Markers):
             return self
-        return Trajectory(self.points(), times=self.times, names=self.point_names)
+        body = (UnitlessMarkers if unitless(self.body) else Markers)(self.point_names)
+        return Trajectory(self.points(), times=self.times, body=body)
 
-    def write(self, path: PathLike, *, rate: float | None = None) -> None:
-        """Save in the format that the extension names, resampled if a `rate` is given."""
+    def write(self, path: PathLike, *, rate: float | None = None, unit: str | None = None) -> None:
+        """Save in the format that the extension names, resampled if a `rate` is given.
+
+        `unit`, such as "cm", is that of a BVH's lengths, which C3D and TRC need.
+        """
         from brachis.io.dispatch import write  # the one import that points up the layers
 
-        write(self, path, rate=rate)
+        write(self, path, rate=rate, unit=unit)
 
     def _checksum(self) -> int:
         times, positions = numbers(self.times, "times"), numbers(self.positions, "positions")

@@ -126,6 +126,54 @@ time\tpelvis_tilt\tpelvis_tx\tknee_angle_r
   0.43\t   0\t 0.7\t  45
 """
 
+ORIENTATIONS = """DataRate=100
+DataType=Quaternion
+version=3
+endheader
+time\tshank\tthigh
+0\t1,0,0,0\t0,0,0.6,0.8
+0.01\t0.8,0.6,0,0\t0,0,-0.8,-0.6
+"""
+
+OSIM = """<OpenSimDocument Version="40000"><Model name="crane">
+<defaults><PinJoint><coordinates><Coordinate name="height"/></coordinates></PinJoint></defaults>
+<BodySet><objects>
+  <Body name="cart"><mass>1</mass></Body><Body name="boom"><mass>1</mass></Body>
+</objects></BodySet>
+<JointSet><objects>
+  <PlanarJoint name="floor">
+    <socket_parent_frame>/ground</socket_parent_frame>
+    <socket_child_frame>/bodyset/cart</socket_child_frame>
+    <coordinates>
+      <Coordinate name="r1_z"/><Coordinate name="q"/><Coordinate name="tilt"/>
+    </coordinates>
+  </PlanarJoint>
+  <CustomJoint name="mast">
+    <socket_parent_frame>/bodyset/cart</socket_parent_frame>
+    <socket_child_frame>/bodyset/boom</socket_child_frame>
+    <coordinates>
+      <Coordinate name="luff"/><Coordinate name="geared"/><Coordinate name="height"/>
+    </coordinates>
+    <SpatialTransform>{}</SpatialTransform>
+  </CustomJoint>
+</objects></JointSet>
+</Model></OpenSimDocument>
+""".format(
+    "".join(
+        f'<TransformAxis name="{name}"><coordinates>{follows}</coordinates><axis>{axis}</axis>'
+        f'<LinearFunction name="function"><coefficients>{slope} 0</coefficients></LinearFunction>'
+        "</TransformAxis>"
+        for name, follows, axis, slope in [
+            ("rotation1", "luff", "1 0 0", -1),
+            ("rotation2", "geared", "0 1 0", 1.5),
+            ("rotation3", "luff", "0 0 1", 0.1),
+            ("translation1", "luff", "1 0 0", 0.2),
+            ("translation2", "height", "0 1 0", 1),
+            ("translation3", "height", "0 0 1", 0.5),
+        ]
+    )
+)
+
 VICON = """Devices
 200
 ,,Plate - Force,
@@ -145,7 +193,7 @@ Frame,Sub Frame,X,Y,Z,X',Y',Z',X,Y,Z
 9,0,120,220,320,1,1,1,420,520,620
 """
 
-MOTIVE = """Format Version,1.23,Take Name,t,Export Frame Rate,120.0,Total Exported Frames,500,\
+MOTIVE = """Format Version,1.23,Take Name,t,Export Frame Rate,120.0,Total Exported Frames,3,\
 Length Units,Millimeters
 
 ,Type,Rigid Body,Rigid Body,Rigid Body,Rigid Body,Rigid Body,Rigid Body,Rigid Body,Rigid Body,\
@@ -194,6 +242,7 @@ TEXTS = {
     "take.bvh": BVH,
     "take.trc": TRC,
     "take.mot": MOT,
+    "orientations.sto": ORIENTATIONS,
     "vicon.csv": VICON,
     "motive.csv": MOTIVE,
     "qualisys.tsv": QUALISYS,

@@ -1,3 +1,5 @@
+import re
+
 import bvhio
 import numpy as np
 import pytest
@@ -72,7 +74,7 @@ def test_a_file_of_changes_holds_each_value(read_text):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("shin 86\n", "", "line 14 has 0 lines for the bone 'shin'"),
+        ("shin 80\n", "", "line 9 has 0 lines for the bone 'shin'"),
         ("thigh -30 14 9", "thigh -30 14", "Line 12 has 2 values"),
         ("shin 80", "shin eighty", "Line 13 has 'eighty'"),
         ("shin 80", "tail 80", "Line 13 is neither"),
@@ -113,3 +115,9 @@ def test_a_cmu_take_agrees_with_a_third_partys_bvh(data):
     their_arm = [theirs.point_names.index(name) for name in ("LeftArm", "LeftForeArm", "LeftHand")]
     expected = np.diff(theirs.points()[1:, their_arm], axis=1) * 0.0254 / 0.45
     assert_allclose(np.diff(ours.points()[:, arm], axis=1), expected, atol=1e-3)
+
+
+def test_a_bone_that_no_frame_has_is_named(read_text):
+    text = re.sub(r"shin \d+\n|:FULLY-SPECIFIED\n", "", AMC)
+    with pytest.warns(bx.BrachisWarning, match="No frame has values for shin"):
+        assert not read_text("take.amc", text).positions[:, -1].any()

@@ -1,10 +1,8 @@
 import bvhio
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import brachis as bx
-from brachis.io.scan import scan
 from tests.io.samples import BVH
 
 
@@ -60,9 +58,6 @@ def test_repeated_names_differ_but_are_saved_as_they_were(folder, read_text):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("Frames: 3", "Frames: 4", "claims 4 frames, but 3"),
-        ("Frames: 3", "Frames: 2", "claims 2 frames, but 3"),
-        ("Frames: 3", "Frames: 999999999999", "limit"),
         (" -1e1", "", "Line 26 has 14 values"),
         ("0.033333", "0", "frame time in line 23"),
         ("CHANNELS 3", "CHANNELS 4", "Line 13"),
@@ -72,30 +67,3 @@ def test_repeated_names_differ_but_are_saved_as_they_were(folder, read_text):
 def test_damage_is_placed(read_text, old, new, message):
     with pytest.raises(bx.FileError, match=message):
         read_text("a.bvh", BVH.replace(old, new))
-
-
-def test_the_scanner_rounds_as_python_does():
-    random = np.random.default_rng(0)
-    values = random.normal(size=4000) * 10.0 ** random.integers(-6, 6, 4000)
-    words = [form % v for form, v in zip(["%.6f", "%.9e", "%g", "%d"] * 1000, values, strict=True)]
-    text = "title\n" + "\r\n".join(" ".join(words[k : k + 8]) for k in range(0, 4000, 8))
-    read = np.empty((500, 8))
-    assert scan(np.array(bytearray(text.encode())), 1, read)
-    assert read.ravel().tolist() == [float(word) for word in words]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1 2\n3",
-        "1 2 3\n4",
-        "1\n2 3 4",
-        "1 2\n3 4\n5",
-        "1 2\n3 4-",
-        "1 2\n3 -",
-        "1 2\n3 4e",
-        "1 2\n3 4e+",
-    ],
-)
-def test_the_scanner_declines_anything_else(text):
-    assert not scan(np.array(bytearray(text.encode())), 0, np.empty((2, 2)))

@@ -1,4 +1,5 @@
 import struct
+from dataclasses import replace
 
 import c3d
 import ezc3d
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import brachis as bx
 from brachis.io.mocap import c3d_file
+from brachis.io.mocap.c3d_parameters import FLOAT, WORD
 from tests.io.samples import walk
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -108,18 +110,65 @@ def test_zeros_are_gaps_only_where_a_marker_jumps_to_them(tmp_path):
     points[5:9, 0] = 0
     points[:, 1, 0] = np.arange(-10, 11) / 100
     bx.Trajectory(points, 100).write(tmp_path / "zeros.c3d")
+    assert_allclose(bx.read(tmp_path / "zeros.c3d").points(), points, atol=1e-6)
+    file = c3d_file.load(tmp_path / "zeros.c3d")
+    c3d_file.save(replace(file, points=file.points.round(3)), tmp_path / "zeros.c3d")
     points[5:9, 0] = np.nan
     assert_allclose(bx.read(tmp_path / "zeros.c3d").points(), points, atol=1e-6)
 
 
-def test_a_short_or_boastful_file_is_refused(trial):
-    whole = trial.read_bytes()
-    trial.write_bytes(whole[:-1100])
-    with pytest.raises(bx.FileError, match=r"trial\.c3d: It claims 20 frames, but is cut short"):
+def test_a_short_or_boastful_file_gives_its_whole_frames(trial):
+    whole, take = trial.read_bytes(), bx.read(trial)
+    start, frame = (struct.unpack_from("<H", whole, 16)[0] - 1) * 512, (4 * 4 + 8) * 4
+    boastful = whole[:8] + struct.pack("<H", 65535) + whole[10:]
+    for data, frames in (whole[: start + 7 * frame + 30], 7), (boastful, 20):
+        trial.write_bytes(data)
+        with pytest.warns(bx.BrachisWarning, match=rf"trial\.c3d: .* but it has {frames}"):
+            assert_array_equal(bx.read(trial).positions, take.positions[:frames])
+    trial.write_bytes(whole[: start + 30])
+    with pytest.raises(bx.FileError, match="no whole frame"):
         bx.read(trial)
-    trial.write_bytes(whole[:8] + struct.pack("<H", 65535) + whole[10:])
-    with pytest.raises(bx.FileError, match="cut short"):
-        bx.read(trial)
+
+
+def test_angles_are_a_part_and_go_back_in_their_place(trial, tmp_path):
+    angles, stored = bx.read(trial, part="Angles"), theirs(trial)[1]
+    assert (angles.names, angles.body) == (tuple(f"LKneeAngles_{axis}" for axis in "xyz"), None)
+    assert_allclose(angles.positions, np.radians(stored[:, 1]))
+    angles.with_positions(angles.positions + np.pi).write(tmp_path / "o.c3d")
+    stored[:, 1] += 180
+    assert_allclose(theirs(tmp_path / "o.c3d")[1], stored, atol=1e-3)
+    with pytest.raises(bx.FileError, match=r"no part named 'forces'.*analog"):
+        bx.read(trial, part="forces")
+
+
+@pytest.mark.parametrize(("form", "offset"), [("SIGNED", -5), ("UNSIGNED", 40_000)])
+def test_analog_channels_are_scaled_and_need_no_markers(trial, form, offset):
+    file = c3d_file.load(trial)
+    file.parameters.put_text("ANALOG:FORMAT", form)
+    file.parameters.put_texts("ANALOG:UNITS", ["N", "mm"])
+    file.parameters.put("ANALOG:OFFSET", WORD, np.array([offset, 0]))
+    file.parameters.put("ANALOG:SCALE", FLOAT, [2, 3])
+    file.parameters.put("ANALOG:GEN_SCALE", FLOAT, 0.5)
+    c3d_file.save(replace(file, points=file.points[:, :0]), trial)
+    take = bx.read(trial)
+    assert (take.names, take.rate, take.times[0]) == (("Fz", "EMG"), 400, 0.49)
+    stored = file.analog.reshape(-1, 2).astype(float)
+    assert_allclose(take.positions, (stored - [offset, 0]) * [1, 0.0015])
+
+
+def test_a_unit_that_sizes_do_not_settle_must_be_given(tmp_path):
+    bx.Trajectory([[[0.1, 0.17, 0]]]).write(path := tmp_path / "a.c3d")
+    path.write_bytes(path.read_bytes().replace(b"mm", b"  "))
+    with pytest.raises(bx.FileError, match="170 may be in mm, cm"):
+        bx.read(path)
+    assert_allclose(bx.read(path, unit="cm").positions, [[1, 1.7, 0]])
+
+
+def test_analog_samples_agree_with_ezc3d(data):
+    for name in "Gait", "sample01_Eb015pi", "sample21_sample21", "sample24_MotionMonitorC3D":
+        path = data / f"formats/c3d/{name}.c3d"
+        expected = theirs(path)[0]["data"]["analogs"][0].T
+        assert_allclose(bx.read(path, part="analog").positions, expected, rtol=1e-6)
 
 
 def test_seven_encodings_agree(data):

@@ -122,7 +122,7 @@ def test_vicon(folder):
     assert_allclose(plate.times, [0.06, 0.065, 0.07])
 
 
-def test_motive_cropped_by_hand(folder):
+def test_motive(folder):
     take = bx.read(folder / "motive.csv")
     assert take.point_names == ("Box", "Box:M1")
     assert_allclose(
@@ -136,7 +136,7 @@ def test_motive_cropped_by_hand(folder):
     ("text", "expected"),
     [
         (VICON, VICON.replace("8,0,,,,", "8,0,12.5,12.5,12.5,")),
-        (MOTIVE, MOTIVE.replace("9,,,", "9,12.5,12.5,12.5").replace("Frames,500", "Frames,3")),
+        (MOTIVE, MOTIVE.replace("9,,,", "9,12.5,12.5,12.5")),
         (LOG, LOG.replace("625,", "625,0.0125")),
     ],
     ids=["vicon", "motive", "log"],
@@ -161,3 +161,37 @@ def test_the_vicon_sample_agrees_with_numpy(data):
     path = data / "formats/csv/vicon_nexus_markers.csv"
     table = np.genfromtxt(path, delimiter=",", skip_header=5, usecols=range(2, 155))
     assert_allclose(bx.read(path).positions, table / 1000)
+
+
+@pytest.mark.parametrize("rate", ["", "100\n"])
+def test_vicon_events_may_stand_anywhere(folder, read_text, rate):
+    events = (
+        f"Events\n{rate}Subject,Context,Name,Time (s),Description\nAnn,Left,Foot Strike,0.07,\n\n"
+    )
+    devices, markers = (section.strip() + "\n\n" for section in VICON.split("\n\n"))
+    for text in events + devices + markers, devices + events + markers, devices + markers + events:
+        take = read_text("a.csv", text)
+        assert_array_equal(take.positions, bx.read(folder / "vicon.csv").positions)
+        assert take.source.extras["other sections"] == "Devices, Events"
+        assert len(bx.read(folder / "a.csv", part="devices")) == 3
+        take.write(folder / "b.csv")
+        assert (folder / "b.csv").read_text() == text
+
+
+def test_motive_may_end_with_a_column_of_errors(read_text):
+    text = each_line(MOTIVE, lambda line: ",".join(line.split(",")[:10]))
+    take = read_text("a.csv", text)
+    assert take.point_names == ("Box",)
+    assert_allclose(take.positions[0], [0.1, 0.2, 0.3])
+
+
+def test_a_row_that_is_logged_twice_counts_once(folder, read_text):
+    with pytest.warns(bx.BrachisWarning, match="Line 3 repeats"):
+        take = read_text("a.csv", LOG.replace("0.011", "0,0.5,-1.25\n0.011"))
+    assert_array_equal(take.positions, POSES)
+    take.write(folder / "b.csv")
+    assert (folder / "b.csv").read_text() == LOG
+
+
+def test_angles_about_three_axes_are_not_markers(read_text):
+    assert read_text("a.csv", "t,hip_x (deg),hip_y (deg),hip_z (deg)\n0,1,2,3\n").body is None

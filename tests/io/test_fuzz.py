@@ -39,6 +39,7 @@ def damaged(data, chance):
     return data
 
 
+@pytest.mark.filterwarnings("ignore::brachis.BrachisWarning")
 @pytest.mark.parametrize("name", [*TEXTS, *WRITTEN])
 def test_only_our_errors(folder, name):
     path, chance, refused = folder / name, random.Random(name), 0

@@ -56,7 +56,7 @@ def test_fixed_rate_formats_resample_an_uneven_plan(folder, suffix):
     curve = Curve(np.array([0, 1.3]), take.positions[1:], np.zeros((2, 15)))
     times = np.linspace(0, 1, 12) ** 2 * 1.3
     plan = bx.Trajectory(curve.at(times), times=times, body=take.body, curve=curve)
-    plan.write(folder / f"plan.{suffix}")
+    plan.write(folder / f"plan.{suffix}", unit=None if suffix == "bvh" else "m")
     back = bx.read(folder / f"plan.{suffix}")
     assert back.duration == pytest.approx(1.3)
     assert_allclose(back.points(), take.body.points(plan.at(back.times)), atol=1e-4)

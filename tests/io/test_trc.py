@@ -22,10 +22,15 @@ def test_an_edit_changes_only_its_cells(folder):
     points = take.points().copy()
     points[1, 0] = 0.0125, 0.0225, 0.0325
     take.with_positions(points)[1:].write(folder / "out.trc")
-    expected = TRC.replace("0.183\t\t\t", "0.183\t1.25\t2.25\t3.25").replace("   3", "   2")
-    assert (folder / "out.trc").read_text() == expected.replace(
-        "11\t0.167\t1\t2\t3\t4\t5\t6\t\n", ""
-    )
+    lines = (folder / "out.trc").read_text().split("\n")
+    assert lines[2] == "60.00\t240.00\t2\t3\tcm\t60.00\t1\t900"
+    assert lines[6] == "12\t0.183\t1.25\t2.25\t3.25\t4.5\t5.5\t6.5\t70\t80\t90"
+    back = bx.read(folder / "out.trc")
+    assert (back.point_names, back.source.extras) == (take.point_names, {"unnamed markers": 1})
+
+
+def test_names_count_where_virtual_markers_are_not_counted(read_text):
+    assert read_text("a.trc", TRC.replace("\t2\tcm", "\t1\tcm")).point_names == ("L ASIS", "Heel")
 
 
 def test_every_other_frame_halves_the_rate(folder):
@@ -36,11 +41,10 @@ def test_every_other_frame_halves_the_rate(folder):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("   3", "4", "NumFrames in line 3 is 4, but it has 3"),
         ("0.183\t\t\t\t", "0.183\t\t\t", "Line 8 has 10 cells"),
         ("3.5\t\t\t\t", "3.5", "Line 9 has 5 cells"),
         ("\tcm", "\tcubits", "Units"),
-        ("\t2\tcm", "\t1\tcm", "NumMarkers is 1"),
+        ("L ASIS\t\t\tHeel", "L\tASIS\tHeel", "NumMarkers is 2"),
     ],
 )
 def test_damage_is_placed(read_text, old, new, message):
@@ -60,5 +64,3 @@ def test_samples_agree_with_numpy(data, name):
 def test_samples_are_refused_for_true_reasons(data):
     with pytest.raises(bx.FileError, match="no marker trajectories"):
         bx.read(data / "formats/trc/10002-20130626160334-Unnamed.trc")
-    with pytest.raises(bx.FileError, match="is 652, but it has 93 rows"):
-        bx.read(data / "formats/trc/pyomeca_markers.trc")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from brachis.cli.takes import cut, read_takes, split
-from brachis.errors import InputError
+from brachis.errors import InputError, warn
 
 if TYPE_CHECKING:
     from brachis.trajectory import Trajectory
@@ -61,6 +61,8 @@ def _listed(listing: Path, takes: list[Clip]) -> list[Clip]:
                 first, last = (_frame(row[column], column, line) for column in REQUIRED[1:])
                 label = f"{row['take']}:{first}-{last}"
                 clips.append(Clip(label, cut(take, first, last, f"Line {line}"), row))
+        if skipped := len(rows) - len(clips):
+            warn(f"{listing}: {skipped} of its {len(rows)} rows are of takes that were not given.")
         named = {Path(row["take"].lower()) for row in rows.values()}
         for unused in by_name.keys() - {part for name in named for part in (name.name, name.stem)}:
             listed = ", ".join(sorted(map(str, named))[:20]) or "none"
@@ -77,8 +79,10 @@ def _rows(listing: Path) -> dict[int, dict[str, str]]:
     for header in grid.used():
         columns = [cell.lower() for cell in grid.cells(header)]
         if set(REQUIRED) <= set(columns):
+            if repeated := [name for name in columns if name and columns.count(name) > 1]:
+                raise InputError(f"Several columns are named {repeated[0]!r}. Keep one.")
             return {
-                row + 1: dict.fromkeys(columns, "")
+                grid.lines[row]: dict.fromkeys(columns, "")
                 | dict(zip(columns, grid.cells(row), strict=False))
                 for row in grid.used(header + 1)
             }

@@ -20,6 +20,7 @@ def convert(
     rate: float | None = None,
     part: str | None = None,
     skeleton: Path | None = None,
+    unit: str | None = None,
     resample: float | None = None,
     points: Annotated[bool, Parameter(negative="")] = False,
     as_json: AsJson = False,
@@ -31,6 +32,8 @@ def convert(
     brachis convert walk.c3d:100-250 -o stride.c3d
     brachis convert 13_29.amc -o 13_29.bvh --resample 30
     brachis convert dance.bvh -o joints.csv --points
+    brachis convert dance.bvh -o dance.c3d --unit cm
+    brachis convert walk.c3d --part angles -o angles.csv
     brachis convert plan.npz -o plan.mcap
     ```
 
@@ -39,26 +42,36 @@ def convert(
             FILE:FIRST-LAST cuts a clip. Frames count from 0, and both are included.
         output: The new file. Its extension picks the format; with none it is a ROS bag's folder.
         rate: Frames a second, for a file that states no times.
-        part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
-        skeleton: An AMC's ASF file, if it is not beside it.
+        part: Which take of several: an NPZ's array, a bag's topic, a Vicon export's section,
+            or a C3D's angles, analog and so on.
+        skeleton: An AMC's ASF file, if it is not beside it; or a MOT's OpenSim model.
+        unit: The unit of a BVH, or of markers whose file states none: mm, cm, m, in or ft.
         resample: Write this many frames a second.
         points: Write where a skeleton's or a robot's joints are, in place of their angles.
     """
-    from brachis.io import dispatch, sampling, summary
+    from brachis.bodies.unitless import unitless
+    from brachis.io import dispatch, lengths, sampling, source, summary
 
-    path = split(file)[0]
+    path, unit = split(file)[0], None if unit is None else lengths.checked_unit(unit)
     protect_inputs(output, [path, *path.glob("*"), *filter(None, [skeleton])])
     with progress(f"Converting {path.name}"):
-        take = read_take(file, rate=rate, part=part, skeleton=skeleton)
+        early = unit if path.suffix.lower() == ".c3d" else None  # which may not open without it
+        take = read_take(file, rate=rate, part=part, skeleton=skeleton, unit=early)
         if rate and resample is None and take.source.timed and rate != take.rate:
             raise InputError(
                 f"{path} states its own times, so --rate would do nothing. "
                 f"For {rate:g} frames a second, give --resample {rate:g}."
             )
+        if unit and not unitless(take.body):
+            take = lengths.in_metres(take, unit)
+            if take.source.units != source.lengths(unit, given=True):
+                raise InputError(f"{path} states its own unit, so --unit would do nothing.")
         timed = take if resample is None else sampling.at_rate(take, resample)
-        dispatch.write(timed.as_markers() if points else timed, output)
+        shown = timed.as_markers() if points else timed
+        dispatch.write(shown, output, unit=unit if unitless(take.body) else None)
         # Reading it back proves the file, and shows what the format really kept.
-        written = dispatch.read(output)
-    notes = summary.losses(take, written)
+        model = skeleton if skeleton and skeleton.suffix.lower() == ".osim" else None
+        written = dispatch.read(output, skeleton=model)
+    notes = summary.losses(take, written, rate is not None)
     facts = {"file": file, "output": str(output), **summary.facts(written), "notes": notes}
     report(facts, "\n".join([f"Wrote {output}: {summary.headline(facts)}.", *notes]), as_json)

@@ -37,7 +37,7 @@ def evaluate(
             By default the column "fold" if there is one, or else 8.
         components: How many Fermat components. By default the spectrum says.
         rate: Frames a second, for files that state no times.
-        skeleton: The AMC files' ASF file, if it is not beside them.
+        skeleton: The AMC files' ASF file, if it is not beside them; or MOT files' OpenSim model.
     """
     import brachis as bx
 

@@ -38,8 +38,9 @@ def fill(
         output: Where to write it, in the format that the extension names.
         model: A model from `brachis learn`, to help where whole poses are missing.
         rate: Frames a second, for a file that states none.
-        part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
-        skeleton: An AMC's ASF file, if it is not beside it.
+        part: Which take of several: an NPZ's array, a bag's topic, a Vicon export's section,
+            or a C3D's angles, analog and so on.
+        skeleton: An AMC's ASF file, if it is not beside it; or a MOT's OpenSim model.
     """
     import numpy as np
 

@@ -32,8 +32,9 @@ def info(
         files: C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP files, or ROS bags.
             FILE:FIRST-LAST names a clip.
         rate: Frames a second, for a file that states no times.
-        part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
-        skeleton: An AMC's ASF file, if it is not beside it.
+        part: Which take of several: an NPZ's array, a bag's topic, a Vicon export's section,
+            or a C3D's angles, analog and so on.
+        skeleton: An AMC's ASF file, if it is not beside it; or a MOT's OpenSim model.
         output: Also save the result in this .json file.
     """
     if not files:

@@ -37,7 +37,7 @@ def learn(
         clips: A CSV file with the columns take, first and last, by which to cut the recordings.
         components: How many Fermat components. By default the spectrum says.
         rate: Frames a second, for files that state no times.
-        skeleton: The AMC files' ASF file, if it is not beside them.
+        skeleton: The AMC files' ASF file, if it is not beside them; or MOT files' OpenSim model.
         robot: The URDF of the robot that was recorded. Its joints are picked from the logs by name.
         srdf: The robot's groups and disabled pairs.
         group: The SRDF's group of joints to learn.

@@ -25,13 +25,20 @@ def read_takes(
 
 
 def read_take(
-    text: str, *, rate: float | None = None, part: str | None = None, skeleton: Path | None = None
+    text: str,
+    *,
+    rate: float | None = None,
+    part: str | None = None,
+    skeleton: Path | None = None,
+    unit: str | None = None,
 ) -> Trajectory:
     """The one take, or the clip of it, that `text` names."""
     from brachis.io.dispatch import read
 
     file, named, frames = split(text)
-    take = read(file, rate=rate, part=part or named, skeleton=skeleton)
+    if part and named and part != named:
+        raise InputError(f"{text} names the part {named}, and --part names {part}. Give one.")
+    take = read(file, rate=rate, part=part or named, skeleton=skeleton, unit=unit)
     return take if frames is None else cut(take, *frames, label=text)
 
 

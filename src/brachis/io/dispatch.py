@@ -15,6 +15,7 @@ from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError, InputError, warn
 from brachis.files import PathLike
+from brachis.io.lengths import as_metres, checked_unit, in_metres
 from brachis.io.sampling import at_rate
 from brachis.io.source import Options
 from brachis.io.straight import for_straight_playback
@@ -50,6 +51,7 @@ def read(
     part: str | None = None,
     skeleton: PathLike | None = None,
     body: Body | None = None,
+    unit: str | None = None,
 ) -> Trajectory:
     """Read a recording or a saved plan. Lengths become metres where stated, and gaps NaN.
 
@@ -57,13 +59,17 @@ def read(
         path: A C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or a ROS bag.
         rate: Poses a second, used only if the file states no times. Without it AMC is taken to
             be 120 Hz, and other poses to be a second apart.
-        part: Which take of several: an NPZ's array, a bag's topic or a Vicon export's section.
+        part: Which take of several: an NPZ's array, a bag's topic, a Vicon export's section, or
+            a C3D's "angles", "analog" and so on.
         skeleton: An AMC's ASF file. For 13_29.amc, 13_29.asf or 13.asf is found without it.
+            Or the OpenSim model (.osim) that says which columns of a MOT or STO are angles.
         body: A robot whose joints to pick by name, from a log that has others or another order.
+        unit: The markers' unit, such as "mm", used only if the file states none.
     """
     if body is not None and not isinstance(body, Body):
         raise InputError(f"body must be a bx.Robot, not a {type(body).__name__}.")
-    options = Options(None if rate is None else positive(rate, "rate"), part, skeleton)
+    unit = None if unit is None else checked_unit(unit)
+    options = Options(None if rate is None else positive(rate, "rate"), part, skeleton, unit)
     # Damaged numbers overflow on the way in; the readers check what comes of them.
     with reading(path), np.errstate(all="ignore"):
         module = _reader(Path(path))
@@ -73,6 +79,9 @@ def read(
                 "Frames are named like FILE:10 or FILE:10-80."
             )
         take = module.read(Path(path), options)
+        take = take if unit is None else in_metres(take, unit)
+        for note in take.source.notes:
+            warn(f"{path}: {note}")
         return take if body is None else embodied(take, body, "It")
 
 
@@ -95,7 +104,9 @@ def read_all(
     }
 
 
-def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) -> None:
+def write(
+    trajectory: Trajectory, path: PathLike, *, rate: float | None = None, unit: str | None = None
+) -> None:
     """Save a trajectory, whole or not at all, resampled to `rate` poses a second if given."""
     try:
         if Path(path).is_dir():
@@ -112,6 +123,7 @@ def write(trajectory: Trajectory, path: PathLike, *, rate: float | None = None) 
             )
         with np.errstate(over="raise"):
             take = trajectory if rate is None else at_rate(trajectory, rate)
+            take = take if unit is None else as_metres(take, unit, Path(path))
             tabular = Path(path).suffix.lower() in TABLES
             module.write(for_straight_playback(take) if tabular else take, Path(path))
     except FloatingPointError:

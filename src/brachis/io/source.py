@@ -15,6 +15,7 @@ from brachis.trajectory import Trajectory
 
 MOST_VALUES = 250_000_000
 NOT_STATED = "not stated"
+MOST_METRES = 50  # from the origin, in any laboratory
 DROPOUT_JUMP = 10  # times a marker's fast steps
 METRES = {"mm": 1e-3, "cm": 1e-2, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 UNIT_WORDS = {
@@ -35,6 +36,7 @@ class Options:
     rate: float | None = None
     part: str | None = None
     skeleton: PathLike | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class Source:
         rate: The file's poses a second, if it has a fixed rate.
         timed: Whether the file itself says when its poses are.
         extras: What else it holds, for people, such as {"analog channels": 16}.
+        notes: What was odd about the file, which `read` warns of.
         kept: Whatever the format's writer needs to put all that back.
     """
 
@@ -57,6 +60,7 @@ class Source:
     rate: float | None = None
     timed: bool = True
     extras: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     kept: Any = None
 
 
@@ -85,11 +89,12 @@ def source_rows(take: Trajectory) -> Array | None:
     return rows if np.array_equal(take.source.times[rows], take.times) else None
 
 
-def blank_dropouts(points: Array) -> None:
-    """Make NaN of the zeros that some exporters write for a lost marker, in points (T, P, 3).
+def dropouts(points: Array) -> Array:
+    """Where points (T, P, 3) have the zeros that some exporters write for a lost marker, (T, P).
 
-    A marker that stays at the origin, or moves smoothly through it, is left alone.
+    A marker that stays at the origin, or moves smoothly through it, has none.
     """
+    lost = np.zeros(points.shape[:2], bool)
     for marker in np.flatnonzero((points[..., 0] == 0).any(axis=0)):
         path = points[:, marker]
         zero: Any = ~path.any(axis=1)
@@ -97,7 +102,16 @@ def blank_dropouts(points: Array) -> None:
         known = np.isfinite(steps)
         jumps, usual = steps[known & (zero[1:] != zero[:-1])], steps[known & ~zero[1:] & ~zero[:-1]]
         if len(jumps) and len(usual) and np.median(jumps) > DROPOUT_JUMP * np.quantile(usual, 0.9):
-            path[zero] = np.nan
+            lost[:, marker] = zero
+    return lost
+
+
+def blank_dropouts(points: Array) -> list[str]:
+    """Make gaps of the `dropouts`, and give a note if there are any."""
+    if not (lost := dropouts(points)).any():
+        return []
+    points[lost] = np.nan
+    return [f"Markers jump to exactly (0, 0, 0) in {lost.sum():,} samples, which are now gaps."]
 
 
 def length_unit(text: str) -> str | None:
@@ -109,8 +123,10 @@ def length_unit(text: str) -> str | None:
     return next(spelled, None) if word.isalpha() else None
 
 
-def lengths(unit: str | None) -> str:
-    """`Source.units` for lengths that the file gave in `unit`."""
+def lengths(unit: str | None, given: bool = False) -> str:
+    """`Source.units` for lengths in `unit`, as the file stated or as the user has `given`."""
+    if given:
+        return f"m ({unit} as given)"
     return NOT_STATED if unit is None else "m" if unit == "m" else f"m ({unit} in the file)"
 
 
@@ -120,6 +136,19 @@ def check_size(frames: int, columns: int) -> None:
         raise InputError(
             f"{frames:,} frames of {columns:,} values are past the limit of {MOST_VALUES:,} values."
         )
+
+
+def miscounted(stated: int | None, found: int) -> list[str]:
+    """A note, if the header's count of frames is not the number of whole ones in the file."""
+    if stated is None or stated == found:
+        return []
+    cause = " It was cropped, or cut short." if found < stated else ""
+    return [f"Its header counts {stated:,} frames, but it has {found:,}, which were read.{cause}"]
+
+
+def cut_off(line: int) -> str:
+    """The note for a file that stops in the middle of a frame."""
+    return f"It stops inside the frame at line {line}, which was left out."
 
 
 def distinct(labels: Iterable[str], stem: str) -> list[str]:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from brachis.bodies.markers import Markers
-from brachis.bodies.skeleton import Skeleton
+from brachis.io.source import NOT_STATED
 from brachis.trajectory import Trajectory
 
 MOST_NAMES, MOST_GAPS = 60, 12
 WIDTH, INDENT = 100, 10
+NOT_CONTENTS = ("skeleton file", "other parts")  # extras that a conversion does not lose
 
 
 def facts(take: Trajectory) -> dict[str, Any]:
@@ -98,18 +99,21 @@ def listing(file: str, takes: dict[str, dict[str, Any]]) -> str:
     return "\n".join([f"{file} holds {len(takes)} takes. Pick one with --part.", *rows])
 
 
-def losses(take: Trajectory, written: Trajectory) -> list[str]:
+def losses(take: Trajectory, written: Trajectory, rate_given: bool) -> list[str]:
     """Sentences on what a conversion could not carry over."""
-    gone = [
-        key for key in take.source.extras if key not in {*written.source.extras, "skeleton file"}
-    ]
+    gone = [key for key in take.source.extras if key not in {*written.source.extras, *NOT_CONTENTS}]
     notes = [f"Left out, as the new file has no place for them: {', '.join(gone)}."] if gone else []
     if take.source.timed and written.source.format == "NPY":
         notes.append("NPY holds no times or names; NPZ holds both.")
     if not take.source.timed and take.rate == 1:
         notes.append("The input states no times, so frames are a second apart. Give --rate.")
-    if isinstance(take.body, Skeleton) and not take.body.asf and isinstance(written.body, Markers):
-        notes.append("BVH states no unit of length, so each of its units was taken as a metre.")
+    elif not take.source.timed and take.rate and not rate_given:
+        notes.append(f"The input states no rate, so it is the usual {take.rate:g} Hz. Give --rate.")
+    moved = abs(written.times[0] - take.times[0]) > 1e-6
+    if moved and take.source.timed and written.source.timed:
+        notes.append(f"It starts at {written.times[0]:.12g} s, and not {take.times[0]:.12g} s.")
+    if take.source.units == NOT_STATED and written.source.format in ("C3D", "TRC"):
+        notes.append("The input states no unit, so its lengths were taken as metres. Give --unit.")
     return notes
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -46,6 +47,11 @@ def number(word: str, line: int) -> float:
         if math.isfinite(value := float(word)):
             return value
     raise InputError(f"Line {line} has {word[:40]!r} where a number belongs.")
+
+
+def count(word: str) -> int | None:
+    """A header's count, or None if this is none."""
+    return int(word) if re.fullmatch("[0-9]{1,18}", word) else None
 
 
 def block(lines: Sequence[str], line_numbers: Sequence[int], width: int, what: str) -> Array:

@@ -16,7 +16,7 @@ from brachis.bodies.skeleton import Joint, Skeleton
 from brachis.errors import InputError
 from brachis.io.mocap import asf
 from brachis.io.sampling import evenly, first_frame, frame_times, without_gaps
-from brachis.io.source import Options, check_size, kept, sourced
+from brachis.io.source import Options, check_size, cut_off, kept, sourced
 from brachis.io.text import DIGITS, block, formatted, number, read_text, write_text
 from brachis.trajectory import Trajectory
 
@@ -46,8 +46,12 @@ def read(path: Path, options: Options) -> Trajectory:
     with reading(asf_path):
         asf_text = read_text(asf_path)
         acclaim = asf.parse(asf_text)
-    frames, order, values = _frames(lines, start, acclaim.joints, _has(header, ":FULLY-SPECIFIED"))
+    notes = _drop_cut_frame(lines, acclaim.joints)
+    frames, order, values, absent = _frames(
+        lines, start, acclaim.joints, _has(header, ":FULLY-SPECIFIED")
+    )
     skeleton = Skeleton(acclaim.joints, order, asf_text)
+    notes += [f"No frame has values for {', '.join(absent)}, which stay at zero."] * bool(absent)
     stated = None
     for line, text in enumerate(lines[:start], 1):
         if _has([text.strip()], RATE_KEYWORD):
@@ -61,6 +65,7 @@ def read(path: Path, options: Options) -> Trajectory:
         rate=rate,
         timed=stated is not None,
         extras={"skeleton file": str(asf_path)},
+        notes=notes,
         kept=AmcHeader(header, frames),
     )
 
@@ -122,10 +127,27 @@ def _units(skeleton: Skeleton, acclaim: asf.Acclaim, header: list[str]) -> Array
     return np.where(skeleton.is_angle, 1.0 if _has(header, ":RADIANS") else radians, acclaim.metres)
 
 
+def _drop_cut_frame(lines: list[str], joints: list[Joint]) -> list[str]:
+    """Remove a last frame that stops short of the complete one before it, and give a note."""
+    starts = (k for k in reversed(range(len(lines))) if lines[k].strip().isdecimal())
+    last, before = next(starts, None), next(starts, None)
+    if last is None or before is None:
+        return []
+    whole = 1 + sum(1 + len(joint.channels) for joint in joints if joint.channels)
+    previous, final = (
+        [word for text in some for word in text.partition("#")[0].split()]
+        for some in (lines[before:last], lines[last:])
+    )
+    if not len(final) < whole <= len(previous):
+        return []
+    del lines[last:]
+    return [cut_off(last + 1)]
+
+
 def _frames(
     lines: list[str], start: int, joints: list[Joint], complete: bool
-) -> tuple[Array, list[int], Array]:
-    """The frames' numbers (T,), the joints in the file's order, and their values (T, D)."""
+) -> tuple[Array, list[int], Array, list[str]]:
+    """The frames' numbers (T,), the joints in order, their values (T, D), and those with none."""
     indices = {joint.name: index for index, joint in enumerate(joints)}
     rows: dict[str, tuple[list[int], list[str]]] = {name: ([], []) for name in indices}
     frames: list[int] = []
@@ -157,7 +179,8 @@ def _frames(
     if not any(rows[joint.name][0] for joint in moving):
         raise InputError("Its frames hold no values.")
     columns = [_column(joint, *rows[joint.name], frame_lines, complete) for joint in moving]
-    return np.array(frames), order, np.hstack(columns)
+    absent = [joint.name for joint in moving if not rows[joint.name][0]]
+    return np.array(frames), order, np.hstack(columns), absent
 
 
 def _is_rigid(name: str, indices: dict[str, int], joints: list[Joint]) -> bool:

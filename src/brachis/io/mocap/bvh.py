@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,12 +18,10 @@ from brachis.errors import InputError
 from brachis.io.mocap import bvh_hierarchy
 from brachis.io.mocap.bvh_conversion import from_acclaim
 from brachis.io.sampling import evenly, without_gaps
-from brachis.io.source import Options, check_size, kept, sourced
+from brachis.io.source import Options, check_size, cut_off, kept, miscounted, sourced
 from brachis.io.text import DIGITS, block, formatted, number, open_text, read_text, write_text
 from brachis.trajectory import Trajectory
 
-# The compiled scanner is several times faster than NumPy, but starting Numba takes half a second.
-SCAN_BYTES_ONCE_STARTED, SCAN_BYTES = 2**21, 2**26
 MOTION = re.compile(r"\s*frames\s*:?\s*([0-9]{1,18})\s+frame\s*time\s*:?\s*(\S+)\s*", re.I)
 
 
@@ -46,19 +43,18 @@ def read(path: Path, options: Options) -> Trajectory:
     if not (stated := MOTION.fullmatch("".join(motion))):
         raise InputError(f"Lines up to {header_lines} should give Frames: and Frame Time:.")
     frames, width = int(stated[1]), len(skeleton.names)
-    if not frames or not width:
-        raise InputError("It holds a skeleton but no motion.")
-    check_size(frames, width)
-    if 2 * frames * width > path.stat().st_size:
-        raise InputError(f"Its header claims {frames:,} frames, more than it has room for.")
     rate = _rate(stated[2], header_lines)
-    poses = _values(path, header_lines, frames, width)
+    poses, notes = _values(path, header_lines, frames, width)
+    if not poses.size:
+        raise InputError("It holds a skeleton but no motion.")
+    check_size(*poses.shape)
     poses *= np.where(skeleton.is_angle, math.pi / 180, 1)
     return sourced(
         Trajectory(poses, rate, body=skeleton),
         "BVH",
         units="rad, and the file's own lengths",
         rate=rate,
+        notes=notes + miscounted(frames, len(poses)),
         kept=BvhHeader(hierarchy, stated[2]),
     )
 
@@ -102,22 +98,16 @@ def _rate(frame_time: str, line: int) -> float:
     return whole if whole and abs(1 / whole - step) < min(last_digit, step / 2000) else 1 / step
 
 
-def _values(path: Path, header_lines: int, frames: int, width: int) -> Array:
-    if path.stat().st_size > (SCAN_BYTES_ONCE_STARTED if "numba" in sys.modules else SCAN_BYTES):
-        from brachis.io.scan import scan
-
-        values = np.empty((frames, width))
-        if scan(np.fromfile(path, np.uint8), header_lines, values):
-            return values
+def _values(path: Path, header_lines: int, frames: int, width: int) -> tuple[Array, list[str]]:
+    """The whole frames (T, width), and a note if the file's end cuts one off."""
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):
         values = np.loadtxt(path, skiprows=header_lines, comments=None, ndmin=2, encoding="latin-1")
-        if values.shape == (frames, width):
-            return values
+        if values.shape[1] == width and len(values) >= frames:
+            return values, []
     lines = read_text(path).rstrip("\x1a").split("\n")
     used = [index for index in range(header_lines, len(lines)) if lines[index].strip()]
-    values = block([lines[i] for i in used], [i + 1 for i in used], width, "the hierarchy")
-    if len(values) != frames:
-        raise InputError(
-            f"Its header claims {frames:,} frames, but {len(values):,} follow line {header_lines}."
-        )
-    return values
+    # With frames missing, a last line that has no end may have lost digits, if not values.
+    unended = len(used) > 1 and used[-1] == len(lines) - 1
+    cut = unended and (len(used) < frames or len(lines[-1].split()) < width)
+    notes = [cut_off(used.pop() + 1)] if cut else []
+    return block([lines[i] for i in used], [i + 1 for i in used], width, "the hierarchy"), notes

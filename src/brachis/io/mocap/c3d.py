@@ -1,4 +1,4 @@
-"""C3D files as takes of markers."""
+"""C3D files as takes."""
 
 from __future__ import annotations
 
@@ -10,14 +10,18 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.errors import InputError
-from brachis.io.mocap import c3d_file
+from brachis.io.lengths import metric_markers
+from brachis.io.mocap import c3d_file, c3d_parts
 from brachis.io.mocap.c3d_file import C3d
 from brachis.io.mocap.c3d_parameters import BLOCK, FLOAT, WORD, Parameters
+from brachis.io.mocap.c3d_parts import ANALOG, MARKERS
 from brachis.io.sampling import evenly, first_frame, frame_times
 from brachis.io.source import (
     METRES,
+    MOST_METRES,
     Options,
     blank_dropouts,
+    choose,
     distinct,
     kept,
     length_unit,
@@ -27,73 +31,72 @@ from brachis.io.source import (
 )
 from brachis.trajectory import Trajectory
 
-# POINT parameters that list the labels of model outputs, which are stored as if they were points.
-NOT_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
-MOST_METRES = 50
+# Without a stated unit, a laboratory of this size or more is in millimetres.
+LEAST_MILLIMETRES = 1000
 
 
 @dataclass(frozen=True)
 class Original:
-    """A C3D file, which of its points are the take's markers, and their unit."""
+    """A C3D file, which of its points the take holds, and what they were multiplied by."""
 
     c3d: C3d
-    markers: Array
-    unit: str
+    indices: Array
+    size: float
+
+
+def parts(path: Path) -> list[str]:
+    """None has to be picked: a file gives its markers unless `part` says otherwise."""
+    return []
 
 
 def read(path: Path, options: Options) -> Trajectory:
-    """The markers, in metres."""
+    """The markers in metres, or the model outputs or analog channels that `part` names."""
     c3d = c3d_file.load(path)
-    frames, count, _ = c3d.points.shape
-    labels = (c3d.parameters.texts("POINT:LABELS") + [""] * count)[:count]
-    outputs = _model_outputs(c3d.parameters)
-    markers = np.flatnonzero([not {label, label.split(":")[-1]} & outputs for label in labels])
-    if not len(markers):
-        raise InputError("It holds no marker trajectories, only angles, forces and the like.")
-    stored = c3d.points if len(markers) == count else c3d.points.take(markers, axis=1)
-    points = np.empty((frames, len(markers), 3))
-    for axis in range(3):  # several times faster than one copy in runs of three
-        points[..., axis] = stored[..., axis]
-    points[stored[..., 3] < 0] = np.nan
-    blank_dropouts(points)
-    stated = "".join(c3d.parameters.texts("POINT:UNITS")[:1])
-    unit = length_unit(stated) if stated else "mm" if (abs(points) > MOST_METRES).any() else "m"
-    if unit is None:
-        raise InputError(f"POINT:UNITS is {stated!r}, which is not one of {', '.join(METRES)}.")
-    points *= METRES[unit]
+    indices, notes = c3d_parts.point_parts(c3d), list(c3d.notes)
+    found = [*indices, *([ANALOG] if c3d.analog.size else [])]
+    usual = MARKERS if MARKERS in found else None
+    part = choose(found, options.part.lower() if options.part else usual, "part")
+    if part == ANALOG:
+        take, units = c3d_parts.analog(c3d)
+        rate, original = c3d.rate * c3d.analog.shape[1], None
+    else:
+        points = _points(c3d, indices[part])
+        if part == MARKERS:
+            notes += blank_dropouts(points)
+            size, units = _marker_unit(c3d, points, options.unit, notes)
+        else:
+            size, units = c3d_parts.output_unit(c3d, part)
+        points *= size
+        labels = c3d_parts.labels(c3d, "POINT:LABELS", c3d.points.shape[1])
+        names = distinct([labels[index] for index in indices[part]], "marker")
+        times = frame_times(c3d.first + np.arange(len(points)), c3d.rate)
+        take = Trajectory(points, times=times, names=names)
+        if part != MARKERS:
+            take = Trajectory(take.positions, times=times, names=take.names)
+        rate, original = c3d.rate, Original(c3d, indices[part], size)
     extras = {
-        "analog channels": c3d.analog.shape[2],
+        "analog channels": c3d.analog.shape[2] if part != ANALOG else 0,
         "force plates": c3d.parameters.count("FORCE_PLATFORM:USED"),
         "events": c3d.events,
-        "model outputs": count - len(markers),
+        "model outputs": sum(len(indices[kind]) for kind in indices.keys() - {part, MARKERS}),
+        "other parts": ", ".join(name for name in found if name != part),
         "segment rotations": c3d.parameters.count("ROTATION:USED"),
         "subject": ", ".join(
             c3d.parameters.texts("SUBJECTS:NAMES") or c3d.parameters.texts("SUBJECT:NAME")
         ),
     }
-    take = Trajectory(
-        points,
-        times=frame_times(c3d.first + np.arange(frames), c3d.rate),
-        names=distinct([labels[index] for index in markers], "marker"),
-    )
-    return sourced(
-        take,
-        "C3D",
-        units=lengths(unit) if stated else f"m (the file states none; its sizes suggest {unit})",
-        rate=c3d.rate,
-        extras={name: value for name, value in extras.items() if value},
-        kept=Original(c3d, markers, unit),
-    )
+    extras = {name: value for name, value in extras.items() if value}
+    return sourced(take, "C3D", units=units, rate=rate, extras=extras, notes=notes, kept=original)
 
 
 def write(take: Trajectory, path: Path) -> None:
     """Write the body's points, amid all else that the take's own C3D file held."""
     take, rate = evenly(take)
-    take = take.as_markers()
     original = kept(take, Original)
+    take = take if original and not take.body else metric_markers(take, "C3D")
     c3d = _excerpt(original.c3d, take, rate) if original else _blank(take, rate)
-    markers, unit = (original.markers, original.unit) if original else (slice(None), "mm")
-    points, quality = take.points() / METRES[unit], c3d.points[:, markers, 3]
+    markers, size = (original.indices, original.size) if original else (slice(None), METRES["mm"])
+    points, quality = take.positions.reshape(len(take), -1, 3) / size, c3d.points[:, markers, 3]
     # A residual of zero is C3D's mark for a point that was worked out and not measured.
     quality[~(quality >= 0)] = 0
     if take.filled is not None:
@@ -101,18 +104,41 @@ def write(take: Trajectory, path: Path) -> None:
     gaps = np.isnan(points).any(axis=2)
     points[gaps], quality[gaps] = 0, -1
     c3d.points[:, markers, :3], c3d.points[:, markers, 3] = points, quality
-    if not any(c3d.parameters.texts("POINT:UNITS")):
-        c3d.parameters.put_text("POINT:UNITS", unit)
+    if take.body and not any(c3d.parameters.texts("POINT:UNITS")):
+        c3d.parameters.put_text("POINT:UNITS", next(u for u in METRES if METRES[u] == size))
     if not c3d.parameters.texts("POINT:LABELS"):
         c3d.parameters.put_texts("POINT:LABELS", list(take.point_names))
     _complete(c3d)
     c3d_file.save(c3d, path)
 
 
-def _model_outputs(parameters: Parameters) -> set[str]:
-    groups = {*NOT_MARKERS, *(name.upper() for name in parameters.texts("POINT:TYPE_GROUPS"))}
-    lists = [name for name in groups if "MARKER" not in name and name != "LABELS"]
-    return {label for name in lists for label in parameters.texts(f"POINT:{name}")} - {""}
+def _points(c3d: C3d, indices: Array) -> Array:
+    """The chosen points (T, P, 3) in the file's unit, with NaN where they are marked invalid."""
+    frames, count, _ = c3d.points.shape
+    stored = c3d.points if len(indices) == count else c3d.points.take(indices, axis=1)
+    points = np.empty((frames, len(indices), 3))
+    for axis in range(3):  # several times faster than one copy in runs of three
+        points[..., axis] = stored[..., axis]
+    points[stored[..., 3] < 0] = np.nan
+    return points
+
+
+def _marker_unit(c3d: C3d, points: Array, given: str | None, notes: list[str]) -> tuple[float, str]:
+    """The file's unit in metres, and for people: as stated, as `given`, or as sizes make plain."""
+    stated = "".join(c3d.parameters.texts("POINT:UNITS")[:1])
+    if unit := length_unit(stated):
+        return METRES[unit], lengths(unit)
+    if given:
+        return METRES[given], lengths(given, given=True)
+    reach = np.nanmax(abs(points), initial=0)
+    way_out = "Give the unit with unit= or brachis convert --unit."
+    if stated:
+        raise InputError(f"POINT:UNITS is {stated!r}, not one of {', '.join(METRES)}. {way_out}")
+    if MOST_METRES < reach < LEAST_MILLIMETRES:
+        raise InputError(f"It states no unit, and {reach:.4g} may be in mm, cm or in. {way_out}")
+    unit = "m" if reach <= MOST_METRES else "mm"
+    notes.append(f"It states no unit. Coordinates reach {reach:.4g}, so they were read as {unit}.")
+    return METRES[unit], f"m (the file states none; its sizes suggest {unit})"
 
 
 def _excerpt(c3d: C3d, take: Trajectory, rate: float) -> C3d:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from brachis.errors import InputError
 from brachis.files import atomic
 from brachis.io.mocap import c3d_parameters
 from brachis.io.mocap.c3d_parameters import BLOCK, FLOAT, WORD, Parameters, Processor
-from brachis.io.source import check_size
+from brachis.io.source import check_size, miscounted
 
 MOST_IN_WORD = 2**16 - 1
 EVENT_WORDS, EVENT_TIMES, EVENT_LABELS = slice(298, 302), slice(304, 376), slice(376, 470)
@@ -32,6 +33,7 @@ class C3d:
         points: (T, P, 4): x, y, z in the file's unit, then cameras · 256 + residual, or -1.
         analog: (T, samples a frame, channels), before offsets and scales.
         rotations: (T, any), the segments that markerless systems put after the frames.
+        notes: What was odd about the file.
     """
 
     header: bytes
@@ -42,6 +44,7 @@ class C3d:
     points: Array
     analog: Array
     rotations: Array
+    notes: Sequence[str] = ()
 
     @property
     def events(self) -> int:
@@ -72,16 +75,19 @@ def load(path: Path) -> C3d:
     if parameters.count("POINT:USED") not in (0, count):
         used = parameters.count("POINT:USED")
         raise InputError(f"Its header counts {count} points, but POINT:USED counts {used}.")
-    if not count:
-        raise InputError("It holds no marker trajectories: its header counts no points.")
     samples, channels = _analog_shape(analog_words, samples, parameters)
+    if not count and not channels:
+        raise InputError("It has neither points nor analog channels. Rotations alone are not read.")
 
     rotation_start = (parameters.count("ROTATION:DATA_START") - 1) * BLOCK
     rotating = parameters.count("ROTATION:USED") > 0 and rotation_start > data_start
     data = memoryview(file)[data_start : rotation_start if rotating else None]
     frame_bytes = (4 * count + samples * channels) * (4 if scale < 0 else 2)
-    first, frames = _span(first, last, parameters, data, frame_bytes)
-    check_size(frames, 3 * count)
+    first, stated, frames = _span(first, last, parameters, data, frame_bytes)
+    check_size(frames, 3 * count + samples * channels)
+    notes = miscounted(stated, frames) + _disagreements(parameters, scale, rate)
+    if unread := len(bytes(data[frames * frame_bytes + BLOCK :]).strip(b"\0")) * (frames == stated):
+        notes.append(f"{unread:,} bytes follow the last frame that it counts, and were not read.")
     decode = processor.floats if scale < 0 else processor.words
     table = decode(data[: frames * frame_bytes]).reshape(frames, -1)
     points = table[:, : 4 * count].reshape(frames, count, 4)
@@ -102,7 +108,7 @@ def load(path: Path) -> C3d:
     # The shortest decimal with these 32 bits: 59.94, not 59.939999.
     rate = float(str(np.float32(rate)))
     header = _intel_header(file, processor)
-    return C3d(header, parameters, first, rate, abs(scale), points, analog, rotations)
+    return C3d(header, parameters, first, rate, abs(scale), points, analog, rotations, notes)
 
 
 def save(c3d: C3d, path: Path) -> None:
@@ -162,13 +168,18 @@ def _analog_shape(words: int, samples: int, parameters: Parameters) -> tuple[int
 
 def _span(
     first: int, last: int, parameters: Parameters, data: memoryview, frame_bytes: int
-) -> tuple[int, int]:
-    """The first frame's number, and how many there are. The header's 16 bits may be too few."""
+) -> tuple[int, int, int]:
+    """The first frame's number, how many are stated, and how many whole ones there are.
+
+    The header's 16 bits may be too few for them.
+    """
     start, end = (
         sum(int(word) << 16 * place for place, word in enumerate(parameters.numbers(key)[:2]))
         for key in ("TRIAL:ACTUAL_START_FIELD", "TRIAL:ACTUAL_END_FIELD")
     )
     held = len(data) // frame_bytes
+    padding = min(BLOCK, len(data)) - len(bytes(data[-BLOCK:]).rstrip(b"\0"))
+    unpadded = min(held, math.ceil((len(data) - padding) / frame_bytes))
     stated, long = parameters.count("POINT:FRAMES"), parameters.count("POINT:LONG_FRAMES")
     frames = last - first + 1
     if MOST_IN_WORD < end < 2**32 and 0 <= start <= end:
@@ -177,8 +188,7 @@ def _span(
         frames = max(stated, long)
     elif last == MOST_IN_WORD and held > frames:
         # Nothing states the count, so every frame counts but the zeros that pad the last block.
-        padding = BLOCK - len(bytes(data[-BLOCK:]).rstrip(b"\0"))
-        frames = min(held, max(frames, math.ceil((len(data) - padding) / frame_bytes)))
+        frames = max(frames, unpadded)
     elif len(data) - frames * frame_bytes > BLOCK:
         wrapped = frames + (held - frames) // 2**16 * 2**16
         fitting = [n for n in (stated, wrapped) if 0 <= len(data) - n * frame_bytes <= BLOCK]
@@ -188,11 +198,21 @@ def _span(
                 f"but it has room for {held:,}."
             )
         frames = max([frames, *fitting])
-    if frames > held:
-        raise InputError(f"It claims {frames:,} frames, but is cut short after {held:,}.")
-    if frames < 1:
-        raise InputError("It holds no frames.")
-    return first, frames
+    whole = frames if frames <= held else held if len(data) % BLOCK else unpadded
+    if whole < 1:
+        raise InputError("It holds no whole frame.")
+    return first, frames, whole
+
+
+def _disagreements(parameters: Parameters, scale: float, rate: float) -> list[str]:
+    """Notes on values that the header and the parameters both hold. Floats need no scale."""
+    used = {"POINT:RATE": rate} | ({"POINT:SCALE": scale} if scale > 0 else {})
+    return [
+        f"{key} is {other:.6g}, but the header has {value:.6g}, which was used."
+        for key, value in used.items()
+        for other in parameters.numbers(key)[:1]
+        if not math.isclose(other, value, rel_tol=1e-5)
+    ]
 
 
 def _intel_header(file: bytes, processor: Processor) -> bytes:

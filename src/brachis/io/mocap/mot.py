@@ -4,106 +4,130 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from brachis.arrays import Array
 from brachis.errors import InputError
+from brachis.io.mocap import mot_header, osim
+from brachis.io.mocap.mot_header import COMPONENTS, Header
 from brachis.io.source import NOT_STATED, Options, distinct, kept, sourced
 from brachis.io.tables.csv_columns import as_take
 from brachis.io.tables.grid import Grid
-from brachis.io.tables.table import Table, line, number_lines, plain_names, rewritten
-from brachis.io.text import read_text, write_text
+from brachis.io.tables.table import Table, edited, plain_names, tabbed
+from brachis.io.text import formatted, read_text, write_text
 from brachis.trajectory import Trajectory
 
-# Only the model knows which columns are angles, so this goes by OpenSim's habits in naming.
-NOT_AN_ANGLE = re.compile(
-    r"""(^|[_./])(t[xyz]|(?-i:t[123])|[fmpv][xyz]|beta)($|[_./])  # T1 is a vertebra
-    | (?<!rot)(?<!rotation)(?<!angle)(?<![0-9][lr])(^|[_.])[xyz]$  # T2_r2L_X turns a rib
-    | trans([_xyz123]|lation|$)
-    | force | torque | moment | power | activation | excitation | length | reserve""",
-    re.I | re.X,
-)
-SETTING = re.compile(r"(nrows|datarows|ncolumns|datacolumns|indegrees|datatype)[\s=]+(\w+)", re.I)
+
+@dataclass(frozen=True)
+class Storage(Table):
+    """A table, its header, and the labels of its columns after time."""
+
+    header: Header = field(kw_only=True)
+    labels: list[str] = field(kw_only=True)
 
 
 def read(path: Path, options: Options) -> Trajectory:
-    """The columns after time, with angles in radians."""
-    grid = Grid(read_text(path))
+    """The columns after time, with angles in radians. A vector's numbers each get a column."""
+    text = read_text(path)
+    mark = re.search("endheader", text, re.I)
+    grid = Grid(text, text.count("\n", 0, mark.start()) + 1 if mark else 0)
     used = grid.used()
     end = next((k for k, row in enumerate(used) if "endheader" in grid.rows[row].lower()), None)
     if end is None or end + 1 == len(used):
         raise InputError("It lacks the line endheader, with the columns' names after it.")
+    lines = {grid.lines[row]: " ".join(filter(None, grid.cells(row))) for row in range(used[end])}
+    header = mot_header.parse(lines, path.suffix.lower())
     name_row, *rows = used[end + 1 :]
-    labels = grid.cells(name_row)[: grid.width(name_row)]
-    if len(labels) == 1:
-        labels = labels[0].split()
-    if len(labels) < 2 or labels[0].lower() != "time":
-        raise InputError(f"Line {grid.lines[name_row]} should be time and the columns' names.")
-    degrees, counts = _header(grid, used[:end], len(rows), len(labels))
-    grid.check_width(rows, len(labels))
-    values = grid.numbers(rows, range(len(labels)))
-    grid.check_times(rows, values[:, 0])
-    names = distinct(labels[1:], "x")
-    angles = np.array([bool(degrees) and not NOT_AN_ANGLE.search(name) for name in labels[1:]])
+    labels = _labels(grid, name_row)
+    endings = COMPONENTS[header.cell]
+    names = [label + ending for label in distinct(labels, "x") for ending in endings]
+    if len(endings) > 1:
+        _split_cells(grid, rows, len(endings))
+    rows = grid.whole(rows, 1 + len(names), header.rows)
+    grid.check_width(rows, 1 + len(names))
+    values = grid.numbers(rows, range(1 + len(names)))
+    # OpenSim's tools print the last step twice, and its Storage keeps the later row.
+    later = grid.unrepeated(rows, values[:, 0], even_if_different=True)
+    rows, values = [rows[index] for index in later], values[later]
+    angles = [False] * len(names)
+    if header.degrees and header.cell != "Quaternion":
+        spelled = [label + ending for label in labels for ending in endings]
+        angles = osim.angles(spelled, values[:, 1:], options.skeleton)
     units = np.where(angles, math.pi / 180, 1.0)
-    poses = values[:, 1:] * units
-    columns = range(1, len(labels))
+    poses, columns = values[:, 1:] * units, range(1, 1 + len(names))
+    if header.cell == "Quaternion":
+        _keep_sign(poses)
+    table = Storage(
+        (".mot", ".sto"), grid, rows, columns, units, poses.copy(), header=header, labels=labels
+    )
     return sourced(
-        as_take(poses, values[:, 0], names),
+        as_take(poses, values[:, 0], names, points=not any(angles)),
         "MOT/STO",
         units=_units(
-            degrees, [name for name, angle in zip(names, angles, strict=True) if not angle]
+            header, [name for name, turns in zip(names, angles, strict=True) if not turns]
         ),
-        kept=Table((".mot", ".sto"), grid, rows, columns, units, poses.copy(), counts, gap="NaN"),
+        notes=grid.notes,
+        kept=table,
     )
 
 
 def write(take: Trajectory, path: Path) -> None:
     """Write time and the coordinates, in radians unless the take's own file had degrees."""
-    if rewritten(take, path):
-        return
-    table = kept(take, Table)
-    own = table and ".mot" in table.suffixes
-    degrees = bool(own and (table.units != 1).any())
-    # OpenSim takes a file with no version to be in degrees, so one that stated no unit stays so.
-    unit = f"version=1\ninDegrees={'yes' if degrees else 'no'}\n"
-    unit = "" if own and take.source.units == NOT_STATED else unit
-    header = f"Coordinates\n{unit}nRows={len(take)}\nnColumns={len(take.names) + 1}\nendheader\n"
-    names = line(["time", *plain_names(take.names, "MOT")], "\t")
-    values = np.column_stack([take.times, take.positions / (table.units if degrees else 1)])
-    write_text(path, [header, names], number_lines(values, "\t", "NaN"))
+    table = kept(take, Storage)
+    header, labels = (table.header, table.labels) if table else (Header(), take.names)
+    size = len(COMPONENTS[header.cell])
+    if size == 1 and (rows := edited(take, path)):
+        body = tabbed(table, rows, len(labels) + 1, "NaN")
+    else:
+        values = np.column_stack([take.times, take.positions / (table.units if table else 1)])
+        template = "%r" + ("\t" + ",".join(["%r"] * size)) * len(labels) + "\n"
+        body = (text.replace("nan", "NaN") for text in formatted(values, template))
+    write_text(
+        path,
+        header.written(len(take), len(labels) + 1, bool(np.isnan(take.positions).any())),
+        ["\t".join(["time", *plain_names(labels, "MOT")]) + "\n"],
+        body,
+    )
 
 
-def _header(
-    grid: Grid, header: list[int], rows: int, columns: int
-) -> tuple[bool | None, list[tuple[int, int]]]:
-    """Whether angles are in degrees, and which cells count the rows. Checks the stated sizes."""
-    degrees, counts = None, []
-    for row in header:
-        text = " ".join(grid.cells(row)).strip()
-        if degrees is None and (said := re.match("angles are in (degrees|radians)", text, re.I)):
-            degrees = said[1].lower() == "degrees"
-        if not (setting := SETTING.match(text)):
-            continue
-        key, value, place = setting[1].lower(), setting[2].lower(), f"Line {grid.lines[row]}"
-        if key == "indegrees":
-            degrees = value in ("yes", "y", "true")
-        elif key == "datatype":
-            if value != "double":
-                raise InputError(f"{place} gives its cells the type {value}; only double is read.")
-        elif value != str(found := rows if key.endswith("rows") else columns):
+def _labels(grid: Grid, row: int) -> list[str]:
+    labels = [cell for cell in grid.cells(row) if cell]
+    labels = labels[0].split() if len(labels) == 1 else labels
+    if not labels or labels[0].lower() != "time":
+        raise InputError(f"Line {grid.lines[row]} should be time and the columns' names.")
+    if len(labels) == 1:
+        raise InputError(f"It holds no motion: line {grid.lines[row]} names no column but time.")
+    return labels[1:]
+
+
+def _split_cells(grid: Grid, rows: list[int], size: int) -> None:
+    """Give each of the `size` numbers that commas join in a cell its own cell."""
+    for row in rows:
+        cells = grid.cells(row)[: grid.width(row)]
+        whole = cells[1:-1] if row == rows[-1] else cells[1:]
+        if any(cell.count(",") != size - 1 for cell in whole):
             raise InputError(
-                f"{place} says {setting[0]}, but it has {found}. If it was cut on purpose, "
-                "correct that line."
+                f"Line {grid.lines[row]} needs tabs between its cells, and {size} numbers with "
+                "commas between them in each."
             )
-        elif key.endswith("rows"):
-            counts.append((row, next(k for k, cell in enumerate(grid.cells(row)) if value in cell)))
-    return degrees, counts
+        grid.rows[row] = grid.rows[row].replace(",", grid.separator)
 
 
-def _units(degrees: bool | None, others: list[str]) -> str:
-    if not degrees:
-        return NOT_STATED if degrees is None else "SI, with angles in rad"
-    listed = ", ".join(others[:8]) + (f" and {len(others) - 8} more" if len(others) > 8 else "")
-    return "rad (degrees in the file)" + (f"; not angles: {listed}" if others else "")
+def _keep_sign(poses: Array) -> None:
+    """q and -q are one rotation. Take the nearer to the last, so that values between are right."""
+    for first in range(0, poses.shape[1], 4):
+        seen = np.flatnonzero(np.isfinite(poses[:, first : first + 4]).all(axis=1))
+        turns = poses[seen, first : first + 4]
+        signs = np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1, 1).cumprod()
+        poses[seen[1:], first : first + 4] *= signs[:, None]
+
+
+def _units(header: Header, others: list[str]) -> str:
+    if header.cell == "Quaternion":
+        return "quaternions, w first"
+    if not header.degrees:
+        return NOT_STATED if header.degrees is None else "SI, with angles in rad"
+    return "rad (degrees in the file)" + (f"; not angles: {osim.listed(others)}" if others else "")

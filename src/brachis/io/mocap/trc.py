@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from brachis.errors import InputError
+from brachis.io.lengths import metric_markers
 from brachis.io.sampling import evenly, first_frame, unrounded
 from brachis.io.source import (
     METRES,
@@ -20,12 +23,25 @@ from brachis.io.source import (
     sourced,
 )
 from brachis.io.tables.grid import Grid, parsed
-from brachis.io.tables.table import Table, line, number_lines, plain_names, rewritten
+from brachis.io.tables.table import Table, edited, number_lines, plain_names, tabbed
 from brachis.io.text import DIGITS, read_text, write_text
 from brachis.trajectory import Trajectory
 
-FIELDS = ("DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units")
-ORIGINAL_FIELDS = ("OrigDataRate", "OrigDataStartFrame", "OrigNumFrames")
+FIELDS = (
+    *("DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units"),
+    *("OrigDataRate", "OrigDataStartFrame", "OrigNumFrames"),
+)
+# OpenSim opens no file with columns that have no name. Read again, these are still not markers.
+UNNAMED = "Unnamed#%d"
+
+
+@dataclass(frozen=True)
+class Tracks(Table):
+    """A table, its header's first line and settings, and its markers' labels, unnamed ones too."""
+
+    title: str = field(kw_only=True)
+    fields: dict[str, str] = field(kw_only=True)
+    labels: list[str] = field(kw_only=True)
 
 
 def read(path: Path, options: Options) -> Trajectory:
@@ -36,10 +52,10 @@ def read(path: Path, options: Options) -> Trajectory:
     if start is None or len(used) < start + 4:
         raise InputError("It lacks a TRC header: DataRate and its values, names, then X1 Y1 Z1.")
     key_row, value_row, name_row, axis_row, *rows = used[start:]
-    keys = [word.lower() for _, word in _words(grid, key_row)]
+    keys = [word.lower() for word in _words(grid, key_row)]
     fields = dict(zip(keys, _words(grid, value_row), strict=False))
     rate, frames, count = (_field(grid, value_row, fields, key) for key in FIELDS[:1] + FIELDS[2:4])
-    unit = length_unit(fields.get("units", (0, ""))[1])
+    unit = length_unit(fields.get("units", ""))
     if unit is None or rate <= 0:
         raise InputError(
             f"Line {grid.lines[value_row]} needs a positive DataRate, and Units such as mm or m."
@@ -48,67 +64,83 @@ def read(path: Path, options: Options) -> Trajectory:
     if parsed(grid.cells(axis_row)[0] or "X") is not None:
         rows.insert(0, axis_row)
     width = 2 + 3 * len(labels)
+    rows = grid.whole(rows, width, int(frames))
     grid.check_width(rows, width, or_more=True)
     # Cortex puts markers that have no name after the others, in as many columns as a frame needs.
     widths = np.array([grid.width(row) for row in rows])
     if (broken := (widths > width) & (widths % 3 != 2)).any():
         grid.check_width([rows[broken.argmax()]], width)
-    if len(rows) != frames:
-        raise InputError(
-            f"NumFrames in line {grid.lines[value_row]} is {frames:.0f}, but it has {len(rows)} "
-            f"rows, up to line {grid.lines[rows[-1]]}. If it was cut on purpose, correct NumFrames."
-        )
+    unnamed = [UNNAMED % (k + 1) for k in range((int(widths.max()) - 2) // 3 - len(labels))]
     values = grid.numbers(rows, range(width))
     times = unrounded(values[:, 1], values[:, 0], rate)
-    grid.check_times(rows, times)
+    later = grid.unrepeated(rows, times)
+    rows, values, times = [rows[index] for index in later], values[later], times[later]
     points = values[:, 2:].reshape(len(rows), -1, 3) * METRES[unit]
     as_read = points.reshape(len(rows), -1).copy()
-    blank_dropouts(points)
-    units, counts = np.full(width - 2, METRES[unit]), [(value_row, fields["numframes"][0])]
-    unnamed = (int(widths.max()) - width) // 3
+    grid.notes += blank_dropouts(points)
+    table = Tracks(
+        (".trc",),
+        grid,
+        rows,
+        range(2, width),
+        np.full(width - 2, METRES[unit]),
+        as_read,
+        fixed_rate=True,
+        title="\t".join(filter(None, grid.cells(used[start - 1]))) if start else "",
+        fields=fields,
+        labels=[label or f"marker{k}" for k, label in enumerate(labels)] + unnamed,
+    )
     return sourced(
         Trajectory(points, times=times, names=distinct(labels, "marker")),
         "TRC",
         units=lengths(unit),
         rate=rate,
-        extras={"unnamed markers": unnamed} if unnamed > 0 else {},
-        kept=Table((".trc",), grid, rows, range(2, width), units, as_read, counts, True),
+        extras={"unnamed markers": len(unnamed)} if unnamed else {},
+        notes=grid.notes,
+        kept=table,
     )
 
 
 def write(take: Trajectory, path: Path) -> None:
     """Write the body's points, in millimetres unless the take's own table had another unit."""
-    if rewritten(take, path):
-        return
-    take, rate = evenly(take)
-    take = take.as_markers()
-    names, table = plain_names(take.point_names, "TRC"), kept(take, Table)
+    table, own = kept(take, Table), kept(take, Tracks)
+    rows = own and edited(metric_markers(take, "TRC"), path)
+    take, rate = (take, take.source.rate) if rows else evenly(take)
+    take = metric_markers(take, "TRC")
     unit = next((u for u, size in METRES.items() if table and size == table.units[0]), "mm")
+    names = plain_names(own.labels if rows else take.point_names, "TRC")
     first, hertz, frames = first_frame(take, rate), DIGITS % rate, len(take)
-    header: list[list[object]] = [
-        ["PathFileType", 4, "(X/Y/Z)", path.name],
-        [*FIELDS, *ORIGINAL_FIELDS],
-        [hertz, hertz, frames, len(names), unit, hertz, first, frames],
+    values = [hertz, hertz, frames, len(names), unit, hertz, first, frames]
+    fields = dict(zip(FIELDS, map(str, values), strict=True))
+    if rows:
+        stated = (key for key in FIELDS if key.lower() in own.fields and key not in FIELDS[2:5])
+        fields |= {key: own.fields[key.lower()].replace(",", ".") for key in stated}
+        body = tabbed(own, rows, 2 + 3 * len(names), "")
+    else:
+        steps = np.arange(frames)
+        columns = [first + steps, take.times[0] + steps / rate, take.positions / METRES[unit]]
+        body = number_lines(np.column_stack(columns), "\t", "", "%.15g")
+    titled = rows and own.title.startswith("PathFileType\t")
+    header: list[Iterable[str]] = [
+        [own.title] if titled else ["PathFileType", "4", "(X/Y/Z)", " ".join(path.name.split())],
+        fields.keys(),
+        fields.values(),
         ["Frame#", "Time", *(cell for name in names for cell in (name, "", ""))],
         ["", "", *(f"{axis}{index + 1}" for index in range(len(names)) for axis in "XYZ")],
         [],
     ]
-    steps = np.arange(frames)
-    values = [first + steps, take.times[0] + steps / rate, take.positions / METRES[unit]]
-    write_text(
-        path,
-        (line(map(str, cells), "\t") for cells in header),
-        number_lines(np.column_stack(values), "\t", "", "%.15g"),
-    )
+    # OpenSim does not count an empty last cell unless a tab follows it.
+    closed = (text.replace("\t\n", "\t\t\n") for text in body)
+    write_text(path, ("\t".join(cells) + "\n" for cells in header), closed)
 
 
-def _words(grid: Grid, row: int) -> list[tuple[int, str]]:
-    """A header row's words and their columns. Exporters pad these rows with tabs and spaces."""
-    return [(column, word) for column, cell in enumerate(grid.cells(row)) for word in cell.split()]
+def _words(grid: Grid, row: int) -> list[str]:
+    """A header row's words. Exporters pad these rows with tabs and spaces."""
+    return " ".join(grid.cells(row)).split()
 
 
-def _field(grid: Grid, row: int, fields: dict[str, tuple[int, str]], key: str) -> float:
-    value = parsed(fields.get(key.lower(), (0, "?"))[1])
+def _field(grid: Grid, row: int, fields: dict[str, str], key: str) -> float:
+    value = parsed(fields.get(key.lower(), "?"))
     if value is None or np.isnan(value):
         raise InputError(f"Line {grid.lines[row]} has no number for {key}.")
     return value
@@ -118,6 +150,8 @@ def _labels(grid: Grid, row: int, count: int) -> list[str]:
     cells = grid.cells(row)[: grid.width(row)]
     if not re.match("frame", cells[0], re.I):
         raise InputError(f"Line {grid.lines[row]} should be Frame#, Time and the markers' names.")
+    if UNNAMED % 1 in cells[3:]:
+        cells = cells[: cells.index(UNNAMED % 1) - 2]
     named = [cell for cell in cells[2:] if cell]
     if not named:
         raise InputError(
@@ -126,6 +160,6 @@ def _labels(grid: Grid, row: int, count: int) -> list[str]:
         )
     in_threes = not any(cells[3::3] + cells[4::3])
     labels = cells[2::3] if in_threes else named
-    if count < len(named) or (count != len(named) and not in_threes):
+    if count != len(named) and not in_threes:  # Cortex leaves its virtual markers out of the count
         raise InputError(f"NumMarkers is {count}, but line {grid.lines[row]} names {len(named)}.")
     return labels

@@ -62,14 +62,14 @@ def split_unit(label: str) -> tuple[str, float | None]:
     return (match[1], size) if match and size else (label, None)
 
 
-def as_take(poses: Array, times: Array, names: Sequence[str]) -> Trajectory:
-    """Markers if every name is one of a point's `_x`, `_y` and `_z` in turn; else vectors."""
-    points = [name[:-2] for name in names[::3]]
+def as_take(poses: Array, times: Array, names: Sequence[str], points: bool = True) -> Trajectory:
+    """Markers if they may be `points`, and the names are each one's `_x`, `_y` and `_z` in turn."""
+    stems = [name[:-2] for name in names[::3]]
     spelled = [
         re.sub(r"[_.: /]([xyz])$", lambda m: f"_{m[1].lower()}", n, flags=re.I) for n in names
     ]
-    markers = Markers(points)
-    if markers.names == tuple(spelled) and all(points) and len(set(points)) == len(points):
+    markers = Markers(stems)
+    if points and markers.names == tuple(spelled) and all(stems) and len(set(stems)) == len(stems):
         return Trajectory(poses, times=times, body=markers)
     return Trajectory(poses, times=times, names=names)
 

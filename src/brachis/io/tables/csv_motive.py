@@ -9,6 +9,7 @@ from brachis.io.sampling import unrounded
 from brachis.io.source import METRES, distinct, length_unit, lengths, sourced
 from brachis.io.tables.grid import Grid, parsed
 from brachis.io.tables.table import Table, from_text
+from brachis.io.text import count
 from brachis.trajectory import Trajectory
 
 HEADER_ROWS = 30
@@ -30,7 +31,8 @@ def axis_row(grid: Grid) -> int | None:
 
 def read(grid: Grid, suffix: str, axes_at: int) -> Trajectory:
     """The positions of markers and rigid bodies, in metres."""
-    header, rows, width = grid.used(0, axes_at), grid.used(axes_at + 1), grid.width(axes_at)
+    header, rows = grid.used(0, axes_at), grid.used(axes_at + 1)
+    width = max(grid.width(axes_at), grid.width(header[-1]))  # a column of errors has no axis
     padded = [(grid.cells(row) + [""] * width)[:width] for row in [*header, axes_at]]
     lower = [[cell.lower() for cell in cells] for cells in padded]
     known = {*MEASURED, *EXPECTED, "bone"}
@@ -60,6 +62,7 @@ def read(grid: Grid, suffix: str, axes_at: int) -> Trajectory:
     stated = settings.get("length units", ("",))[0]
     if (unit := length_unit(stated)) is None and stated:
         raise InputError(f"Its Length Units are {stated!r}, which is no unit that we know.")
+    rows = grid.whole(rows, width, count(settings.get("total exported frames", ("",))[0]))
     grid.check_width(rows, width)
     columns = [column + axis for column in points for axis in range(3)]
     values = grid.numbers(rows, [0, 1, *columns])

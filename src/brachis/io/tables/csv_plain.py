@@ -21,12 +21,14 @@ from brachis.trajectory import Trajectory
 
 # A cell such as `1.5 rad` or `1,234.5` gets its column refused, and not passed over as text.
 NEARLY_A_NUMBER = re.compile(r"[-+−(]?[0-9.][0-9.,'’\s]*([eE][-+]?[0-9]+)?[^0-9]{0,8}")
+ANGLE_UNIT = re.compile(r"[(\[（]\s*(deg|rad|°)", re.I)
 CLOCK_TIME = re.compile(r"(?:([0-9]{1,4}):)?([0-9]{1,2}):([0-9]{2}(?:[.,][0-9]+)?)")
 
 
 def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
     """The columns of numbers. Text, counters and second clocks are kept aside."""
     labels, rows = csv_header.split(grid)
+    rows = grid.whole(rows, len(labels))
     grid.check_width(rows, len(labels))
     clocks = [column for column, label in enumerate(labels) if time_unit(label) is not None]
     numeric = _numeric_columns(grid, rows, labels, clocks[:1])
@@ -50,7 +52,7 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
     else:
         steps = values[counters[0]] - values[counters[0]][0] if counters else np.arange(len(rows))
         times = steps / (options.rate or 1)
-    grid.check_times(rows, times)
+    frames = grid.unrepeated(rows, times)
     aside = counters + [
         c for c in clocks[1:] if c in values and _is_clock(labels[c], values[c], labels[clocks[0]])
     ]
@@ -61,11 +63,13 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"Several columns are named {repeated[0]!r}. Give each its own name.")
     units = np.array([size or 1.0 for size in sizes])
-    poses = np.column_stack([values[column] for column in columns]) * units
+    poses = np.column_stack([values[column] for column in columns])[frames] * units
+    rows, times = [rows[frame] for frame in frames], times[frames]
+    turning = any(ANGLE_UNIT.search(labels[column]) for column in columns)
     taken = {*columns, *clocks[:1]}
     others = [label for column, label in enumerate(labels) if label and column not in taken]
     return sourced(
-        csv_columns.as_take(poses, times, distinct(names, "x")),
+        csv_columns.as_take(poses, times, distinct(names, "x"), points=not turning),
         "CSV",
         units="m and rad, where a column states its unit" if any(sizes) else NOT_STATED,
         timed=bool(clocks),

@@ -10,6 +10,7 @@ from brachis.io.sampling import unrounded
 from brachis.io.source import METRES, distinct, lengths, sourced
 from brachis.io.tables.grid import Grid, parsed
 from brachis.io.tables.table import Table, from_text
+from brachis.io.text import count
 from brachis.trajectory import Trajectory
 
 HEADER_ROWS = 30
@@ -41,10 +42,12 @@ def read(grid: Grid, suffix: str) -> Trajectory:
     if not rows:
         raise InputError("It has no rows of numbers.")
     lead, stride = _layout(grid, rows, len(labels))
-    grid.check_width(rows, lead + stride * len(labels))
+    width, frames = lead + stride * len(labels), count(_setting(grid, header, "NO_OF_FRAMES"))
+    rows = grid.whole(rows, width, frames)
+    grid.check_width(rows, width)
     rate = parsed(_setting(grid, header, "FREQUENCY"))
     rate = rate if rate and rate > 0 else None
-    times = _times(grid, rows, lead, rate, _setting(grid, header, "NO_OF_FRAMES"))
+    times = _times(grid, rows, lead, rate, frames)
     grid.check_times(rows, times)
     columns = [lead + stride * k + axis for k in range(len(labels)) for axis in range(3)]
     points = grid.numbers(rows, columns).reshape(len(rows), -1, 3) * METRES["mm"]
@@ -83,13 +86,13 @@ def _layout(grid: Grid, rows: list[int], markers: int) -> tuple[int, int]:
     return (3 if ":" in "".join(first[2:3]) else 2), stride
 
 
-def _times(grid: Grid, rows: list[int], lead: int, rate: float | None, frames: str) -> Array:
+def _times(grid: Grid, rows: list[int], lead: int, rate: float | None, frames: int | None) -> Array:
     if lead:
         numbers, printed = grid.numbers(rows, [0, 1]).T
         return unrounded(printed, numbers, rate) if rate else printed
     if rate is None:
         raise InputError("It has neither a FREQUENCY nor times. Export it with time data.")
-    if rows[-1] - rows[0] >= len(rows) and frames != str(len(rows)):
+    if rows[-1] - rows[0] >= len(rows) and frames != len(rows):
         raise InputError(
             "Its empty rows may be frames with no marker, or nothing. Export it with time data."
         )

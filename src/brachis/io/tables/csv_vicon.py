@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect
+
 import numpy as np
 
 from brachis.errors import InputError
@@ -30,8 +32,25 @@ def sections(grid: Grid) -> dict[str, list[int]]:
             line = grid.lines[used[start + 3]]
             raise InputError(f"Above line {line} it needs rows of a title, the rate and the names.")
     titles = distinct([grid.cells(used[start])[0].title() for start in starts], "section")
-    ends = [*starts[1:], len(used)]
-    return {title: used[a:b] for title, a, b in zip(titles, starts, ends, strict=False)}
+    bounds = sorted([*starts, *_lists(grid, used).values(), len(used)])
+    return {
+        title: used[start : bounds[bisect(bounds, start)]]
+        for title, start in zip(titles, starts, strict=True)
+    }
+
+
+def _lists(grid: Grid, used: list[int]) -> dict[str, int]:
+    """Where the sections that have no frames begin in `used`, such as Events, by title."""
+    found = {}
+    for place, row in enumerate(used):
+        if (
+            place
+            and "ubject" in grid.rows[row][:12].lower()
+            and words(grid.cells(row)[0]) == "subject"
+        ):
+            start = place - 1 - (place > 1 and parsed(grid.cells(used[place - 1])[0]) is not None)
+            found[grid.cells(used[start])[0].title()] = start
+    return found
 
 
 def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
@@ -42,9 +61,8 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
             "It holds no marker trajectories. Pick a section with part= or --part: "
             f"{', '.join(found)}."
         )
-    title = choose(
-        list(found), options.part or (MARKERS if MARKERS in found else "Objects"), "section"
-    )
+    usual = MARKERS if MARKERS in found else "Objects"
+    title = choose(list(found), (options.part or usual).title(), "section")
     if len(found[title]) < 6:
         raise InputError(
             f"Its {title} section, at line {grid.lines[found[title][0]]}, has no rows."
@@ -56,6 +74,7 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
             f"From line {grid.lines[rate_row]} it needs rows of the rate, names, axes and units."
         )
     width = grid.width(axis_row)
+    rows = grid.whole(rows, width)
     grid.check_width(rows, width)
     axes, owners, units = (
         (grid.cells(row) + [""] * width)[:width] for row in (axis_row, name_row, unit_row)
@@ -85,7 +104,7 @@ def read(grid: Grid, suffix: str, options: Options) -> Trajectory:
     poses = grid.numbers(rows, columns) * sizes
     markers = len(names) < len(columns)
     shaped = poses.reshape(len(rows), -1, 3) if markers else poses
-    others = ", ".join(name for name in found if name != title)
+    others = ", ".join(name for name in [*found, *_lists(grid, grid.used())] if name != title)
     extras = {"other sections": others, "other columns": width - 2 - len(columns)}
     return sourced(
         Trajectory(shaped, times=times, names=distinct(names, "marker")),

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from brachis.errors import InputError
-from brachis.io.source import Options
+from brachis.io.source import Options, kept
 from brachis.io.tables import csv_motive, csv_plain, csv_qualisys, csv_ros, csv_vicon
 from brachis.io.tables.grid import Grid
-from brachis.io.tables.table import as_text, line, number_lines, rewritten
+from brachis.io.tables.table import Table, as_saved, as_text, edited, line, number_lines
 from brachis.io.text import read_text, write_text
 from brachis.trajectory import Trajectory
 
@@ -22,7 +22,13 @@ def parts(path: Path) -> list[str]:
 
 def read(path: Path, options: Options) -> Trajectory:
     """An export of Vicon, Motive, Qualisys or ROS, or else a plain table."""
-    grid, suffix = Grid(read_text(path)), path.suffix.lower()
+    grid = Grid(read_text(path))
+    take = _take(grid, path.suffix.lower(), options)
+    take.source.notes.extend(grid.notes)
+    return take
+
+
+def _take(grid: Grid, suffix: str, options: Options) -> Trajectory:
     if csv_vicon.sections(grid):
         return csv_vicon.read(grid, suffix, options)
     if options.part is not None:
@@ -36,7 +42,8 @@ def read(path: Path, options: Options) -> Trajectory:
 
 def write(take: Trajectory, path: Path) -> None:
     """Write the take's own table again, or else one of time and the coordinates."""
-    if rewritten(take, path, spreadsheet=True):
+    if rows := edited(take, path):
+        write_text(path, as_saved(kept(take, Table).grid, rows))
         return
     delimiter = "," if path.suffix.lower() == ".csv" else "\t"
     names = line(map(as_text, ["time", *take.names]), delimiter)

@@ -13,7 +13,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.errors import InputError
-from brachis.io.source import check_size
+from brachis.io.source import check_size, cut_off, miscounted
 
 DELIMITERS = "\t;|,"
 INNER = "\x1f"  # between cells once their quotes are off
@@ -31,12 +31,18 @@ class Grid:
         lines: The line on which each row starts.
         delimiter: What the file has between cells.
         decimal: The decimal mark, once `numbers` has seen it.
+        omitted: Rows that are no frames, because they repeat one or are cut off.
+        notes: What `whole` and `unrepeated` found.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, header_lines: int = 0) -> None:
+        """`header_lines`, if known, have no say in what the delimiter is."""
         self.rows = text.rstrip("\x1a").removesuffix("\n").split("\n")
+        self.omitted: set[int] = set()
+        self.notes: list[str] = []
+        self._ends_in_a_line = not text.rstrip("\x1a").endswith("\n")
         self.lines: Sequence[int] = range(1, len(self.rows) + 1)
-        self.separator = self.delimiter = _delimiter(self.rows)
+        self.separator = self.delimiter = _delimiter(self.rows[header_lines:] or self.rows)
         self.decimal = "," if self.delimiter == ";" and "." not in text else "."
         if '"' in text:
             self._unquote(text)
@@ -54,6 +60,20 @@ class Grid:
         """The rows in a range that hold anything."""
         blank = self.separator + " \t\xa0"
         return [row for row, text in enumerate(self.rows[start:stop], start) if text.strip(blank)]
+
+    def whole(self, rows: list[int], width: int, stated: int | None = None) -> list[int]:
+        """The rows, but for a last one that the file's end cuts off. The header counts `stated`.
+
+        If frames are missing, a last line with no end may have lost digits, if not cells.
+        """
+        if self._ends_in_a_line and len(rows) > 1 and rows[-1] == len(self.rows) - 1:
+            cells = self.cells(rows[-1])
+            if len(cells) < width or len(rows) < (stated or 0):
+                self.notes.append(cut_off(self.lines[rows[-1]]))
+                self.omitted.add(rows[-1])
+                rows = rows[:-1]
+        self.notes += miscounted(stated, len(rows))
+        return rows
 
     def check_width(self, rows: Sequence[int], width: int, *, or_more: bool = False) -> None:
         """Refuse rows whose cells would fall under the wrong names."""
@@ -100,6 +120,24 @@ class Grid:
                     return values
         return self._cell_by_cell(rows, columns)
 
+    def unrepeated(self, rows: list[int], times: Array, even_if_different: bool = False) -> Array:
+        """Indices into `rows`, less those that the next row repeats. The rest must rise in time."""
+        repeats = [
+            index
+            for index in np.flatnonzero(np.diff(times) == 0)
+            if even_if_different or self.cells(rows[index]) == self.cells(rows[index + 1])
+        ]
+        if repeats:
+            more = f", as do {len(repeats) - 1:,} more" if len(repeats) > 1 else ""
+            self.notes.append(
+                f"Line {self.lines[rows[repeats[0] + 1]]} repeats the time before it{more}. "
+                "The last row of each time was read."
+            )
+            self.omitted.update(rows[index] for index in repeats)
+        others = np.delete(np.arange(len(rows)), repeats)
+        self.check_times([rows[index] for index in others], times[others])
+        return others
+
     def check_times(self, rows: Sequence[int], times: Array) -> None:
         """Refuse times that are missing or do not increase."""
         if not np.isfinite(times).all():
@@ -110,7 +148,8 @@ class Grid:
         if len(stalled):
             before, after = (self.lines[rows[stalled[0] + k]] for k in (0, 1))
             raise InputError(
-                f"Times must increase, but line {after} is no later than line {before}."
+                f"Times must increase, but line {after} is no later than line {before}. "
+                "Remove one of them, or save the times with more digits."
             )
 
     def _cell_by_cell(self, rows: Sequence[int], columns: Sequence[int]) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +12,8 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.io.source import kept, source_rows
-from brachis.io.tables.grid import Grid, parsed
-from brachis.io.text import DIGITS, formatted, write_text
+from brachis.io.tables.grid import NUMBER, Grid, parsed
+from brachis.io.text import DIGITS, formatted
 from brachis.trajectory import Trajectory
 
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -44,23 +44,20 @@ class Table:
     gap: str = ""
 
 
-def rewritten(take: Trajectory, path: Path, *, spreadsheet: bool = False) -> bool:
-    """Write the take's own file again, changing only edited cells. False if it cannot be done.
-
-    With `spreadsheet`, text that would run as a formula is disarmed.
-    """
+def edited(take: Trajectory, path: Path) -> dict[int, str] | None:
+    """The rows of the take's own file, with only edited cells changed; or None if it has none."""
     table = kept(take, Table)
     frames = source_rows(take) if table and path.suffix.lower() in table.suffixes else None
     if frames is None or (table.fixed_rate and (np.diff(frames) != 1).any()):
-        return False
+        return None
     grid = table.grid
-    rows: dict[int, str] = dict(enumerate(grid.rows))
+    rows = {row: text for row, text in enumerate(grid.rows) if row not in grid.omitted}
     for frame in np.setdiff1d(np.arange(len(table.rows)), frames):
         del rows[table.rows[frame]]
     before = table.positions[frames]
-    edited = (take.positions != before) & ~(np.isnan(take.positions) & np.isnan(before))
-    for pose in np.flatnonzero(edited.any(axis=1)):
-        changed = np.flatnonzero(edited[pose])
+    differs = (take.positions != before) & ~(np.isnan(take.positions) & np.isnan(before))
+    for pose in np.flatnonzero(differs.any(axis=1)):
+        changed = np.flatnonzero(differs[pose])
         values = (take.positions[pose, changed] / table.units[changed]).tolist()
         texts = [(DIGITS % v).replace(".", grid.decimal).replace("nan", table.gap) for v in values]
         cells = rows[row := table.rows[frames[pose]]].split(grid.separator)
@@ -71,8 +68,32 @@ def rewritten(take: Trajectory, path: Path, *, spreadsheet: bool = False) -> boo
         cells = rows[row].split(grid.separator)
         cells[column] = re.sub("[0-9]+", str(len(take)), cells[column], count=1)
         rows[row] = grid.separator.join(cells)
-    write_text(path, _lines(grid, rows, as_text if spreadsheet else str))
-    return True
+    return rows
+
+
+def as_saved(grid: Grid, rows: Mapping[int, str]) -> Iterator[str]:
+    """Rows with the grid's own delimiter. Text that would run as a formula is disarmed."""
+    only_numbers = re.compile(f"[-+0-9.,eE {re.escape(grid.separator)}]*")
+    for text in rows.values():
+        if grid.separator == grid.delimiter and only_numbers.fullmatch(text):
+            yield f"{text}\n"
+        else:
+            cells = (c if c[:1] == "'" else as_text(c) for c in text.split(grid.separator))
+            yield line(cells, grid.delimiter)
+
+
+def tabbed(table: Table, rows: Mapping[int, str], width: int, gap: str) -> Iterator[str]:
+    """The poses among `rows` as OpenSim needs them: `width` cells, tabs and decimal points."""
+    separator, plain = table.grid.separator, str.maketrans("", "", "-+0123456789.eE\t ")
+    for text in (rows[row] for row in table.rows if row in rows):
+        odd = text.translate(plain) or " \t" in text or "-\t" in text or "\t\t" in text
+        if odd or separator != "\t" or text.count("\t") != width - 1 or not text[-1].isdigit():
+            cells = (text.split(separator) + [""] * width)[:width]
+            text = "\t".join(
+                cell.replace(",", ".").replace("−", "-") if NUMBER.fullmatch(cell.strip()) else gap
+                for cell in cells
+            )
+        yield f"{text}\n"
 
 
 def line(cells: Iterable[str], delimiter: str) -> str:
@@ -105,15 +126,3 @@ def as_text(cell: str) -> str:
 def from_text(cell: str) -> str:
     """The inverse of `as_text`."""
     return cell[1:] if cell[:1] == "'" and cell.lstrip("'").startswith(FORMULA_STARTS) else cell
-
-
-def _lines(grid: Grid, rows: Mapping[int, str], guard: Callable[[str], str]) -> Iterator[str]:
-    only_numbers = re.compile(f"[-+0-9.,eE {re.escape(grid.separator)}]*")
-    for text in rows.values():
-        if grid.separator == grid.delimiter and only_numbers.fullmatch(text):
-            yield f"{text}\n"
-        else:
-            cells = (
-                cell if cell[:1] == "'" else guard(cell) for cell in text.split(grid.separator)
-            )
-            yield line(cells, grid.delimiter)
