@@ -2,8 +2,9 @@
 
 import gzip
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -42,7 +43,15 @@ def files(name):
 def robot(name):
     """The sphere model of a set's robot."""
     urdf, srdf, joints = files(name)
-    return bx.Robot.from_urdf(urdf, srdf=srdf, joints=joints)
+    return with_hard_limits(bx.Robot.from_urdf(urdf, srdf=srdf, joints=joints), urdf)
+
+
+def with_hard_limits(arm, urdf):
+    """The problems were made within <limit>, and some lie outside the Panda's soft limits."""
+    root = ElementTree.parse(urdf)
+    limits = [root.find(f"joint[@name='{name}']/limit") for name in arm.names]
+    ends = {end: [float(limit.get(end)) for limit in limits] for end in ("lower", "upper")}
+    return replace(arm, **ends)
 
 
 def shape(obstacle):

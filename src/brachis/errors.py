@@ -5,11 +5,12 @@ from __future__ import annotations
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any
 
 MOST_NAMES_LISTED = 40
+MOST_NAMES_SHOWN = 12
 
 
 class BrachisError(Exception):
@@ -90,10 +91,14 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:
     names = list(valid)
     close = difflib.get_close_matches(str(name), names)
     ranked = close + [other for other in names if other not in close]
-    listed = ", ".join(ranked[:MOST_NAMES_LISTED]) or "none"
-    if len(ranked) > MOST_NAMES_LISTED:
-        listed += f" and {len(ranked) - MOST_NAMES_LISTED} more"
+    listed = listing(ranked, MOST_NAMES_LISTED)
     return InputError(f"There is no {kind} named {name!r}. Valid names: {listed}.")
+
+
+def listing(names: Sequence[str], most: int = MOST_NAMES_SHOWN) -> str:
+    """The first names with commas between them, and a count of the rest."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more or "none"
 
 
 def warn(message: str) -> None:

@@ -14,8 +14,10 @@ from typing import BinaryIO, TypeAlias
 from brachis.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
-# Where ROS packages are: {name: folder}, or folders that hold them.
-Packages: TypeAlias = Mapping[str, PathLike] | Iterable[PathLike] | PathLike | None
+# Where ROS packages are: {name: folder}, folders that hold them, or a list of both.
+Packages: TypeAlias = (
+    Mapping[str, PathLike] | Iterable[PathLike | Mapping[str, PathLike]] | PathLike | None
+)
 
 
 class _Stream(io.BufferedWriter):

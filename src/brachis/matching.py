@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
+from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
-from brachis.errors import InputError
+from brachis.bodies.unplanned import DEFAULT, LOCKED, START
+from brachis.errors import InputError, listing, warn
 from brachis.trajectory import Trajectory
 
-MOST_NAMES_SHOWN = 12
+# Columns called q1, q2 and so on say only that they are in order.
+COUNTED = re.compile(
+    r"(?:[a-z]|joint|axis|theta|angle|pos|position|col|column)?[ _]?\[?(\d+)\]?", re.I
+)
 
 
 def matched(takes: Sequence[Trajectory], labels: Sequence[str] | None = None) -> list[Trajectory]:
@@ -31,17 +40,13 @@ def matched(takes: Sequence[Trajectory], labels: Sequence[str] | None = None) ->
 def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajectory:
     """The take as a motion of `body`: the columns with its coordinates' names, in its order.
 
-    If no name is the body's, as many columns as it has coordinates are taken as they stand.
+    A robot's unplanned joints stand where the take first has them.
     """
-    where = {name: column for column, name in enumerate(take.names)}
-    missing = [name for name in body.names if name not in where]
-    if missing and (len(missing) < len(body.names) or len(take.names) != len(body.names)):
-        raise InputError(
-            f"{label} has {len(take.names)} coordinates, but {body} has {len(body.names)}. "
-            f"It lacks {_only_in(body.names, take.names)}."
-        )
-    as_it_stands = bool(missing) or take.names == body.names
-    columns: Any = slice(None) if as_it_stands else [where[name] for name in body.names]
+    found = columns_of(take.names, body, label)
+    as_it_stands = [found[name] for name in body.names] == list(range(len(take.names)))
+    columns: Any = slice(None) if as_it_stands else [found[name] for name in body.names]
+    if isinstance(body, Robot):
+        body = _as_logged(body, take, found, label)
     curve = take.curve if as_it_stands else None
     dressed = Trajectory(take.positions[:, columns], times=take.times, body=body, curve=curve)
     dressed.filled = None if take.filled is None else take.filled[:, columns]
@@ -49,6 +54,95 @@ def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajector
     same = take.names == body.names
     dressed.source = take.source and (take.source if same else replace(take.source, kept=None))
     return dressed
+
+
+def columns_of(names: Sequence[str], body: Body, label: str) -> dict[str, int]:
+    """Where among `names` each of a body's coordinates is, and those unplanned joints that are.
+
+    Letter case may differ, and all the names on one side may have a prefix. Names that only count
+    are taken in order, as are any for a body that is not a robot.
+    """
+    wanted = [*body.names, *(body.unplanned if isinstance(body, Robot) else ())]
+    where = {name: column for column, name in enumerate(names)}
+    if where.keys() >= set(body.names):
+        return {name: where[name] for name in wanted if name in where}
+    ways = _near_matches(names, wanted, len(body.names))
+    if len(ways) == 1:
+        example = f"{names[ways[0][wanted[0]]]!r} is taken to be {wanted[0]!r}"
+        warn(f"{label} names the coordinates of {body} in another way: {example}, and so on.")
+        return ways[0]
+    if ways:
+        first, second = (names[way[wanted[0]]] for way in ways[:2])
+        raise InputError(
+            f"{label} has both {first!r} and {second!r}, of which either may be {wanted[0]!r}. "
+            "Give the columns the names that the body has."
+        )
+    if len(names) == len(body.names) and where.keys().isdisjoint(wanted):
+        counts = [int(match[1]) for match in map(COUNTED.fullmatch, names) if match]
+        in_order = counts in (list(range(len(names))), list(range(1, len(names) + 1)))
+        if in_order or not isinstance(body, Robot):
+            if names[0] != "x0":  # what a column without a name is called
+                warn(f"{label} has none of the names of {body}, so its columns are taken in order.")
+            return {name: column for column, name in enumerate(body.names)}
+    raise InputError(
+        f"{label} has {len(names)} coordinates, and {body} has {len(body.names)}. It lacks "
+        f"{_only_in(body.names, names)}. Its other columns are {_only_in(names, body.names)}. "
+        "Give the columns the names that the body has."
+    )
+
+
+def _near_matches(names: Sequence[str], wanted: Sequence[str], needed: int) -> list[dict[str, int]]:
+    """Each way to find the first `needed` of `wanted`, by adding or dropping one prefix."""
+    lowered = [name.lower() for name in names]
+    where = {name: at for at, name in enumerate(lowered) if lowered.count(name) == 1}
+    first, ways = wanted[0].lower(), []
+    for candidate in where:
+        if candidate.endswith(first) or first.endswith(candidate):
+            added, dropped = candidate[: -len(first)], first[: -len(candidate)]
+            if (added + dropped)[-1:].isalnum():
+                continue
+            spelt = {
+                name: added + name.lower()[len(dropped) :]
+                for name in wanted
+                if name.lower().startswith(dropped)
+            }
+            way = {name: where[other] for name, other in spelt.items() if other in where}
+            if way.keys() >= set(wanted[:needed]) and len(set(way.values())) == len(way):
+                ways.append(way)
+    return ways
+
+
+def _as_logged(robot: Robot, take: Trajectory, columns: dict[str, int], label: str) -> Robot:
+    """The robot with the take's unplanned joints. A log is a fact, so none is refused here."""
+    values = {}
+    for joint in robot.unplanned_joints:
+        logged = logged_values(take, joint.name, columns)
+        if not len(logged := logged[np.isfinite(logged)]):
+            continue
+        first, told = float(logged[0]), f"{label} has the unplanned joint {joint.name!r} at"
+        if joint.source != LOCKED:
+            values[joint.name] = min(max(first, joint.lower), joint.upper)
+        value = values.get(joint.name, joint.value)
+        if abs(logged - value).max() > joint.tolerance:
+            span = f"{logged.min():g} to {logged.max():g}" if np.ptp(logged) else f"{first:g}"
+            why = (
+                "its lock"
+                if joint.source == LOCKED
+                else "its first value"
+                if value == first
+                else "its limit"
+            )
+            warn(f"{told} {span}. The take's body has it at {why}, {value:g}, throughout.")
+    return robot.told(values, START, label)
+
+
+def logged_values(take: Trajectory, joint: str, columns: dict[str, int]) -> Array:
+    """(T,), an unplanned joint's column, or else where the take's own robot had it, or else NaN."""
+    if joint in columns:
+        return take.positions[:, columns[joint]]
+    own = take.body.unplanned_joints if isinstance(take.body, Robot) else ()
+    known = [each.value for each in own if each.name == joint and each.source != DEFAULT]
+    return np.full(len(take), known[0] if known else np.nan)
 
 
 def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str) -> Trajectory:
@@ -75,6 +169,4 @@ def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str
 
 def _only_in(names: Sequence[str], others: Sequence[str]) -> str:
     shared = set(others)
-    lone = [name for name in names if name not in shared]
-    more = f" and {len(lone) - MOST_NAMES_SHOWN} more" if len(lone) > MOST_NAMES_SHOWN else ""
-    return ", ".join(lone[:MOST_NAMES_SHOWN]) + more or "none"
+    return listing([name for name in names if name not in shared])

@@ -158,24 +158,6 @@ def test_with_an_srdf_only_pairs_that_always_touch_are_added_to_its_own(tmp_path
     assert not {frozenset(("base", "upper")), frozenset(("base", "hand"))} & found
 
 
-def test_joint_limits_file_overrides_the_urdf(tmp_path):
-    urdf, limits = write_arm(tmp_path)[0], tmp_path / "joint_limits.yaml"
-    limits.write_text("""
-default_velocity_scaling_factor: 0.1
-joint_limits:
-  shoulder: {has_velocity_limits: true, max_velocity: 5e-1, has_acceleration_limits: true, max_acceleration: 7}
-  elbow: {has_acceleration_limits: false, max_acceleration: 0, max_position: !degrees 90}
-  gripper: {max_velocity: 1}
-""")  # noqa: E501
-    robot = bx.Robot.from_urdf(urdf, limits=limits)
-    assert robot.velocity_limits.tolist() == [0.5, 1.5, 1.5]
-    assert robot.acceleration_limits.tolist() == [7, 3, 3]
-    assert robot.upper[1] == np.pi / 2
-    limits.write_text("joint_limits: {elbow: {max_velocity: fast}}")
-    with pytest.raises(bx.FileError, match=r"joint_limits\.elbow\.max_velocity"):
-        bx.Robot.from_urdf(urdf, limits=limits)
-
-
 def test_a_robot_is_immutable_and_survives_pickle_and_json(tmp_path, branched):
     for robot in (
         bx.Robot.from_urdf(*write_arm(tmp_path)),

@@ -1,4 +1,4 @@
-"""What a robot is taken to be where nothing says."""
+"""What all ways of making a robot share."""
 
 from __future__ import annotations
 

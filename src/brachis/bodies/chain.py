@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from brachis.bodies.assembly import DEFAULT_VELOCITY, SECONDS_TO_FULL_SPEED
+from brachis.bodies.limits import unlimited, with_assumptions
 from brachis.kinematics.forward import REVOLUTE
 from brachis.kinematics.tree import KinematicTree, Link
 
@@ -25,15 +25,13 @@ def chain_fields(count: int) -> dict[str, Any]:
     ]
     beads = math.ceil(length / WIDEST_BEAD - 1e-9)
     centres = np.outer((np.arange(beads) + 0.5) / beads, (length, 0, 0))
-    return {
+    limits, sources = unlimited(count)
+    for kind, end in (("lower", -np.pi), ("upper", np.pi)):
+        limits[kind][:], sources[kind] = end, ["planar chain"] * count
+    return with_assumptions(limits, sources) | {
         "name": "chain",
         "tree": KinematicTree([*links, Link("tip_end", count - 1, step)], count),
         "names": [f"joint_{index}" for index in range(count)],
-        "lower": np.full(count, -np.pi),
-        "upper": np.full(count, np.pi),
-        "velocity_limits": np.full(count, DEFAULT_VELOCITY),
-        "acceleration_limits": np.full(count, DEFAULT_VELOCITY / SECONDS_TO_FULL_SPEED),
-        "effort_limits": np.full(count, np.inf),
         "sphere_links": np.repeat(np.arange(count), beads),
         "sphere_centres": np.tile(centres, (count, 1)),
         "sphere_radii": np.full(count * beads, length / beads / 2),

@@ -13,14 +13,27 @@ from brachis.arrays import Array, as_list, finite, numbers, whole
 from brachis.bodies.assembly import MOST_LINKS
 from brachis.bodies.body import Body
 from brachis.bodies.chain import chain_fields
-from brachis.errors import InputError
+from brachis.bodies.limits import (
+    FIELDS,
+    GIVEN,
+    UNSTATED,
+    Provenance,
+    braking_included,
+    check_limits,
+    limit_fields,
+    sources_of_saved,
+)
+from brachis.bodies.unplanned import LOCKED, START, UnplannedJoint, refolded
+from brachis.errors import InputError, unknown_name
 from brachis.files import Packages, PathLike
-from brachis.geometry.link_pairs import rigid_bodies
+from brachis.geometry.link_pairs import Pair, rigid_bodies
 from brachis.geometry.link_spheres import spheres_round
 from brachis.geometry.shapes import Shape
 from brachis.geometry.solids import Geometry
 from brachis.kinematics.euler import slerp
 from brachis.kinematics.tree import KinematicTree, Link
+
+MOST_VARIANTS_KEPT = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,14 +44,22 @@ class Robot(Body):
         names: The D planned coordinates. Other joints are fixed in `tree`.
         lower, upper: (D,), infinite for continuous and floating joints.
         velocity_limits: (D,), 1 where the files give none.
-        acceleration_limits: (D,), full speed in half a second where the files give none.
-        effort_limits: (D,), infinite where the files give none.
+        acceleration_limits: (D,), full speed in half a second where the files give none. It
+            bounds braking too, so it is never above `deceleration_limits`.
+        effort_limits, deceleration_limits, jerk_limits: (D,) and positive, infinite where the
+            files give none. Plans do not keep to jerk limits.
+        velocity_scaling, acceleration_scaling: MoveIt's default scaling factors, or else 1. Plans
+            do not apply them.
+        provenance: Who stated each limit. Ask `stated` or `sources`.
         sphere_links, sphere_centres, sphere_radii: (S,) increasing indices into the tree,
             (S, 3) in those links' frames, and (S,). Together they cover the robot.
         collision_pairs: (M, 2) indices of the links that are checked against each other.
         masses, mass_centres, inertias: (L,) in kg, (L, 3) in the links' frames, and (L, 3, 3)
             about those centres in the links' axes.
+        unchecked: Why each other pair that can move is not, as a key of `link_pairs.REASONS`.
         states: Named poses (D,).
+        omitted: For a state that lacks some coordinates, their names. `states` has them neutral.
+        unplanned_joints: The joints that could move, and are fixed in `tree`.
         visuals: What a viewer draws.
         solids: The collision geometry in the URDF, which the spheres cover.
     """
@@ -61,11 +82,18 @@ class Robot(Body):
     states: Mapping[str, Array] = field(default_factory=dict)
     visuals: tuple[Geometry, ...] = ()
     solids: tuple[Geometry, ...] = ()
+    deceleration_limits: Array = None  # type: ignore[assignment]
+    jerk_limits: Array = None  # type: ignore[assignment]
+    velocity_scaling: float = 1.0
+    acceleration_scaling: float = 1.0
+    provenance: Mapping[str, Provenance] = field(default_factory=dict)
+    unchecked: Mapping[Pair, str] = field(default_factory=dict)
+    omitted: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    unplanned_joints: tuple[UnplannedJoint, ...] = ()
 
     def __post_init__(self) -> None:
         size, links, spheres = self.tree.size, len(self.tree.links), len(self.sphere_radii)
-        for key in ("lower", "upper", "velocity_limits", "acceleration_limits", "effort_limits"):
-            self._keep(key, (size,))
+        self._keep_limits()
         self._keep("sphere_links", (spheres,), indices=True)
         self._keep("sphere_centres", (spheres, 3))
         self._keep("sphere_radii", (spheres,))
@@ -81,14 +109,25 @@ class Robot(Body):
         vars(self).update(
             names=tuple(self.names), states=states, point_names=self.tree.link_names, edges=edges
         )
-        rates = np.array([self.velocity_limits, self.acceleration_limits])
-        valid = (self.lower <= self.upper) & ((rates > 0) & np.isfinite(rates)).all(axis=0)
-        if not valid.all():
-            at = int(valid.argmin())
-            raise InputError(
-                f"No motion of {self.names[at]!r} fits its limits: from {self.lower[at]:g} to "
-                f"{self.upper[at]:g}, velocity {rates[0, at]:g}, acceleration {rates[1, at]:g}."
-            )
+        vars(self)["_variants"] = {}
+        check_limits(self.names, {kind: getattr(self, key) for kind, key in FIELDS.items()})
+        for key in ("velocity_scaling", "acceleration_scaling"):
+            if not 0 < finite(getattr(self, key), key, ()) <= 1:
+                raise InputError(f"A robot's {key} must be above 0 and at most 1.")
+
+    def _keep_limits(self) -> None:
+        size, sources = self.tree.size, {}
+        for kind, key in FIELDS.items():
+            passed, record = getattr(self, key), self.provenance.get(kind)
+            if passed is None:
+                vars(self)[key] = np.full(size, np.inf)
+            self._keep(key, (size,))
+            if record and record.values is passed and len(record.sources) == size:
+                sources[kind] = list(record.sources)
+            else:
+                sources[kind] = np.where(np.isinf(getattr(self, key)), UNSTATED, GIVEN).tolist()
+        values = {kind: getattr(self, key) for kind, key in FIELDS.items()}
+        vars(self).update(limit_fields(*braking_included(values, sources)))
 
     def _keep(self, key: str, shape: tuple[int, ...], indices: bool = False) -> None:
         # Planners pack a robot once, and kernels do not check indices.
@@ -121,6 +160,7 @@ class Robot(Body):
         locked: Mapping[str, float] | None = None,
         floating: bool = False,
         arguments: Mapping[str, object] | None = None,
+        ignore_visuals: Sequence[str] | bool = False,
     ) -> Self:
         """Read a URDF or xacro file. Spheres are fitted to its collision geometry, and cached.
 
@@ -130,15 +170,18 @@ class Robot(Body):
             group: A group of the SRDF to plan, in place of `joints`.
             limits: MoveIt's joint_limits.yaml.
             packages: Where package:// addresses lead, if not near the file: {name: folder},
-                or folders that hold packages.
-            locked: Joints that stay at a value. Others that are not planned stay at zero.
+                or folders that hold packages at any depth.
+            locked: Joints that stay at a value. Others that are not planned stay where the
+                start or the scene has them, or else at zero, or midway if that is out of range.
             floating: Free the root link. A pose then begins with base_x, ..., base_qw.
             arguments: Values for a xacro file's arguments.
+            ignore_visuals: Links without <collision> whose <visual> is not to stand in for it, so
+                that they pass through everything. True means all such links.
         """
         from brachis.io.robot.load import robot_fields  # points up the layers
 
         files = path, srdf, limits, packages, arguments or {}
-        return cls(**robot_fields(*files, joints, group, locked or {}, floating))
+        return cls(**robot_fields(*files, joints, group, locked or {}, floating, ignore_visuals))
 
     @classmethod
     def planar_chain(cls, links: int) -> Self:
@@ -148,6 +191,57 @@ class Robot(Body):
         named link_0, link_1 and so on; the last is "tip", and "tip_end" marks its far end.
         """
         return cls(**chain_fields(whole(links, "links", 1, MOST_LINKS)))
+
+    def sources(self, kind: str) -> tuple[str, ...]:
+        """Who stated each coordinate's limit, such as "URDF <limit>"; or "" if nobody did.
+
+        `kind` is lower, upper, velocity, acceleration, deceleration, jerk or effort.
+        """
+        if kind not in FIELDS:
+            raise unknown_name("kind of limit", kind, FIELDS)
+        return self.provenance[kind].sources
+
+    def stated(self, kind: str) -> Array:
+        """(D,), true where a file or the caller gave that limit, and false where it is assumed."""
+        return np.array(self.sources(kind)) != UNSTATED
+
+    @property
+    def unplanned(self) -> dict[str, float]:
+        """Where each joint stands that could move but is not planned."""
+        return {joint.name: joint.value for joint in self.unplanned_joints}
+
+    def unplanned_in(self, state: str) -> dict[str, float]:
+        """The values that a named state gives to joints that are not planned."""
+        if state not in self.states:
+            raise unknown_name("state", state, self.states)
+        return {j.name: j.states[state] for j in self.unplanned_joints if state in j.states}
+
+    def with_joints(self, values: Mapping[str, float]) -> Self:
+        """This robot with some of its unplanned joints locked at `values`, within their limits."""
+        for name in values.keys() - self.unplanned.keys():
+            raise unknown_name("unplanned joint", name, self.unplanned)
+        return self.told(values, LOCKED, "with_joints")
+
+    def at_state(self, name: str) -> tuple[Self, Array]:
+        """This robot with its unplanned joints as a named state has them, and that pose (D,)."""
+        return self.told(self.unplanned_in(name), START, f"The state {name!r}"), self.states[name]
+
+    def told(self, values: Mapping[str, float], source: str, teller: str) -> Self:
+        """This robot with each unplanned joint in `values` placed as `UnplannedJoint.told` says."""
+        joints = tuple(
+            joint.told(values[joint.name], source, teller) if joint.name in values else joint
+            for joint in self.unplanned_joints
+        )
+        key = tuple((joint.value, joint.source) for joint in joints)
+        if key == tuple((joint.value, joint.source) for joint in self.unplanned_joints):
+            return self
+        # Planners pack each robot once, so plans from the same state should share one.
+        variants = vars(self)["_variants"]
+        if (variant := variants.get(key)) is None:
+            if len(variants) >= MOST_VARIANTS_KEPT:
+                variants.clear()
+            variant = variants[key] = replace(self, **refolded(self, joints))
+        return variant
 
     def holding(self, shape: Shape, link: str, touching: Iterable[str] = ()) -> Self:
         """This robot with `shape`, placed in the frame of `link`, fixed to that link.
@@ -161,8 +255,8 @@ class Robot(Body):
         links = [Link(**entry) for entry in self.tree.describe()["links"]]
         excused = set(map(self.tree.index, as_list(touching)))
         bodies, cover = rigid_bodies(self.tree), spheres_round(shape)
-        others = sorted(set(self.sphere_links.tolist()) - excused)
-        pairs = [(other, held) for other in others if bodies[other] != bodies[parent]]
+        moving = [a for a in sorted(set(self.sphere_links.tolist())) if bodies[a] != bodies[parent]]
+        pairs = [(other, held) for other in moving if other not in excused]
         return replace(
             self,
             tree=KinematicTree([*links, Link(name, parent)], self.tree.size),
@@ -170,6 +264,7 @@ class Robot(Body):
             sphere_centres=np.r_[self.sphere_centres, cover[:, :3]],
             sphere_radii=np.r_[self.sphere_radii, cover[:, 3]],
             collision_pairs=np.array([*self.collision_pairs, *pairs]),
+            unchecked={**self.unchecked, **{(a, held): "held" for a in moving if a in excused}},
             masses=np.r_[self.masses, 0],
             mass_centres=np.r_[self.mass_centres, np.zeros((1, 3))],
             inertias=np.r_[self.inertias, np.zeros((1, 3, 3))],
@@ -210,15 +305,28 @@ class Robot(Body):
             "tree": self.tree.describe(),
             "names": list(self.names),
             "states": {name: pose.tolist() for name, pose in self.states.items()},
-            "visuals": [vars(part).copy() for part in self.visuals],
-            "solids": [vars(part).copy() for part in self.solids],
+            "visuals": [part.describe() for part in self.visuals],
+            "solids": [part.describe() for part in self.solids],
+            "velocity_scaling": float(self.velocity_scaling),
+            "acceleration_scaling": float(self.acceleration_scaling),
+            "provenance": {kind: list(self.sources(kind)) for kind in FIELDS},
+            "unchecked": [[*pair, why] for pair, why in self.unchecked.items()],
+            "omitted": {name: list(joints) for name, joints in self.omitted.items()},
+            "unplanned_joints": [joint.describe() for joint in self.unplanned_joints],
         }
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
+        tree = KinematicTree.from_description(description["tree"])
+        sources = description.get("provenance") or sources_of_saved(description, tree)
+        limits = limit_fields({kind: description[FIELDS[kind]] for kind in sources}, sources)
         parts: dict[str, Any] = {
-            "tree": KinematicTree.from_description(description["tree"]),
-            "visuals": tuple(Geometry(**part) for part in description["visuals"]),
-            "solids": tuple(Geometry(**part) for part in description["solids"]),
+            "tree": tree,
+            "visuals": tuple(map(Geometry.from_description, description["visuals"])),
+            "solids": tuple(map(Geometry.from_description, description["solids"])),
+            "unchecked": {(a, b): why for a, b, why in description.get("unchecked", ())},
+            "unplanned_joints": tuple(
+                map(UnplannedJoint.from_description, description.get("unplanned_joints", ()))
+            ),
         }
-        return cls(**description | parts)
+        return cls(**description | limits | parts)

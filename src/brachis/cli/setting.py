@@ -47,7 +47,11 @@ def setting(
 ) -> dict[str, Any]:
     """The keys `robot` and `scene`, if the options change them."""
     places = {name: _place(name, text) for name, text in _named("--frame", frames).items()}
-    folders = {name: _folder(text) for name, text in _named("--package", packages).items()}
+    named = [text for text in packages or () if "=" in text and not Path(text).is_dir()]
+    folders: list[Any] = [
+        {name: _folder(text)} for name, text in _named("--package", named).items()
+    ]
+    folders += [_folder(text) for text in packages or () if text not in named]
     body = {
         **robot,
         **given(arguments=_named("--arg", arguments) or None, packages=folders or None),

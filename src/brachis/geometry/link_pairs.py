@@ -3,18 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.kinematics.forward import FIXED, PRISMATIC
+from brachis.kinematics.forward import FIXED, PRISMATIC, REVOLUTE
 from brachis.kinematics.tree import KinematicTree
 
 Pair: TypeAlias = tuple[int, int]
 # For each link that has any, its spheres as rows of x, y, z and radius.
 Spheres: TypeAlias = Mapping[int, Array]
+# The pairs that move against each other and are not checked, each with a key of `REASONS`.
+Excuses: TypeAlias = dict[Pair, str]
+
+REASONS = {
+    "srdf": "The SRDF disables them",
+    "neighbours": "They meet at the joint between them, and no SRDF lists pairs",
+    "fingers": "They are a parallel gripper's fingers, and no SRDF lists pairs",
+    "visual": "One has only visual geometry, which touches the other at rest",
+    "always": "They touch in every pose that was tried",
+    "never": "They are proven apart in every pose within the limits",
+    "held": "A held object may touch the link",
+}
+
+
+@dataclass(frozen=True)
+class PairRules:
+    """What a robot's files say, by the indices of its links.
+
+    Attributes:
+        disabled, enabled: An SRDF's pairs. One that is in both is disabled, as in MoveIt.
+        visual: The links whose visual geometry stands in for collision geometry.
+    """
+
+    disabled: frozenset[Pair] = frozenset()
+    enabled: frozenset[Pair] = frozenset()
+    visual: frozenset[int] = frozenset()
+
+    def key(self) -> list[list]:
+        return [sorted(self.disabled), sorted(self.enabled), sorted(self.visual)]
 
 
 def rigid_bodies(tree: KinematicTree) -> list[int]:
@@ -25,31 +55,66 @@ def rigid_bodies(tree: KinematicTree) -> list[int]:
     return bodies
 
 
-def movable_pairs(
-    tree: KinematicTree, solid: list[int], disabled: set[frozenset[str]]
-) -> list[Pair]:
-    """The pairs of `solid` links that move against each other, and are not `disabled`.
+def joints_between(tree: KinematicTree, pair: Pair) -> list[int]:
+    """The links whose joints move one of a pair against the other."""
+    return [link for link in sorted(path_between(tree, pair)) if tree.links["kind"][link] != FIXED]
 
-    A list of disabled pairs is its author's word on neighbours too. Without one, neighbours
-    are left out: links with no other solid link between them, and the two fingers of a parallel
-    gripper, which are made to meet.
+
+def path_between(tree: KinematicTree, pair: Pair) -> set[int]:
+    """The links whose joints, fixed or not, lie between the two of a pair."""
+    path: set[int] = set()
+    for link in pair:
+        while link >= 0:
+            path, link = path ^ {link}, int(tree.links["parent"][link])
+    return path
+
+
+def by_rule(tree: KinematicTree, solid: list[int], rules: PairRules) -> tuple[list[Pair], Excuses]:
+    """The pairs of `solid` links that move against each other: those left, and those disabled."""
+    bodies = rigid_bodies(tree)
+    pairs = [(a, b) for a, b in combinations(sorted(solid), 2) if bodies[a] != bodies[b]]
+    excuses = {pair: "srdf" for pair in pairs if pair in rules.disabled}
+    return [pair for pair in pairs if pair not in excuses], excuses
+
+
+def by_design(
+    tree: KinematicTree,
+    spheres: Spheres,
+    pairs: list[Pair],
+    rules: PairRules,
+    usual: Array,
+    tried: Array,
+) -> Excuses:
+    """Those of `pairs` that are made to meet, where no SRDF has its author's word on them.
+
+    `usual` and `tried` are all links' frames (N, L, 4, 4), at the named poses and at random ones.
     """
-    bodies, names = rigid_bodies(tree), tree.link_names
-    pairs = [
-        (a, b)
-        for a, b in combinations(sorted(solid), 2)
-        if bodies[a] != bodies[b] and frozenset((names[a], names[b])) not in disabled
-    ]
-    if disabled:
-        return pairs
-    # A link without geometry only joins others, so it counts as part of its parent.
+    parents, kinds = tree.links["parent"].tolist(), tree.links["kind"]
+    # A link without collision geometry only joins others, so it counts as part of its parent.
     owners: list[int] = []
-    parents = tree.links["parent"].tolist()
-    for index, parent in enumerate(parents):
-        owners.append(index if index in solid or parent < 0 else owners[parent])
-    joints = tree.links[bodies]
+    for link, parent in enumerate(parents):
+        solid = link in spheres and link not in rules.visual
+        owners.append(link if solid or parent < 0 else owners[parent])
+    joints = tree.links[rigid_bodies(tree)]
     slides = np.where(joints["kind"] == PRISMATIC, joints["coordinate"], -1)
-    return [(a, b) for a, b in pairs if owners[parents[b]] != a and not slides[a] == slides[b] >= 0]
+
+    def joined(pair: Pair) -> bool:
+        """Whether their contact is that of a joint, and not of a tool that reaches its bed."""
+        between = kinds[joints_between(tree, pair)]
+        one_joint = len(between) == 1 or (between == REVOLUTE).all()
+        at_rest = one_joint and touching(spheres, pair, usual).any()
+        return bool(at_rest or touching(spheres, pair, tried).mean() > 0.5)
+
+    def reason(a: int, b: int) -> str | None:
+        if not rules.disabled and slides[a] == slides[b] >= 0:
+            return "fingers"
+        if not rules.disabled and owners[parents[b]] == a and joined((a, b)):
+            return "neighbours"
+        if rules.visual.isdisjoint((a, b)):
+            return None
+        return "visual" if touching(spheres, (a, b), usual).any() else None
+
+    return {pair: why for pair in pairs if pair not in rules.enabled and (why := reason(*pair))}
 
 
 def trial_ranges(lower: Array, upper: Array) -> tuple[Array, Array]:

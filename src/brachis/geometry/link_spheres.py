@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.geometry.link_pairs import Pair, Spheres, movable_pairs, sometimes_apart, trial_poses
+from brachis.geometry.link_pairs import (
+    REASONS,
+    Excuses,
+    Pair,
+    PairRules,
+    Spheres,
+    by_design,
+    by_rule,
+    sometimes_apart,
+    trial_poses,
+)
 from brachis.geometry.shapes import Shape, Sphere
 from brachis.geometry.solids import Geometry, triangles
 from brachis.geometry.sphere_cache import cached, digest
@@ -22,6 +32,8 @@ if TYPE_CHECKING:
 POSES_FOR_CONTACT = 4096
 POSES_FOR_SOLIDS = 512
 POSES_FOR_GAPS = 256
+# Formats whose geometry is all in one file. A glTF's may lie in others.
+SELF_CONTAINED = (".stl", ".obj", ".ply", ".off", ".dae")
 
 
 def spheres_round(shape: Shape) -> Array:
@@ -35,15 +47,14 @@ def spheres_round(shape: Shape) -> Array:
 def collision_model(
     tree: KinematicTree,
     solids: Sequence[Sequence[Geometry]],
-    disabled: set[frozenset[str]],
+    rules: PairRules,
     limits: tuple[Array, Array],
     usual: Array,
-) -> tuple[Spheres, list[Pair]]:
-    """Each link's spheres, and the pairs of links that can be both apart and in contact.
+) -> tuple[Spheres, list[Pair], Excuses]:
+    """Each link's spheres, the pairs of links to check, and why other pairs that move are not.
 
     Args:
         solids: Each link's collision geometry. Its spheres are taken as they are.
-        disabled: Pairs of link names that an SRDF leaves out.
         limits: Lower and upper, (D,) each.
         usual: Poses (N, D), the neutral one first, that must not seem to collide unless they do.
     """
@@ -54,43 +65,90 @@ def collision_model(
     }
     others = {link: [part for part in solids[link] if part.kind != "sphere"] for link in given}
     keys = {link: digest(map(fingerprint, parts)) for link, parts in others.items() if parts}
-    pairs = movable_pairs(tree, list(given), disabled)
-    poses = np.r_[usual, trial_poses(tree, *limits, POSES_FOR_CONTACT)]
-    if not keys:
-        return given, sometimes_apart(tree, given, pairs, poses)
-
+    candidates, excuses = by_rule(tree, list(given), rules)
     corners_of = cache(Geometry.triangles)
+    facts = [
+        tree.describe(),
+        candidates,
+        rules.key(),
+        keys,
+        usual.tolist(),
+        np.array(limits).tolist(),
+    ]
+    layout = digest([repr(facts).encode(), *(rows.tobytes() for rows in given.values())])
+
+    def kept(name: bytes, compute: Callable[[], Excuses]) -> Excuses:
+        return _cached_excuses(name + layout, compute) if keys else compute()
+
+    @cache
+    def surface(link: int) -> Surface:
+        return _surface(np.concatenate([*map(corners_of, others[link])]))
+
+    def loose() -> Spheres:
+        return {link: cached(keys[link], 4, lambda at=link: surface(at).spheres()) for link in keys}  # type: ignore[misc]
+
+    def with_given(fitted: Spheres) -> Spheres:
+        return {link: np.r_[rows, fitted.get(link, rows[:0])] for link, rows in given.items()}
+
+    def frames() -> list[Array]:
+        tried = trial_poses(tree, *limits, POSES_FOR_GAPS)
+        return [tree.frames(usual), tree.frames(tried)]
+
+    excuses |= kept(
+        b"by design", lambda: by_design(tree, with_given(loose()), candidates, rules, *frames())
+    )
+    pairs = [pair for pair in candidates if pair not in excuses]
 
     def fit() -> Array:
         """Rows of link, x, y, z and radius."""
         from brachis.geometry.close_links import tightened
 
-        corners = {link: np.concatenate([*map(corners_of, others[link])]) for link in keys}
-        surfaces = {link: _surface(corners[link]) for link in keys}
-        fitted = {link: cached(key, 4, surfaces[link].spheres) for link, key in keys.items()}
-        frames = tree.frames(poses[: len(usual) + POSES_FOR_GAPS])
-        tight = tightened(surfaces, fitted, pairs, frames[: len(usual)], frames[len(usual) :])
+        tight = tightened({link: surface(link) for link in keys}, loose(), pairs, *frames())
         return np.concatenate([np.insert(rows, 0, link, axis=1) for link, rows in tight.items()])
 
-    layout = repr([tree.describe(), pairs, keys, usual.tolist(), np.array(limits).tolist()])
-    table = cached(layout.encode(), 5, fit)
-    spheres = {link: np.r_[rows, table[table[:, 0] == link, 1:]] for link, rows in given.items()}
+    table = cached(b"spheres" + layout, 5, fit) if keys else np.empty((0, 5))
+    spheres = with_given({link: table[table[:, 0] == link, 1:] for link in keys})
+    optional = [pair for pair in pairs if pair not in rules.enabled]
+    excuses |= kept(
+        b"by geometry" + table.tobytes(),
+        lambda: by_geometry(tree, spheres, solids, optional, limits, usual, corners_of),
+    )
+    return spheres, [pair for pair in pairs if pair not in excuses], excuses
 
-    def checked() -> Array:
+
+def by_geometry(
+    tree: KinematicTree,
+    spheres: Spheres,
+    solids: Sequence[Sequence[Geometry]],
+    pairs: list[Pair],
+    limits: tuple[Array, Array],
+    usual: Array,
+    corners_of: Callable[[Geometry], Array] = Geometry.triangles,
+) -> Excuses:
+    """Those of `pairs` that always touch, or never do. The rest is as for `collision_model`."""
+    poses = np.r_[usual, trial_poses(tree, *limits, POSES_FOR_CONTACT)]
+    round_links = {link for link in spheres if all(part.kind == "sphere" for part in solids[link])}
+    exact = [pair for pair in pairs if round_links.issuperset(pair)]
+    always = set(exact) - set(sometimes_apart(tree, spheres, exact, poses))
+    excuses = dict.fromkeys(sorted(always), "always")
+    if fitted := sorted(set(pairs) - set(exact)):
         from brachis.geometry.solid_pairs import excused
 
         def parts_of(link: int) -> list[Array]:
             return [corners_of(part) for part in solids[link]]
 
-        fitted = [pair for pair in pairs if keys.keys() & pair]
-        exact = sometimes_apart(tree, spheres, sorted(set(pairs) - set(fitted)), poses)
         frames = np.split(tree.frames(poses[: len(usual) + POSES_FOR_SOLIDS]), [len(usual)])
-        left_out = excused(tree, spheres, parts_of, fitted, limits, *frames)
-        return np.array(sorted({*exact, *fitted} - {*left_out}))
+        excuses |= excused(tree, spheres, parts_of, fitted, limits, *frames)
+    return excuses
 
-    inputs = [b"checked pairs", layout.encode(), *(own.tobytes() for own in spheres.values())]
-    kept = cached(digest(inputs), 2, checked)
-    return spheres, [(int(first), int(second)) for first, second in kept]
+
+def _cached_excuses(key: bytes, compute: Callable[[], Excuses]) -> Excuses:
+    reasons = list(REASONS)
+
+    def rows() -> Array:
+        return np.reshape([(*pair, reasons.index(why)) for pair, why in compute().items()], (-1, 3))
+
+    return {(a, b): reasons[why] for a, b, why in cached(key, 3, rows).astype(int).tolist()}
 
 
 def _surface(corners: Array) -> Surface:
@@ -100,10 +158,14 @@ def _surface(corners: Array) -> Surface:
 
 
 def fingerprint(part: Geometry) -> bytes:
-    """Everything that decides a solid's shape, found without parsing its mesh."""
+    """Everything that decides a solid's shape, found without parsing its mesh where possible."""
     form = repr([part.kind, part.size, part.position, part.quaternion_xyzw]).encode()
+    if not part.file:
+        return form
+    if (suffix := Path(part.file).suffix.lower()) not in SELF_CONTAINED:
+        return digest([part.triangles().tobytes()])
     try:
-        return digest([form, Path(part.file).read_bytes()]) if part.file else form
+        return digest([form, suffix.encode(), Path(part.file).read_bytes()])
     except OSError:
         part.shape()  # says what is wrong with the file
         raise

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, direction, finite, numbers, positive
-from brachis.errors import FileError, InputError
+from brachis.errors import InputError
 from brachis.files import PathLike
 
 
@@ -130,22 +130,10 @@ class Mesh(Shape):
         its own unit, which is applied first. `placement` takes `position`, `quaternion_xyzw`
         and `name`.
         """
-        import trimesh
+        from brachis.geometry.mesh_file import read_mesh
 
-        file = Path(path)
-        if not file.is_file():
-            raise FileError(f"There is no mesh file {file}.")
-        factors = scale_factors(scale)
-        try:
-            scene = trimesh.load_scene(file, process=False, skip_materials=True)
-            if file.suffix.lower() == ".dae" and scene.units:
-                factors *= trimesh.units.unit_conversion(scene.units, "meters")
-            mesh = scene.to_mesh()
-        except Exception as error:  # each format's parser raises kinds of its own
-            raise FileError(f"Cannot read the mesh {file}: {error}") from error
-        if not len(mesh.faces):
-            raise FileError(f"The mesh {file} holds no triangles.")
-        return cls(mesh.vertices * factors, mesh.faces, **{"name": file.stem} | placement)
+        factors, (vertices, faces) = scale_factors(scale), read_mesh(Path(path))
+        return cls(vertices * factors, faces, **{"name": Path(path).stem} | placement)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,4 +151,7 @@ class PointCloud(Shape):
 def scale_factors(scale: ArrayLike) -> Array:
     """(3,), from one factor or three."""
     factors = numbers(scale, "scale")
-    return finite(np.full(3, factors) if factors.ndim == 0 else factors, "scale", (3,))
+    factors = finite(np.full(3, factors) if factors.ndim == 0 else factors, "scale", (3,))
+    if not factors.any():
+        raise InputError("A scale of 0 would leave nothing of the shape. Its own size is 1.")
+    return factors

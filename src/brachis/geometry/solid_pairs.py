@@ -14,9 +14,17 @@ from itertools import product
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.geometry.link_pairs import Pair, Spheres, seen_from, touching, trial_ranges
+from brachis.geometry.link_pairs import (
+    Excuses,
+    Pair,
+    Spheres,
+    joints_between,
+    seen_from,
+    touching,
+    trial_ranges,
+)
 from brachis.geometry.mesh_contact import BoxTree, box_tree, encloses, may_touch
-from brachis.kinematics.forward import FIXED, FLOATING, REVOLUTE
+from brachis.kinematics.forward import FLOATING, REVOLUTE
 from brachis.kinematics.tree import KinematicTree
 
 # A proof is worth trying for a pair that seems to touch this often, and has so few coordinates.
@@ -48,7 +56,7 @@ def excused(
     limits: tuple[Array, Array],
     usual: Array,
     tried: Array,
-) -> list[Pair]:
+) -> Excuses:
     """Those of `pairs` that always touch or never do, and that spheres would make a nuisance.
 
     `usual` and `tried` are all links' frames (N, L, 4, 4), at the named poses and at random ones.
@@ -61,38 +69,32 @@ def excused(
         parts = parts_of(link)
         return Solid(parts, box_tree(np.concatenate(parts)))
 
-    def settled(pair: Pair) -> bool:
-        joints = _joints_between(tree, pair)
+    def reason(pair: Pair) -> str | None:
+        joints = joints_between(tree, pair)
         count = len(set(tree.links["coordinate"][joints].tolist()))
         blocking = touching(spheres, pair, usual).any()
         if not blocking and count > FEW_COORDINATES:
-            return False
+            return None
         seeming = frames[touching(spheres, pair, frames)]
         inseparable = len(seeming) == len(frames)
         if not blocking and (len(seeming) < OFTEN * len(frames) or _deep(spheres, pair, seeming)):
-            return False
+            return None
         if count > MOST_COORDINATES and not inseparable:
-            return False
+            return None
         solids = solid(pair[0]), solid(pair[1])
         if inseparable:
             play = PLAY if _in_contact(solids, pair, usual[1:]).any() else 0.0
             if all(_in_contact(solids, pair, some, play).all() for some in _chunks(frames)):
-                return True
+                return "always"
         if any(_in_contact(solids, pair, some).any() for some in _chunks(seeming)):
-            return False
+            return None
         budget = BLOCKING_BUDGET if blocking else BUDGET
-        return count <= MOST_COORDINATES and _never_meet(tree, solids, pair, joints, limits, budget)
+        apart = count <= MOST_COORDINATES and _never_meet(
+            tree, solids, pair, joints, limits, budget
+        )
+        return "never" if apart else None
 
-    return list(filter(settled, pairs))
-
-
-def _joints_between(tree: KinematicTree, pair: Pair) -> list[int]:
-    """The links whose joints move one of a pair against the other."""
-    path: set[int] = set()
-    for link in pair:
-        while link >= 0:
-            path, link = path ^ {link}, int(tree.links["parent"][link])
-    return [link for link in sorted(path) if tree.links["kind"][link] != FIXED]
+    return {pair: why for pair in pairs if (why := reason(pair))}
 
 
 def _chunks(frames: Array) -> list[Array]:

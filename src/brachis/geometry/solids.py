@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.errors import FileError, InputError
+from brachis.geometry.saved_meshes import SCHEME, address_of, file_of
 from brachis.geometry.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
 SIDES = 48
@@ -23,7 +24,7 @@ class Geometry:
         kind: "box", "sphere", "cylinder", "capsule" or "mesh".
         size: A box's extents, a sphere's (radius,), a rod's (radius, height), a mesh's scale.
         position, quaternion_xyzw: Its place in the link's frame.
-        file: A mesh's path, or its address as the URDF wrote it if that was not found.
+        file: A mesh's path, or its address in the URDF or saved file if that was not found.
         rgba: Its colour, if the URDF gives one.
     """
 
@@ -47,16 +48,31 @@ class Geometry:
         if self.kind != "mesh":
             kinds: dict[str, Any] = {"sphere": Sphere, "cylinder": Cylinder, "capsule": Capsule}
             return kinds[self.kind](*self.size, **place)
+        if self.file.startswith(SCHEME):
+            raise FileError(
+                f"The saved robot's mesh {self.file.rpartition('/')[2]} of link {self.link!r} is "
+                "not known on this machine. Give the robot from its URDF as well."
+            )
         if "://" in self.file:
             raise FileError(
                 f"Cannot find the mesh {self.file} of link {self.link!r}. "
-                "Say where its package is, with packages={name: folder} or --package NAME=FOLDER."
+                "Name its package's folder or workspace, with packages= or --package."
             )
         return Mesh.from_file(self.file, self.size, **place)
 
     def triangles(self) -> Array:
         """(F, 3, 3), the corners of the solid's triangles in the link's frame."""
         return triangles(self.shape())
+
+    def describe(self) -> dict[str, Any]:
+        """The solid as values that JSON can hold, with no path of this machine."""
+        return vars(self) | {"file": address_of(self.file)}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        """The inverse of `describe`."""
+        solid = cls(**description)
+        return replace(solid, file=file_of(solid.file))
 
 
 def triangles(shape: Shape) -> Array:

@@ -1,4 +1,4 @@
-"""Fitted spheres, kept on disk under a hash of everything that they depend on."""
+"""Fitted spheres and the like, kept on disk under a hash of everything that they depend on."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from brachis.errors import FileError
 from brachis.files import atomic
 
 # Raise this whenever a change to the fitting should replace what users have cached.
-VERSION = b"1"
+VERSION = b"2"
 
 
 def folder() -> Path:
@@ -32,17 +32,29 @@ def digest(parts: Iterable[bytes]) -> bytes:
 
 def cached(key: bytes, columns: int, compute: Callable[[], Array]) -> Array:
     """A table (N, columns) from the cache, or from `compute`. A faulty cache only costs time."""
-    name = digest([VERSION, key])
-    file = folder() / "spheres" / name.hex()
+    table = recalled(VERSION + key)
+    if table is None:
+        table = compute().astype("<f8").tobytes()
+        remember(VERSION + key, table)
+    return np.frombuffer(table, "<f8").reshape(-1, columns)
+
+
+def recalled(key: bytes) -> bytes | None:
+    """What `remember` kept, unless it is lost or damaged."""
+    name = digest([key])
     with suppress(OSError):
-        stored = file.read_bytes()
-        seal, table = stored[: len(name)], stored[len(name) :]
-        if seal == digest([name, table]):
-            return np.frombuffer(table, "<f8").reshape(-1, columns)
-    result = compute()
-    table = result.astype("<f8").tobytes()
+        stored = (folder() / "spheres" / name.hex()).read_bytes()
+        seal, contents = stored[: len(name)], stored[len(name) :]
+        if seal == digest([name, contents]):
+            return contents
+    return None
+
+
+def remember(key: bytes, contents: bytes) -> None:
+    """Keep `contents` in the cache, if that can be written."""
+    name = digest([key])
+    file = folder() / "spheres" / name.hex()
     with suppress(OSError, FileError):
         file.parent.mkdir(parents=True, exist_ok=True)
         with atomic(file) as stream:
-            stream.write(digest([name, table]) + table)
-    return result
+            stream.write(digest([name, contents]) + contents)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, as_list, finite
 from brachis.bodies.body import Body
-from brachis.collision.scene import Scene
+from brachis.bodies.robot import Robot
+from brachis.collision.scene import Scene, check_scene
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import InputError
 from brachis.learning.model import Model
@@ -18,6 +19,7 @@ from brachis.planning.feasible import Search
 from brachis.planning.refinement import refine
 from brachis.planning.request import Request
 from brachis.planning.result import Plan
+from brachis.planning.robot_state import robot_and_ends
 from brachis.planning.timing import timed
 from brachis.solvers.edges import lengths_along
 from brachis.terms.constraint import Constraint
@@ -71,6 +73,9 @@ def plan(
     listed = as_list(costs)
     if not all(map(callable, listed)):
         raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
+    if isinstance(robot := body or getattr(model, "body", None), Robot):
+        check_scene(scene)
+        body, start, goal = robot_and_ends(robot, start, goal, scene.joint_values if scene else {})
     request = Request(
         start, model, body, constraints, steps, duration, seed, time_limit, link, variation
     )

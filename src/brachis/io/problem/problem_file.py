@@ -20,6 +20,7 @@ from brachis.io.problem.problem_schema import (
     RobotSection,
     SceneSection,
     Section,
+    listed,
 )
 from brachis.io.schema import naming, validated
 from brachis.io.yaml_file import read_yaml
@@ -84,12 +85,16 @@ class ProblemReader(threading.local):
             model = shared("model", saved, lambda locate: Model.load(locate(saved)))
             problem["model"] = model
         if world := section.scene:
-            world.packages = (described.packages if described else {}) | world.packages
+            world.packages = world.packages + (described.packages if described else [])
             recipe = [world.model_dump(), described]
             problem["scene"] = shared("scene", recipe, lambda at: build_scene(world, robot, at))
         named = robot or model
         poses = Poses(
-            robot or (model.body if model else None), named.names if named else None, take, folder
+            robot or (model.body if model else None),
+            named.names if named else None,
+            take,
+            folder,
+            problem["scene"].joint_values if world else {},
         )
         return _motion(section, poses, timed=robot is None) | problem
 
@@ -136,13 +141,15 @@ def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     for key, value in new.items():
         both = isinstance(value, dict) and isinstance(old.get(key), dict)
         merged[key] = old[key] | value if both else value
+        if key == "packages" and isinstance(kept := listed(old.get(key)), list):
+            merged[key] = listed(value) + kept
     return merged
 
 
 def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any]:
     """The ends and the constraints. If `timed`, two frames of one take keep their timing."""
     with naming("start"):
-        motion: dict[str, Any] = {"start": poses.read(section.start)}
+        motion: dict[str, Any] = {"start": poses.start(section.start)}
     first = poses.source
     with naming("goal"):
         motion["goal"] = _goal(section.goal, poses)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene
 from brachis.errors import InputError, unknown_name
+from brachis.files import Packages
 from brachis.geometry.shapes import (
     Box,
     Capsule,
@@ -76,6 +77,13 @@ def build_shape(section: ShapeSection, locate: Locate) -> Shape:
     return _built(kind, values)
 
 
+def _packages(written: list[str | dict[str, str]], locate: Locate) -> Packages:
+    return [
+        locate(entry) if isinstance(entry, str) else {name: locate(entry[name]) for name in entry}
+        for entry in written
+    ]
+
+
 def build_robot(section: RobotSection, locate: Locate) -> Robot:
     """The robot, with whatever it holds."""
     options = section.given("urdf", "planar_chain", "holding")
@@ -83,7 +91,7 @@ def build_robot(section: RobotSection, locate: Locate) -> Robot:
         robot = Robot.planar_chain(section.planar_chain)
     elif section.planar_chain is None and section.urdf is not None:
         options |= {key: locate(options[key]) for key in ("srdf", "limits") if key in options}
-        options["packages"] = {name: locate(folder) for name, folder in section.packages.items()}
+        options["packages"] = _packages(section.packages, locate)
         robot = Robot.from_urdf(locate(section.urdf), **options)
     else:
         raise InputError("Give either the key 'urdf', with its options, or 'planar_chain'.")
@@ -99,7 +107,7 @@ def build_scene(section: SceneSection, robot: Robot | None, locate: Locate) -> S
     if section.file is not None:
         from brachis.io.scene.scene_file import read_scene
 
-        packages = {name: locate(folder) for name, folder in section.packages.items()}
+        packages = _packages(section.packages, locate)
         stored = read_scene(locate(section.file), robot, packages, frames=section.frames)
     elif section.frames:
         raise InputError("frames are for the objects in a scene's file, and it has no file.")

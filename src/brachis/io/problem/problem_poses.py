@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,13 @@ from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.unplanned import DEFAULT, START
 from brachis.errors import InputError, unknown_name
 from brachis.io.frame_names import only_frame, split
 from brachis.io.problem.problem_schema import FrameSection
 from brachis.io.schema import validated
+from brachis.matching import columns_of, logged_values
+from brachis.planning.robot_state import in_scene, named_pose, named_start, require_unmoved
 from brachis.trajectory import Trajectory
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -36,10 +39,31 @@ class Poses:
         names: tuple[str, ...] | None,
         read_take: Callable[[str, str | None], Trajectory],
         folder: Path,
+        scene_values: Mapping[str, float],
     ) -> None:
         self.body, self.names, self._read_take, self._folder = body, names, read_take, folder
         self.source: tuple[Trajectory, int] | None = None
         self._settled = isinstance(body, Robot)
+        self._scene_values = scene_values
+        self._start: Array | None = None
+
+    def start(self, written: Any) -> Array:
+        """The first pose, which is read first and may place a robot's unplanned joints."""
+        self._start = self.read(written)
+        if isinstance(self.body, Robot):
+            # `plan` says what is to be said of the scene's values.
+            free = {j.name for j in self.body.unplanned_joints if j.source == DEFAULT}
+            self.body = in_scene(
+                self.body, {n: v for n, v in self._scene_values.items() if n in free}
+            )
+        return self._start
+
+    def _place(self, values: Mapping[str, float], teller: str) -> None:
+        """Heed a pose's values for unplanned joints."""
+        if isinstance(self.body, Robot) and self._start is None:
+            self.body = self.body.told(values, START, teller)
+        elif isinstance(self.body, Robot):
+            require_unmoved(self.body, values, teller)
 
     def read(self, written: Any) -> Array:
         """One pose (D,)."""
@@ -70,7 +94,7 @@ class Poses:
         """Values, or a tuple of file, part and frames."""
         states = self.body.states if isinstance(self.body, Robot) else {}
         if text in states:
-            return states[text]
+            return self._state(self.body, text)  # type: ignore[arg-type]
         if NUMBERS.fullmatch(text):
             return re.findall(NUMBER, text)
         file, part, frames = split(text, self._folder)
@@ -80,11 +104,22 @@ class Poses:
             raise unknown_name("state", text, states)
         raise InputError(f"{text!r} is not a list of values, FILE:FRAME, or a state of an SRDF.")
 
+    def _state(self, robot: Robot, name: str) -> Array:
+        if self._start is not None:
+            return named_pose(robot, name, self._start)
+        self.body, pose = named_start(robot, name, self._scene_values)
+        return pose
+
     def _by_name(self, values: dict[str, Any]) -> list[Any]:
         self.names = self.names or tuple(map(str, values))
+        unplanned = self.body.unplanned if isinstance(self.body, Robot) else {}
         for name in values:
-            if name not in self.names:
-                raise unknown_name("coordinate", name, self.names)
+            if name not in self.names and name not in unplanned:
+                raise unknown_name("coordinate", name, [*self.names, *unplanned])
+        given = {
+            name: float(finite(values[name], name, ())) for name in unplanned if name in values
+        }
+        self._place(given, "The pose")
         if missing := [name for name in self.names if name not in values]:
             raise InputError(f"The pose has no value for {', '.join(missing[:10])}.")
         return [values[name] for name in self.names]
@@ -98,7 +133,17 @@ class Poses:
         if not self._settled and take.body and take.names == self.names:
             self.body = take.body
         self._settled = True
-        pose = self._in_order(take, take.positions[index], file)
+        if isinstance(self.body, Robot):
+            columns = columns_of(take.names, self.body, file)
+            logged = {
+                name: logged_values(take, name, columns)[index] for name in self.body.unplanned
+            }
+            self._place(
+                {n: v for n, v in logged.items() if np.isfinite(v)}, f"Frame {index} of {file}"
+            )
+            pose = take.positions[index, [columns[name] for name in self.body.names]]
+        else:
+            pose = self._in_order(take, take.positions[index], file)
         if np.isnan(pose).any():
             name = self.names[int(np.isnan(pose).argmax())]
             raise InputError(f"Frame {index} of {file} has a gap in {name}.")

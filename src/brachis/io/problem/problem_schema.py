@@ -10,7 +10,15 @@ from brachis.errors import unknown_name
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
-Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+
+def listed(one: Any) -> Any:
+    """A lone entry as a list of one."""
+    return [one] if isinstance(one, str | dict) else one
+
+
+Names = Annotated[list[str], BeforeValidator(listed)]
+Folders = Annotated[list[str | dict[str, str]], BeforeValidator(listed)]
 
 
 class Section(BaseModel):
@@ -78,7 +86,8 @@ class RobotSection(Section):
     joints: Names | None = None
     locked: dict[str, float] = {}
     floating: bool = False
-    packages: dict[str, str] = {}
+    packages: Folders = []
+    ignore_visuals: bool | Names = False
     arguments: dict[str, Any] = {}
     holding: list[HeldSection] = []
 
@@ -90,7 +99,7 @@ class SceneSection(Section):
     margin: float | None = Field(None, ge=0)
     allowed: list[tuple[str, str]] = []
     frames: dict[str, Any] = {}
-    packages: dict[str, str] = {}
+    packages: Folders = []
 
 
 class ConstraintSection(Section):

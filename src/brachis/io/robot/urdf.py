@@ -2,70 +2,31 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from brachis.arrays import Array, direction
+from brachis.arrays import direction
 from brachis.bodies.assembly import MOST_LINKS
-from brachis.errors import FileError, InputError
-from brachis.files import Packages, PathLike
+from brachis.errors import FileError, InputError, warn
+from brachis.files import PathLike
 from brachis.geometry.shapes import Shape
 from brachis.geometry.solids import Geometry
-from brachis.io.robot.robot_files import Locator, floats, read_robot_xml, text
+from brachis.io.robot.packages import Locator
+from brachis.io.robot.records import PLANAR_PARTS, Urdf, UrdfJoint, UrdfLink
+from brachis.io.robot.robot_xml import floats, only, refuse_misspelt, refuse_misspelt_tags, text
+from brachis.io.robot.urdf_limits import read_control_limits, read_limits
 
 ZERO = (0.0, 0.0, 0.0)
 JOINT_KINDS = ("fixed", "revolute", "continuous", "prismatic", "planar", "floating")
+JOINT_TAGS = ("origin", "axis", "limit", "safety_controller", "mimic")
+SOLIDS = ("box", "sphere", "cylinder", "capsule", "mesh")
 
 
-@dataclass
-class UrdfJoint:
-    """A joint. An infinite limit is one that the file does not give."""
-
-    name: str
-    kind: str
-    parent: str
-    child: str
-    origin: Array = field(default_factory=lambda: np.eye(4))
-    axis: Array = field(default_factory=lambda: np.array([1.0, 0.0, 0.0]))
-    lower: float = -math.inf
-    upper: float = math.inf
-    velocity: float = math.inf
-    acceleration: float = math.inf
-    effort: float = math.inf
-    leader: str | None = None
-    multiplier: float = 1.0
-    offset: float = 0.0
-
-
-@dataclass
-class UrdfLink:
-    """A link. Its inertia is about its centre of mass, in the link's axes."""
-
-    collisions: list[Geometry] = field(default_factory=list)
-    visuals: list[Geometry] = field(default_factory=list)
-    mass: float = 0.0
-    mass_centre: Array = field(default_factory=lambda: np.zeros(3))
-    inertia: Array = field(default_factory=lambda: np.zeros((3, 3)))
-
-
-@dataclass
-class Urdf:
-    """Links with parents first, joints in the file's order, and the joint above each link."""
-
-    name: str
-    links: dict[str, UrdfLink]
-    joints: dict[str, UrdfJoint]
-    above: dict[str, UrdfJoint]
-
-
-def read_urdf(path: PathLike, packages: Packages, arguments: Mapping[str, object]) -> Urdf:
-    """Read a URDF or a xacro file. Meshes are located, but not opened."""
-    locator = Locator(path, packages)
-    root = read_robot_xml(path, locator, arguments)
+def read_urdf(root: Element, path: PathLike, locator: Locator) -> Urdf:
+    """A URDF, from its <robot> element. Meshes are located, but not opened."""
+    refuse_misspelt_tags(root, ("link", "joint"), str(path))
     colours = {
         material.get("name"): floats(material.find("color"), "rgba", f"{path}: a colour", 4)
         for material in [*root.findall("link/visual/material"), *root.findall("material")]
@@ -82,15 +43,19 @@ def read_urdf(path: PathLike, packages: Packages, arguments: Mapping[str, object
             if element.tag == "link":
                 links[name] = _link(element, where, locator, colours)
                 continue
-            for joint in _single_axes(_joint(element, where)):
+            for joint in _single_axes(_joint(element, where), where):
+                between = joint.whole and joint.kind == "prismatic"
+                if joint.name in joints or (between and joint.child in links):
+                    raise FileError(f"{where} needs the name {joint.name!r} for a part of it.")
                 joints[joint.name] = joint
-                if joint.name != name and joint.kind == "prismatic":
+                if between:
                     links[joint.child] = UrdfLink()
         except InputError as error:
             raise FileError(f"{where}: {error}") from None
     if not 0 < len(links) <= MOST_LINKS:
         raise FileError(f"{path} has {len(links)} links, and needs from 1 to {MOST_LINKS:,}.")
     ordered = {name: links[name] for name in _parents_first(links, joints, path)}
+    read_control_limits(root, joints, path)
     above = {joint.child: joint for joint in joints.values()}
     return Urdf(root.get("name", "robot"), ordered, joints, above)
 
@@ -116,9 +81,12 @@ def _parents_first(links: dict, joints: dict[str, UrdfJoint], path: PathLike) ->
     return order
 
 
-def _placement(element: Element | None, where: str) -> Shape:
+def _placement(element: Element, where: str) -> Shape:
     """An <origin>: roll, pitch and yaw are about the fixed x, y and z axes, in that order."""
-    origin = None if element is None else element.find("origin")
+    origin = only(element, "origin", where)
+    refuse_misspelt(origin, ("xyz", "rpy", "quat_xyzw"), where, likeness=0.6)
+    if origin is not None and {"rpy", "quat_xyzw"} <= origin.attrib.keys():
+        raise FileError(f"{where}: an <origin> has both rpy and quat_xyzw. Keep one.")
     halves = np.array(floats(origin, "rpy", where, ZERO)) / 2
     (cr, cp, cy), (sr, sp, sy) = np.cos(halves).tolist(), np.sin(halves).tolist()
     turn = (
@@ -127,19 +95,26 @@ def _placement(element: Element | None, where: str) -> Shape:
         cr * cp * sy - sr * sp * cy,
         cr * cp * cy + sr * sp * sy,
     )
-    return Shape(position=floats(origin, "xyz", where, ZERO), quaternion_xyzw=turn, name="origin")
+    position, quaternion = (
+        floats(origin, "xyz", where, ZERO),
+        floats(origin, "quat_xyzw", where, turn),
+    )
+    return Shape(position=position, quaternion_xyzw=quaternion, name="origin")
 
 
 def _link(element: Element, where: str, locator: Locator, colours: dict) -> UrdfLink:
     link, name = UrdfLink(), element.attrib["name"]
+    refuse_misspelt_tags(element, ("collision",), where)
+    if element.find("origin") is not None or element.find("geometry") is not None:
+        warn(f"{where}: an <origin> or <geometry> directly in a <link> has no effect, as in ROS.")
     for part in element.findall("collision"):
-        link.collisions.append(_geometry(part, name, where, locator))
+        link.collisions += _solids(part, name, where, locator)
     for part in element.findall("visual[geometry]"):
         material = part.find("material")
         rgba = None if material is None else colours.get(material.get("name"))
         if material is not None and material.find("color[@rgba]") is not None:
             rgba = floats(material.find("color"), "rgba", where, 4)
-        link.visuals.append(replace(_geometry(part, name, where, locator), rgba=rgba))
+        link.visuals += [replace(solid, rgba=rgba) for solid in _solids(part, name, where, locator)]
     inertial = element.find("inertial")
     if inertial is not None:
         frame, moments = _placement(inertial, where).frame, inertial.find("inertia")
@@ -150,27 +125,43 @@ def _link(element: Element, where: str, locator: Locator, colours: dict) -> Urdf
     return link
 
 
-def _geometry(part: Element, link: str, where: str, locator: Locator) -> Geometry:
-    solid = part.find("geometry/*")
-    kind, file = "nothing" if solid is None else solid.tag, ""
+def _solids(part: Element, link: str, where: str, locator: Locator) -> list[Geometry]:
+    """All that a <collision> or <visual> holds. ROS would read the first and drop the rest."""
+    refuse_misspelt_tags(part, ("origin", "geometry"), where)
+    held = part.findall("geometry/*")
+    solids, others = (
+        [x for x in held if x.tag in SOLIDS],
+        [x.tag for x in held if x.tag not in SOLIDS],
+    )
+    if not solids:
+        known, found = (
+            "a box, sphere, cylinder, capsule or mesh",
+            others[0] if others else "nothing",
+        )
+        raise FileError(f"{where}: a <{part.tag}> holds {found}, and should hold {known}.")
+    if part.tag == "collision" and (stray := [tag for tag in others if tag != "material"]):
+        warn(f"{where}: <{stray[0]}> within <geometry> has no effect, as in ROS.")
+    return [_geometry(solid, _placement(part, where), link, where, locator) for solid in solids]
+
+
+def _geometry(solid: Element, place: Shape, link: str, where: str, locator: Locator) -> Geometry:
+    kind, file = solid.tag, ""
     if kind == "mesh":
+        refuse_misspelt(solid, ("filename", "scale"), where)
         size = floats(solid, "scale", where, (1.0, 1.0, 1.0))
         file = locator.file(text(solid, "filename", f"{where}: a mesh"))
     elif kind == "box":
         size = floats(solid, "size", where, 3)
     elif kind == "sphere":
         size = floats(solid, "radius", where, 1)
-    elif kind in ("cylinder", "capsule"):
-        size = floats(solid, "radius", where, 1) + floats(solid, "length", where, 1)
     else:
-        known = "a box, sphere, cylinder, capsule or mesh"
-        raise FileError(f"{where}: a <{part.tag}> holds {kind}, and should hold {known}.")
-    place = _placement(part, where)
+        size = floats(solid, "radius", where, 1) + floats(solid, "length", where, 1)
     position, turn = np.asarray(place.position), np.asarray(place.quaternion_xyzw)
     return Geometry(link, kind, size, tuple(position.tolist()), tuple(turn.tolist()), file)
 
 
 def _joint(element: Element, where: str) -> UrdfJoint:
+    refuse_misspelt_tags(element, JOINT_TAGS, where)
     kind = text(element, "type", where).lower()
     if kind not in JOINT_KINDS:
         raise FileError(f"{where} has type {kind!r}. Valid types: {', '.join(JOINT_KINDS)}.")
@@ -179,17 +170,11 @@ def _joint(element: Element, where: str) -> UrdfJoint:
     joint = UrdfJoint(element.attrib["name"], kind, parent, child, _placement(element, where).frame)
     if kind in ("fixed", "floating"):
         return joint
-    joint.axis = direction(floats(element.find("axis"), "xyz", where, (1.0, 0.0, 0.0)), "its axis")
-    limit, mimic = element.find("limit"), element.find("mimic")
-    if kind in ("revolute", "prismatic"):
-        if limit is None:
-            raise FileError(f"{where} is {kind}, so it needs a <limit>.")
-        joint.lower, joint.upper = (
-            floats(limit, key, where, (0.0,))[0] for key in ("lower", "upper")
-        )
-    for key in ("velocity", "acceleration", "effort"):
-        (most,) = floats(limit, key, where, (0.0,))
-        setattr(joint, key, most if most > 0 else math.inf)  # exporters write 0 for "not known"
+    axis, mimic = only(element, "axis", where), only(element, "mimic", where)
+    refuse_misspelt(axis, ("xyz",), where, likeness=0.6)
+    refuse_misspelt(mimic, ("joint", "multiplier", "offset"), where)
+    joint.axis = direction(floats(axis, "xyz", where, (1.0, 0.0, 0.0)), "its axis")
+    read_limits(joint, element, where)
     if mimic is not None:
         joint.leader = text(mimic, "joint", f"{where}: <mimic>")
         (joint.multiplier,) = floats(mimic, "multiplier", where, (1.0,))
@@ -197,15 +182,20 @@ def _joint(element: Element, where: str) -> UrdfJoint:
     return joint
 
 
-def _single_axes(joint: UrdfJoint) -> list[UrdfJoint]:
+def _single_axes(joint: UrdfJoint, where: str) -> list[UrdfJoint]:
     """A planar joint as two slides across its axis and a turn about it. Others as they are."""
     if joint.kind != "planar":
         return [joint]
+    if joint.leader:
+        raise FileError(f"{where} is planar, so it cannot mimic another.")
+    if joint.axis[2] < 1 - 1e-9:
+        warn(f"{where} moves across its <axis>, as URDF says. MoveIt would move it across z.")
     across = np.eye(3)[np.abs(joint.axis).argmin()]
     x_axis = direction(across - joint.axis * (across @ joint.axis), "its axis")
-    x, y, turn = (f"{joint.name}_{part}" for part in ("x", "y", "theta"))
-    return [
+    x, y, turn = (f"{joint.name}_{part}" for part in PLANAR_PARTS)
+    parts = [
         UrdfJoint(x, "prismatic", joint.parent, x, joint.origin, x_axis),
         UrdfJoint(y, "prismatic", x, y, axis=np.cross(joint.axis, x_axis)),
         UrdfJoint(turn, "continuous", y, joint.child, axis=joint.axis),
     ]
+    return [replace(part, limits=dict(joint.limits), whole=joint.name) for part in parts]

@@ -2,14 +2,18 @@
 
 xacro hands its ${...} and $(eval ...) to Python's `eval`, behind a check of names that is not a
 sandbox. So each expansion uses its own copy of the xacro module, with another evaluator in it:
-arithmetic, comparisons, containers, and the functions and methods listed here.
+arithmetic, comparisons, containers, and the functions and methods listed here. The copy has no
+`eval` of its own, so a version that went round ours would fail, and run nothing.
 """
 
 from __future__ import annotations
 
 import ast
+import builtins
+import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Mapping
 from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
@@ -28,37 +32,52 @@ METHODS = {
     list: "index count pop append",
     dict: "get keys values items",
 }
-# Of xacro's `python.` functions, these reach the interpreter's own objects.
-WITHHELD = ("type", "vars")
+# The functions of xacro's that an expression may call, beside all of `math`. Its `type` and `vars`
+# reach the interpreter's own objects, and so might one that a later version adds.
+FUNCTIONS = (
+    "True False abs all any bool complex dict divmod enumerate filter float frozenset hash int "
+    "isinstance issubclass len list map max min ord range repr reversed round set slice sorted str "
+    "sum tuple zip abs_filename arg dotify error fatal load_yaml message print_location tokenize "
+    "warning"
+)
+NAMESPACES = ("math", "python", "xacro")
+# The parts of xacro that evaluate nothing.
+HELPERS = ("cli", "color", "xmlutils")
+CHANGED = "This version of xacro cannot be kept from running code. Install xacro 2.2."
 LARGEST_WHOLE_POWER = 64
 
 
 def expand(
-    path: Path, package: Callable[[str], Iterator[Path]], arguments: Mapping[str, object]
-) -> str:
-    """The XML that a xacro file stands for. `package` yields the folders that $(find) may mean."""
-    spec: Any = require("xacro", "ros").__spec__
-    xacro: Any = module_from_spec(spec)
-    spec.loader.exec_module(xacro)
-    for name in WITHHELD:
-        del xacro._global_symbols["python"][name]
-    values = {name: str(value) for name, value in arguments.items()}
+    path: Path, package: Callable[[str], Path | None], arguments: Mapping[str, str]
+) -> tuple[str, set[str]]:
+    """The XML that a xacro file stands for, and the names of the arguments that it asks for."""
+    xacro, values = _guarded_copy(), _Watched(arguments)
 
     def find(name: str) -> str:
-        for folder in package(name):
-            return str(folder)
-        raise ValueError(f"package {name!r} is not found; give packages={{name: folder}}")
+        if (folder := package(name)) is None:
+            raise ValueError(
+                f"package {name!r} is not found. "
+                "Name its folder or workspace, with packages= or --package."
+            )
+        return str(folder)
 
     def argument(name: str) -> str:
         if name not in values:
-            raise ValueError(f"argument {name!r} has no default; give arguments={{name: value}}")
+            raise ValueError(
+                f"argument {name!r} has no default. Give it, with arguments= or --arg {name}=VALUE."
+            )
         return values[name]
+
+    def variable(name: str) -> str:
+        if name not in os.environ:
+            raise ValueError(f"the environment variable {name} is not set.")
+        return os.environ[name]
 
     commands: dict[str, Callable[..., str]] = {
         "find": find,
         "find-pkg-share": find,
         "arg": argument,
-        "env": lambda name: os.environ[name],
+        "env": variable,
         "optenv": lambda name, *default: os.environ.get(name, " ".join(default)),
         "dirname": lambda: str(Path(xacro.filestack[-1]).parent),
         "cwd": lambda: str(Path.cwd()),
@@ -67,6 +86,7 @@ def expand(
     def substitute(written: str) -> str:
         command, *rest = written[2:-1].split(maxsplit=1)
         if command == "eval":
+            values.asked |= set(re.findall(r"\w+", written)) & values.keys()
             typed = {name: xacro.Table._eval_literal(value) for name, value in values.items()}
             known = xacro._global_symbols | typed | commands | {"arg": typed.__getitem__}
             return str(evaluate("".join(rest), known))
@@ -74,12 +94,56 @@ def expand(
             raise ValueError(f"{written} is not one of eval, {', '.join(commands)}")
         return commands[command](*"".join(rest).split())
 
-    xacro.safe_eval, xacro.eval_extension = evaluate, substitute
+    xacro.eval_extension = substitute
     try:
-        return xacro.process_file(str(path.absolute()), mappings=values).toxml()
+        return xacro.process_file(str(path.absolute()), mappings=values).toxml(), values.asked
     except Exception as error:  # an expression in the file can raise anything
         place = xacro.filestack[-1] if xacro.filestack else path
         raise FileError(f"Cannot expand the xacro in {place}: {error}") from None
+
+
+class _Watched(dict[str, str]):
+    """Arguments that remember which of them are `asked` for."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.asked: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.add(name)
+        return super().__getitem__(name)
+
+
+def _guarded_copy() -> Any:
+    """The xacro module, with `evaluate` as its only way to evaluate anything."""
+
+    def refuse(*_: object, **__: object) -> None:
+        raise FileError(CHANGED)
+
+    def guarded_import(name: str, scope: Any, local: Any, names: Any, level: int) -> Any:
+        own = level or name.partition(".")[0] == "xacro"
+        if (own and name not in HELPERS) or name == "builtins":
+            refuse()
+        return __import__(name, scope, local, names, level)
+
+    spec: Any = require("xacro", "ros").__spec__
+    xacro: Any = module_from_spec(spec)
+    xacro.__builtins__ = vars(builtins) | dict.fromkeys(("eval", "exec", "compile"), refuse)
+    xacro.__builtins__["__import__"] = guarded_import
+    spec.loader.exec_module(xacro)
+    if not {"safe_eval", "eval_extension", "_global_symbols", "filestack"} <= vars(xacro).keys():
+        refuse()
+    allowed = {*FUNCTIONS.split(), *NAMESPACES, *vars(math)}
+    symbols = xacro._global_symbols
+    for table in (symbols, *(symbols.get(name, {}) for name in NAMESPACES)):
+        for name in table.keys() - allowed:
+            del table[name]
+    xacro.safe_eval = evaluate
+    return xacro
 
 
 def evaluate(expression: str, symbols: Mapping[str, Any]) -> Any:

@@ -12,7 +12,7 @@ from brachis.collision.scene import Scene
 from brachis.errors import InputError, warn
 from brachis.files import Packages, PathLike
 from brachis.geometry.shapes import PointCloud
-from brachis.io.robot.robot_files import Locator
+from brachis.io.robot.packages import Locator
 from brachis.io.scene.clouds import read_cloud
 from brachis.io.scene.scene_frames import Frames, StatedFrames
 from brachis.io.scene.scene_message import Matrix, PlanningScene

@@ -9,6 +9,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
+from brachis.bodies.unplanned import SCENE
 from brachis.errors import InputError, unknown_name, warn
 from brachis.io.scene.scene_message import PlanningScene, Pose, frame_name
 from brachis.io.schema import naming, validated
@@ -113,6 +114,7 @@ def _planning_frame(message: PlanningScene) -> str:
 
 def _link_frames(robot: Robot, joint_values: Mapping[str, float]) -> dict[str, Array]:
     """The links that cannot move, and those whose joints all have values."""
+    robot = robot.told(joint_values, SCENE, "The scene")
     pose = np.array([joint_values.get(name, 1.0) for name in robot.names])
     tree, known = robot.tree, list[bool]()
     for parent, kind, coordinate in tree.links[["parent", "kind", "coordinate"]].tolist():

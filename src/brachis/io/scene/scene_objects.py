@@ -9,7 +9,7 @@ import numpy as np
 from brachis.arrays import Array, direction
 from brachis.errors import InputError, warn
 from brachis.geometry.shapes import Box, Cylinder, Mesh, Plane, Shape, Sphere
-from brachis.io.robot.robot_files import Locator
+from brachis.io.robot.packages import Locator
 from brachis.io.scene.scene_frames import Frames
 from brachis.io.scene.scene_message import CollisionObject, Primitive
 
