@@ -182,3 +182,29 @@ def test_a_frame_is_placed_by_an_option_and_another_scene_keeps_the_margin(run, 
     assert run(f"{line} --frame camera=0.5,0,0.5,0,0,0,1")["length"] == pytest.approx(1)
     assert "X,Y,Z" in run(f"{line} --frame camera=1,2", 2)["error"]
     assert "no file" in run("p.yaml --frame camera=1,2,3", 2)["error"]
+
+
+@pytest.mark.parametrize("package", ["ws", "props=ws/src/deep/things"])
+def test_arguments_and_packages_reach_the_robot_and_the_scene(run, tmp_path, package):
+    (folder := tmp_path / "ws/src/deep/things").mkdir(parents=True)
+    (folder / "package.xml").write_text("<package><name>props</name></package>")
+    trimesh.creation.box([0.1] * 3).export(folder / "cube.stl")
+    (tmp_path / "s.yaml").write_text(
+        "collision_objects: [{id: cube, meshes: [{resource: 'package://props/cube.stl'}],"
+        " mesh_poses: [{position: [0.5, 0, 0]}]}]"
+    )
+    (tmp_path / "rod.xacro").write_text(
+        '<robot name="rod" xmlns:xacro="http://www.ros.org/wiki/xacro"><link name="a"/>'
+        '<link name="b"><collision><origin xyz="$(arg reach) 0 0"/><geometry>'
+        '<sphere radius="$(arg size)"/></geometry></collision></link>'
+        '<joint name="j" type="continuous"><parent link="a"/><child link="b"/></joint></robot>'
+    )
+    (tmp_path / "p.yaml").write_text(
+        "robot: {urdf: rod.xacro, arguments: {reach: 9, size: 0.02}, packages: {%s: jobs}}\n"
+        "scene: s.yaml\nstart: [0]\ngoal: [1]" % ("props" if "=" in package else "other")
+    )
+    assert "--package" in run("p.yaml", 2)["error"]
+    assert run(f"p.yaml --package {package} --arg reach=0.5", 1)["obstacle"] == "cube"
+    assert run(f"p.yaml --package {package} --arg reach:=0.2")["length"] == pytest.approx(1)
+    line = f"view rod.xacro s.yaml --package {package} --arg reach=0.2 --arg size=0.1 -o a.png"
+    assert main([*line.split(), "--figure", "still"]) == 0

@@ -300,3 +300,21 @@ def test_a_closed_mesh_is_solid_however_many_sides_its_faces_have(back):
     assert failure.value.reason == "start_in_collision"
     room = bx.plan([0, 0], [1, 0], body=CHAIN, scene=mesh(4, 3))
     assert room.trajectory.positions[-1].tolist() == [1, 0]
+
+
+def test_a_link_on_an_unplanned_joint_is_where_the_scene_saw_it(tmp_path):
+    (tmp_path / "r.urdf").write_text(
+        '<robot name="r"><link name="base"/><link name="mast"/><link name="arm"/>'
+        '<joint name="lift" type="prismatic"><parent link="base"/><child link="mast"/>'
+        '<axis xyz="0 0 1"/><limit lower="0" upper="1" velocity="1" effort="1"/></joint>'
+        '<joint name="swing" type="continuous"><parent link="mast"/><child link="arm"/></joint>'
+        "</robot>"
+    )
+    free = bx.Robot.from_urdf(tmp_path / "r.urdf", joints=["swing"])
+    locked, objects = free.with_joints({"lift": 0.2}), [ball(frame="mast")]
+    state = {"joint_state": {"name": ["lift"], "position": [0.7]}}
+    for robot in free, locked:
+        assert places(tmp_path, objects, robot, robot_state=state) == [("post", 0, 0, 0.7)]
+    assert places(tmp_path, objects, locked) == [("post", 0, 0, 0.2)]
+    with pytest.raises(bx.FileError, match="'mast' is a link that moves"):
+        places(tmp_path, objects, free)

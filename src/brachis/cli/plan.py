@@ -92,6 +92,8 @@ def plan(
         raise InputError("Give a problem file, or --start and --goal. See brachis plan --help.")
     if not problems and extension:
         raise InputError(f"--format is for many problems. For one, say -o plan.{extension}.")
+    if not problems and robot is None and scene and changes.get("robot", {}).keys() == {"packages"}:
+        changes["scene"] |= changes.pop("robot")
     if not problems and robot is None and "robot" in changes:
         raise InputError("Some of these options describe a robot. Name it with --robot.")
     if retime and duration is not None:

@@ -78,7 +78,7 @@ def view(
         poses: How many poses a strip has. By default 7.
         up: The axis that points up, if it is found wrongly.
         rate: Frames a second, for a file that states no times.
-        skeleton: An AMC's ASF file, if it is not beside it.
+        skeleton: An AMC's ASF file, if it is not beside it; or a MOT's OpenSim model.
         port: The port to serve on. By default, any that is free.
     """
     if not files:

@@ -15,6 +15,7 @@ from brachis.arrays import Array
 from brachis.cli.takes import read_frame, read_takes, split
 from brachis.errors import FileError, InputError, PlanningError
 from brachis.matching import matched
+from brachis.planning.robot_state import in_scene
 
 if TYPE_CHECKING:
     from brachis.view.motions import Shown
@@ -72,6 +73,8 @@ class Inputs:
             self._body = self._robot(found["robot"], found.get("SRDF"))
         if "scene" in found and not self.problem:
             self._scene = self._read_scene(found["scene"])
+            if isinstance(self._body, bx.Robot):
+                self._body = in_scene(self._body, self._scene.joint_values)
         self._keys = [self._key(take, index) for take, index in frames]
         for label, take in self.motions.items():
             if label.endswith(".failed.npz") and isinstance(take, bx.Trajectory):
@@ -125,8 +128,10 @@ class Inputs:
         for message, lacks in lacking.items():
             if lacks and "problem" not in found:
                 raise InputError(f"{message}, or a problem, among the files.")
-        if skeleton and not any(file.suffix.lower() == ".amc" for file in self.files):
-            raise InputError("--skeleton needs an AMC file among the files.")
+        if skeleton and not any(
+            file.suffix.lower() in (".amc", ".mot", ".sto") for file in self.files
+        ):
+            raise InputError("--skeleton needs an AMC, MOT or STO file among the files.")
         if rate is not None and all(take.source.timed and take.rate != rate for take in takes):
             raise InputError("--rate is for a file that states no times, and there is none here.")
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from brachis.errors import FileError, InputError
+from brachis.errors import FileError, InputError, unknown_name
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -22,6 +22,23 @@ def naming(place: object) -> Iterator[None]:
         yield
     except (InputError, FileError) as error:
         raise FileError(f"{place}: {error}") from None
+
+
+def tidied(
+    written: Mapping[Any, Any], keys: Collection[str], may_be_empty: Callable[[str], bool]
+) -> dict[str, Any]:
+    """The entries that hold something, under `keys`, which match in any letter case."""
+    tidy = {}
+    for spelling, entry in written.items():
+        key = str(spelling).lower().replace("-", "_")
+        if key not in keys:
+            raise unknown_name("key", spelling, keys)
+        if key in tidy:
+            raise InputError(f"The key {key!r} is there twice.")
+        if entry is None and not may_be_empty(key):
+            raise InputError(f"The key {key!r} is empty. Give it a value, or remove it.")
+        tidy[key] = entry
+    return {key: entry for key, entry in tidy.items() if entry is not None}
 
 
 def validated(schema: type[Schema], contents: Any) -> Schema:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from brachis.bodies.robot import Robot
 from brachis.errors import InputError
 from brachis.files import PathLike
 from brachis.io.dispatch import read
@@ -86,8 +87,11 @@ class ProblemReader(threading.local):
             problem["model"] = model
         if world := section.scene:
             world.packages = world.packages + (described.packages if described else [])
-            recipe = [world.model_dump(), described]
-            problem["scene"] = shared("scene", recipe, lambda at: build_scene(world, robot, at))
+            recipe = [world.model_dump(), described or saved]
+            learned = model.body if model and isinstance(model.body, Robot) else None
+            problem["scene"] = shared(
+                "scene", recipe, lambda at: build_scene(world, robot or learned, at)
+            )
         named = robot or model
         poses = Poses(
             robot or (model.body if model else None),

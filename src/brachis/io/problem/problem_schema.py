@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from brachis.errors import unknown_name
+from brachis.io.schema import tidied
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
@@ -38,18 +38,8 @@ class Section(BaseModel):
             return {cls.short[type(value)]: value}
         if not isinstance(value, dict):
             return value
-        tidy = {}
-        for written, entry in value.items():
-            key = str(written).lower().replace("-", "_")
-            if key not in cls.model_fields:
-                raise unknown_name("key", written, cls.model_fields)
-            if key in tidy:
-                raise ValueError(f"The key {key!r} is there twice.")
-            if entry is None and (key == "scene" or cls in (SceneSection, ShapeSection)):
-                raise ValueError(f"The key {key!r} is empty. Give it a value, or remove it.")
-            if entry is not None:
-                tidy[key] = entry
-        return tidy
+        of_obstacles = cls in (SceneSection, ShapeSection)
+        return tidied(value, cls.model_fields, lambda key: not (of_obstacles or key == "scene"))
 
     def given(self, *apart_from: str) -> dict[str, Any]:
         """The keys that the file sets."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
-from brachis.bodies.unplanned import SCENE
+from brachis.bodies.unplanned import DEFAULT, folded
 from brachis.errors import InputError, unknown_name, warn
 from brachis.io.scene.scene_message import PlanningScene, Pose, frame_name
 from brachis.io.schema import naming, validated
@@ -113,13 +114,19 @@ def _planning_frame(message: PlanningScene) -> str:
 
 
 def _link_frames(robot: Robot, joint_values: Mapping[str, float]) -> dict[str, Array]:
-    """The links that cannot move, and those whose joints all have values."""
-    robot = robot.told(joint_values, SCENE, "The scene")
+    """The links whose joints all have values: the scene's, or else those of their locks."""
+    stated, doubtful = [], set[str]()
+    for joint in robot.unplanned_joints:
+        if joint.name in joint_values:
+            stated.append(replace(joint, value=joint_values[joint.name]))
+        elif joint.source == DEFAULT:
+            doubtful.update(joint.links.link_names)
     pose = np.array([joint_values.get(name, 1.0) for name in robot.names])
-    tree, known = robot.tree, list[bool]()
-    for parent, kind, coordinate in tree.links[["parent", "kind", "coordinate"]].tolist():
-        stated = kind == FIXED or (kind != FLOATING and robot.names[coordinate] in joint_values)
-        known.append(stated and (parent < 0 or known[parent]))
+    tree, known = folded(robot.tree, stated), list[bool]()
+    joints = tree.links[["parent", "kind", "coordinate"]].tolist()
+    for name, (parent, kind, coordinate) in zip(tree.link_names, joints, strict=True):
+        stands = kind == FIXED or (kind != FLOATING and robot.names[coordinate] in joint_values)
+        known.append(stands and name not in doubtful and (parent < 0 or known[parent]))
     placed = zip(tree.link_names, tree.frames(pose), known, strict=True)
     return {name: frame for name, frame, stands in placed if stands}
 

@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from brachis.arrays import Array
-from brachis.errors import unknown_name
 from brachis.geometry.shapes import Shape
+from brachis.io.schema import tidied
 
 # Robowflex writes these empty when they hold nothing.
 MAY_BE_EMPTY = ("header", "robot_state", "multi_dof_joint_state", "allowed_collision_matrix")
@@ -63,19 +63,12 @@ class Message(BaseModel):
         if not isinstance(value, dict):
             return value
         fields = {field.alias or name: field for name, field in cls.model_fields.items()}
-        tidy = {}
-        for written, entry in value.items():
-            key = str(written).lower()
-            if key not in fields:
-                raise unknown_name("key", written, fields)
-            if key in tidy:
-                raise ValueError(f"The key {key!r} is there twice.")
-            if entry is None and key not in MAY_BE_EMPTY and fields[key].annotation is not Any:
-                raise ValueError(f"The key {key!r} is empty. Give it a value, or remove it.")
+        for key, entry in value.items():
             if isinstance(entry, list) and entry[-1:] == ["..."]:
                 raise ValueError(f"{key} is cut short. Save it with ros2 topic echo --full-length.")
-            tidy[key] = entry
-        return {key: entry for key, entry in tidy.items() if entry is not None}
+        return tidied(
+            value, fields, lambda key: key in MAY_BE_EMPTY or fields[key].annotation is Any
+        )
 
 
 class Pose(Message):
