@@ -134,6 +134,8 @@ def test_angles_are_a_part_and_go_back_in_their_place(trial, tmp_path):
     angles, stored = bx.read(trial, part="Angles"), theirs(trial)[1]
     assert (angles.names, angles.body) == (tuple(f"LKneeAngles_{axis}" for axis in "xyz"), None)
     assert_allclose(angles.positions, np.radians(stored[:, 1]))
+    angles.write(tmp_path / "o.csv")
+    assert bx.read(tmp_path / "o.csv").body is None
     angles.with_positions(angles.positions + np.pi).write(tmp_path / "o.c3d")
     stored[:, 1] += 180
     assert_allclose(theirs(tmp_path / "o.c3d")[1], stored, atol=1e-3)

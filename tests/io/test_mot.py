@@ -68,6 +68,18 @@ def test_quaternions_keep_one_sign(folder):
     )
 
 
+def test_resampled_quaternions_turn_the_short_way_at_the_stated_rate(folder):
+    bx.read(folder / "orientations.sto").write(folder / "out.sto", rate=200)
+    assert_allclose(bx.read(folder / "out.sto").positions[1, 4:], [0, 0, 0.5**0.5, 0.5**0.5])
+    assert (folder / "out.sto").read_text().startswith("DataRate=200\n")
+
+
+def test_a_clip_keeps_simms_header_true(read_text, folder):
+    take = read_text("a.mot", MOT.replace("nRows=3", "datarows 3\nrange 0.4 0.43"))
+    take[:1].write(folder / "b.mot")
+    assert "datarows 1\nrange 0.4 0.4\n" in (folder / "b.mot").read_text()
+
+
 def test_vectors_are_markers(read_text):
     take = read_text("a.sto", "DataType=Vec3\nendheader\ntime\ttoe\n0\t1,2,3\n1\tNaN,NaN,NaN\n")
     assert take.point_names == ("toe",)

@@ -76,6 +76,7 @@ def test_opensim_opens_what_we_write(folder, read_text):
     for seed in range(8):
         take = walk(seed, frames=1 + seed, markers=1 + seed % 3, gaps=seed > 0)
         take.positions[-1, -3:] = np.nan if seed % 2 else 1
+        take.positions[0, 0] = np.nan if seed == 4 else take.positions[0, 0]
         for suffix, scale in ("trc", 1000), ("mot", 1), ("sto", 1):
             written[f"{seed}.{suffix}"] = take, scale
     for name, (take, _) in written.items():

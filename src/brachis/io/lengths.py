@@ -52,6 +52,8 @@ def as_metres(take: Trajectory, unit: str, path: Path) -> Trajectory:
 
 def metric_markers(take: Trajectory, format: str) -> Trajectory:
     """The body's points, for a format that says what their unit is."""
+    if take.body is None:
+        raise InputError(f"{format} holds points, and these are plain vectors. Try .csv or .mot.")
     if unitless(take.body):
         raise InputError(
             f"{format} states a unit of length, and a BVH's skeleton has none. Give it, as in "

@@ -13,7 +13,7 @@ from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.io.mocap import mot_header, osim
 from brachis.io.mocap.mot_header import COMPONENTS, Header
-from brachis.io.source import NOT_STATED, Options, distinct, kept, sourced
+from brachis.io.source import NOT_STATED, Options, distinct, kept, source_rows, sourced
 from brachis.io.tables.csv_columns import as_take
 from brachis.io.tables.grid import Grid
 from brachis.io.tables.table import Table, edited, plain_names, tabbed
@@ -83,11 +83,14 @@ def write(take: Trajectory, path: Path) -> None:
         body = tabbed(table, rows, len(labels) + 1, "NaN")
     else:
         values = np.column_stack([take.times, take.positions / (table.units if table else 1)])
+        if header.cell == "Quaternion" and source_rows(take) is None:  # resampled, so too short
+            norms = np.linalg.norm(take.positions.reshape(len(take), -1, 4), axis=2)
+            values[:, 1:] /= np.where(norms > 0, norms, 1).repeat(4, axis=1)
         template = "%r" + ("\t" + ",".join(["%r"] * size)) * len(labels) + "\n"
         body = (text.replace("nan", "NaN") for text in formatted(values, template))
     write_text(
         path,
-        header.written(len(take), len(labels) + 1, bool(np.isnan(take.positions).any())),
+        header.written(take, len(labels) + 1),
         ["\t".join(["time", *plain_names(labels, "MOT")]) + "\n"],
         body,
     )

@@ -6,12 +6,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from brachis.errors import InputError
 from brachis.io.text import count
+from brachis.trajectory import Trajectory
 
 SETTING = re.compile(
-    r"(version|n(?:r|rows|c|columns)|data(?:rows|columns|type)|indegrees)(?:\s*=\s*|\s+)(\w+)$",
-    re.I,
+    r"""(version | n(?:r|rows|c|columns) | data(?:rows|columns|type|rate) | indegrees)
+    (?: \s*=\s* | \s+(?=\w+$) ) (\w+)""",
+    re.I | re.X,
 )
 SYNONYMS = {"nr": "nrows", "datarows": "nrows", "nc": "ncolumns", "datacolumns": "ncolumns"}
 DEGREES = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -41,12 +45,12 @@ class Header:
     cell: str = "double"
     rows: int | None = None
 
-    def written(self, rows: int, columns: int, gaps: bool) -> Iterator[str]:
+    def written(self, take: Trajectory, columns: int) -> Iterator[str]:
         """The lines with their settings made true, spelled so that both of OpenSim's readers agree.
 
         Below version 2, its `Storage` stops at the first NaN without a word.
         """
-        typed = self.cell != "double"
+        rows, typed, gaps = len(take), self.cell != "double", np.isnan(take.positions).any()
         settings: dict[str, object] = {
             "version": max(self.version, 2 if gaps or typed else 1),
             "nRows": rows,
@@ -62,6 +66,10 @@ class Header:
             key = setting[1].lower() if setting else ""
             if key in SYNONYMS:  # SIMM needs its own words
                 yield f"{key} {rows if SYNONYMS[key] == 'nrows' else columns}\n"
+            elif key == "datarate":
+                yield f"DataRate={take.rate:.13g}\n" if take.rate else f"{text}\n"
+            elif re.fullmatch(r"range( [-+.0-9e]+){2}", text, re.I):
+                yield f"range {take.times[0]:.13g} {take.times[-1]:.13g}\n"
             elif setting:
                 yield spelled.pop(key, "DataType=double\n" if key == "datatype" else "")
             else:  # OpenSim takes a line of numbers for a missing endheader

@@ -112,14 +112,16 @@ def write(take: Trajectory, path: Path) -> None:
     first, hertz, frames = first_frame(take, rate), DIGITS % rate, len(take)
     values = [hertz, hertz, frames, len(names), unit, hertz, first, frames]
     fields = dict(zip(FIELDS, map(str, values), strict=True))
+    missing = np.isnan(take.points()).sum(axis=2)
+    gap = "NaN" if (missing % 3).any() else ""  # to OpenSim, one empty cell hides the whole marker
     if rows:
         stated = (key for key in FIELDS if key.lower() in own.fields and key not in FIELDS[2:5])
         fields |= {key: own.fields[key.lower()].replace(",", ".") for key in stated}
-        body = tabbed(own, rows, 2 + 3 * len(names), "")
+        body = tabbed(own, rows, 2 + 3 * len(names), gap)
     else:
         steps = np.arange(frames)
         columns = [first + steps, take.times[0] + steps / rate, take.positions / METRES[unit]]
-        body = number_lines(np.column_stack(columns), "\t", "", "%.15g")
+        body = number_lines(np.column_stack(columns), "\t", gap, "%.15g")
     titled = rows and own.title.startswith("PathFileType\t")
     header: list[Iterable[str]] = [
         [own.title] if titled else ["PathFileType", "4", "(X/Y/Z)", " ".join(path.name.split())],

@@ -26,6 +26,7 @@ CLOCK = "elapsed|relative|rel|ros|sim|unix|epoch|wall|(.* )?header|log|robot|sys
 COUNTER = re.compile(
     "|frames?|frame (no|number|index|id)|index|idx|item|samples?|step|(.* )?seq|unnamed 0"
 )
+NOT_A_POINT = re.compile("(angle|force|moment|power|torque)s?$", re.I)
 
 
 def words(label: str) -> str:
@@ -65,6 +66,7 @@ def split_unit(label: str) -> tuple[str, float | None]:
 def as_take(poses: Array, times: Array, names: Sequence[str], points: bool = True) -> Trajectory:
     """Markers if they may be `points`, and the names are each one's `_x`, `_y` and `_z` in turn."""
     stems = [name[:-2] for name in names[::3]]
+    points = points and not any(map(NOT_A_POINT.search, stems))
     spelled = [
         re.sub(r"[_.: /]([xyz])$", lambda m: f"_{m[1].lower()}", n, flags=re.I) for n in names
     ]

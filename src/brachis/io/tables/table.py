@@ -84,15 +84,15 @@ def as_saved(grid: Grid, rows: Mapping[int, str]) -> Iterator[str]:
 
 def tabbed(table: Table, rows: Mapping[int, str], width: int, gap: str) -> Iterator[str]:
     """The poses among `rows` as OpenSim needs them: `width` cells, tabs and decimal points."""
-    separator, plain = table.grid.separator, str.maketrans("", "", "-+0123456789.eE\t ")
+    separator = table.grid.separator
     for text in (rows[row] for row in table.rows if row in rows):
-        odd = text.translate(plain) or " \t" in text or "-\t" in text or "\t\t" in text
-        if odd or separator != "\t" or text.count("\t") != width - 1 or not text[-1].isdigit():
-            cells = (text.split(separator) + [""] * width)[:width]
-            text = "\t".join(
-                cell.replace(",", ".").replace("−", "-") if NUMBER.fullmatch(cell.strip()) else gap
-                for cell in cells
-            )
+        if separator != "\t" or text.count("\t") != width - 1:
+            text = "\t".join((text.split(separator) + [""] * width)[:width])
+        ended = f"{text}\t"
+        odd = text.encode(errors="replace").translate(None, b"-+0123456789.eE\t ")
+        if odd or " \t" in ended or "-\t" in ended or (gap and "\t\t" in ended):
+            numbers = (cell if NUMBER.fullmatch(cell.strip()) else gap for cell in text.split("\t"))
+            text = "\t".join(numbers).replace(",", ".").replace("−", "-")
         yield f"{text}\n"
 
 
