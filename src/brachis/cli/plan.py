@@ -8,7 +8,14 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from brachis.cli.console import AsJson, OptionalOutput, progress, report
-from brachis.cli.setting import Arguments, FramePlaces, PackageFolders, given, setting
+from brachis.cli.setting import (
+    Arguments,
+    FramePlaces,
+    IgnoredVisuals,
+    PackageFolders,
+    given,
+    setting,
+)
 from brachis.errors import InputError
 from brachis.io.frame_names import split
 
@@ -29,6 +36,7 @@ def plan(
     limits: Path | None = None,
     arg: Arguments = None,
     package: PackageFolders = None,
+    ignore_visuals: IgnoredVisuals = None,
     scene: Path | None = None,
     frame: FramePlaces = None,
     steps: int | None = None,
@@ -76,7 +84,7 @@ def plan(
         keep_attempt: If planning fails, save the best attempt as NAME.failed.npz, to view.
         extension: For many problems, the plans' format: json, csv, npz (the default) and so on.
     """
-    body = given(urdf=robot, srdf=srdf, limits=limits, group=group)
+    body = given(urdf=robot, srdf=srdf, limits=limits, group=group, ignore_visuals=ignore_visuals)
     changes = setting(body, scene, arg, package, frame) | given(
         start=_pose(start),
         goal=_pose(goal),

@@ -20,6 +20,9 @@ PackageFolders = Annotated[
     list[str] | None,
     _repeatable("Where `package://` addresses lead: a workspace's folder, or NAME=FOLDER."),
 ]
+IgnoredVisuals = Annotated[
+    list[str] | None, _repeatable("A link with only visual geometry that is not solid.")
+]
 FramePlaces = Annotated[
     list[str] | None,
     _repeatable(
