@@ -1,3 +1,7 @@
+import shutil
+from importlib.util import spec_from_file_location
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,7 +9,7 @@ import brachis as bx
 from brachis.io.robot.xacro_file import evaluate
 from tests.bodies.robots import joint, link
 
-pytest.importorskip("xacro")
+xacro = pytest.importorskip("xacro")
 
 
 def write(path, body):
@@ -66,3 +70,34 @@ def test_ordinary_expressions_keep_their_python_meaning():
         4,
         3,
     ]
+
+
+def test_arguments_are_typed_as_on_a_command_line_and_a_misspelt_one_is_refused(tmp_path):
+    body = link("a") + link("b") + joint("$(arg name)_$(arg gripper)", "a", "b")
+    file = write(tmp_path / "r.xacro", '<xacro:arg name="gripper" default="false"/>' + body)
+    assert bx.Robot.from_urdf(file, arguments={"name": "j", "gripper": True}).names == ("j_true",)
+    with pytest.raises(bx.InputError, match=r"'griper'\. Valid names: gripper"):
+        bx.Robot.from_urdf(file, arguments={"name": "j", "griper": True})
+    with pytest.warns(bx.BrachisWarning, match="no xacro argument 'use_sim'"):
+        bx.Robot.from_urdf(file, arguments={"name": "j", "use_sim": True})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("safe_eval", "guarded_eval"),
+        ("return safe_eval(eval_text(s, symbols), symbols)", "return eval(s, symbols)"),
+        ("from copy import deepcopy", "from .substitution_args import _eval"),
+        ("'abs', 'all',", "'abs', 'all', 'open',"),
+    ],
+)
+def test_the_guard_fails_closed_if_xacro_changes(tmp_path, monkeypatch, old, new):
+    changed = shutil.copytree(Path(xacro.__file__).parent, tmp_path / "xacro") / "__init__.py"
+    assert old in changed.read_text()
+    changed.write_text(changed.read_text().replace(old, new))
+    monkeypatch.setattr(xacro, "__spec__", spec_from_file_location("xacro", changed))
+    mark = tmp_path / "mark"
+    file = write(tmp_path / "r.xacro", link(f"${{python.open('{mark}', 'w')}}"))
+    with pytest.raises(bx.FileError, match=r"Install xacro 2\.2|\.open does not exist"):
+        bx.Robot.from_urdf(file)
+    assert not mark.exists()
