@@ -74,7 +74,7 @@ def test_a_placed_robot_stands_as_the_whole_one_does_and_is_saved_so(load):
 
 
 def test_no_joint_stands_outside_its_limits(load):
-    with pytest.warns(bx.BrachisWarning, match="'lift'.*taken to be at 0.55"):
+    with pytest.warns(bx.BrachisWarning, match="midway: lift at 0.55"):
         assert height(bx.plan([-1], [1], body=load())) == 0.55
     assert load().with_joints({"lift": 0.8005}).unplanned == {"lift": 0.8}
     for place in (

@@ -97,10 +97,8 @@ def test_a_gltf_part_that_would_be_dropped_is_an_error(tmp_path):
     tree = json.loads(file.read_text())
     tree["meshes"][1]["primitives"][0]["mode"] = 6  # a fan of 60 corners
     file.write_text(json.dumps(tree))
-    try:
-        assert len(bx.Mesh.from_file(file).faces) == 12 + 58
-    except bx.FileError as error:
-        assert "lists 70 triangles" in str(error)
+    with pytest.raises(bx.FileError, match="lists 70 triangles, of which 12"):
+        bx.Mesh.from_file(file)
     del tree["accessors"][tree["meshes"][1]["primitives"][0]["attributes"]["POSITION"]][
         "bufferView"
     ]

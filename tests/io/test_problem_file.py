@@ -112,6 +112,7 @@ def test_frames_of_one_take_keep_their_timing_and_columns_go_by_name(tmp_path, r
         ("radius: 0.1, ", "", "needs the key 'radius'"),
         ("[0.8, 0, 0]", "[0,8, 0, 0]", r"scene.obstacles\[0\].position"),
         ("type: via", "type: vai", r"constraints\[0\]: .*Valid names: via"),
+        ("at: 0.4", "values: [0, 0, 0]", "both pose and values"),
         (", wrist: 1", "", r"constraints\[0\]: .*no value for wrist"),
         ("group: arm", "group: leg", "robot: .*'leg'"),
         ("arm.urdf", "leg.urdf", "robot: Cannot read .*leg.urdf"),

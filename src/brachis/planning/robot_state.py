@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from brachis.arrays import Array
+from brachis.arrays import Array, finite
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, SCENE
-from brachis.errors import InputError, warn
+from brachis.errors import InputError, listing, warn
 
 
 def robot_and_ends(
@@ -20,12 +18,13 @@ def robot_and_ends(
     if isinstance(start, str):
         robot, start = named_start(robot, start, scene_values)
     robot = in_scene(robot, scene_values)
-    for joint in robot.unplanned_joints:
-        if joint.source == DEFAULT and joint.value:
-            warn(
-                f"Nothing places the unplanned joint {joint.name!r}, and zero is outside "
-                f"its limits, so it is taken to be at {joint.value:g}. Give it in `locked`."
-            )
+    guessed = [j for j in robot.unplanned_joints if j.source == DEFAULT and j.value]
+    if guessed:
+        warn(
+            "Nothing places these unplanned joints, and zero is outside their limits, so they are "
+            f"taken to be midway: {listing([f'{j.name} at {j.value:g}' for j in guessed])}. "
+            "Give them in `locked`."
+        )
     if isinstance(goal, str):
         goal = named_pose(robot, goal, start)
     return robot, start, goal
@@ -49,7 +48,7 @@ def named_start(robot: Robot, name: str, scene_values: Mapping[str, float]) -> t
         pose[robot.names.index(joint)] = scene_values[joint]
     if assumed := [joint for joint in omitted if joint not in scene_values]:
         warn(
-            f"The state {name!r} has no value for {', '.join(assumed)}. The plan starts with "
+            f"The state {name!r} has no value for {listing(assumed)}. The plan starts with "
             "them as near to zero as their limits allow."
         )
     return robot, pose
@@ -59,9 +58,9 @@ def named_pose(robot: Robot, name: str, start: Any) -> Array:
     """A state that the plan is to reach. The joints that it omits keep their values at `start`."""
     require_unmoved(robot, robot.unplanned_in(name), f"The state {name!r}")
     pose = robot.states[name].copy()
-    if name in robot.omitted and np.shape(start) == pose.shape:
+    if name in robot.omitted:
         columns = [robot.names.index(joint) for joint in robot.omitted[name]]
-        pose[columns] = np.asarray(start)[columns]
+        pose[columns] = finite(start, "start", pose.shape)[columns]
     return pose
 
 

@@ -178,6 +178,8 @@ def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any
     for index, entry in enumerate(section.constraints):
         with naming(f"constraints[{index}]"):
             values = entry.given("type", "pose")
+            if entry.pose is not None and "values" in values:
+                raise InputError("It has both pose and values. Keep one.")
             if entry.pose is not None:
                 values["values"] = poses.read(entry.pose)
             if entry in untimed:

@@ -52,7 +52,9 @@ def read_control_limits(root: Element, joints: Mapping[str, UrdfJoint], path: ob
         for interface in filter(_enforced, element.findall("command_interface")):
             where = f"{path}: <ros2_control> joint {joint.name!r}"
             for kind, value in _interface_limits(interface, where):
-                if math.isfinite(joint.limit(kind)) and joint.narrows(kind, value, by=1e-3):
+                # Files round π differently in the two places, and a rate may be stated only here.
+                known = kind not in RATES or math.isfinite(joint.limit(kind))
+                if known and joint.narrows(kind, value, by=1e-3):
                     narrowed.append(joint.name)
                 joint.narrow(kind, value, "URDF <ros2_control>")
     if narrowed:
