@@ -9,8 +9,8 @@ from benchmarks import protocols
 from benchmarks.common import result_path, table
 from benchmarks.paper_planner import paper_plan
 from benchmarks.protocols import STEPS
-from brachis.learning.cost_field import fit_cost_field
-from brachis.learning.figures.anatomy import distances
+from brachis.learning.character.anatomy import distances
+from brachis.learning.fermat.cost_field import fit_cost_field
 from brachis.planning.evaluation import OURS, Evaluation, methods
 from brachis.solvers.geodesic.path import least_cost_path
 from brachis.view.errors import errors

@@ -12,7 +12,7 @@ import numpy as np
 import brachis as bx
 from benchmarks.common import DATA, median_seconds, table, timed
 from benchmarks.paper_planner import paper_plan
-from brachis.learning.cost_field import fit_cost_field
+from brachis.learning.fermat.cost_field import fit_cost_field
 from brachis.solvers.geodesic.function_field import FunctionField
 from brachis.solvers.geodesic.marching import march
 from brachis.solvers.geodesic.path import least_cost_path

@@ -14,9 +14,9 @@ import brachis as bx
 from benchmarks import protocols
 from benchmarks.common import median_seconds, table, timed
 from benchmarks.protocols import STEPS
+from brachis.learning.character.anatomy import clusters
 from brachis.learning.collecting import pieces_of
-from brachis.learning.cost_field import fit_cost_field
-from brachis.learning.figures.anatomy import clusters
+from brachis.learning.fermat.cost_field import fit_cost_field
 from brachis.learning.segment import Segment
 from brachis.planning.baselines import Baselines, evenly
 from brachis.planning.evaluation import OURS, methods, planned

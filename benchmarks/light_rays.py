@@ -7,7 +7,7 @@ import numpy as np
 
 import brachis as bx
 from benchmarks.common import result_path, table
-from brachis.learning.cost_field import fit_cost_field
+from brachis.learning.fermat.cost_field import fit_cost_field
 
 RATE = 100
 

@@ -22,7 +22,7 @@ from .io.dispatch import read as read
 from .io.dispatch import read_all as read_all
 from .io.problem.problem_file import read_problem as read_problem
 from .io.scene.scene_file import read_scene as read_scene
-from .learning.fermat import fermat_components as fermat_components
+from .learning.fermat.components import fermat_components as fermat_components
 from .learning.gaps.filling import fill_gaps as fill_gaps
 from .learning.model import Model as Model
 from .learning.training import learn as learn

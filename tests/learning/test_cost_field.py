@@ -3,7 +3,7 @@ import pytest
 
 import brachis as bx
 from benchmarks.light_rays import light_rays, refractive_index
-from brachis.learning.cost_field import field_from_arrays, fit_cost_field
+from brachis.learning.fermat.cost_field import field_from_arrays, fit_cost_field
 from brachis.solvers.geodesic.path import least_cost_path
 
 HEIGHTS = np.linspace(-0.9, 0.7, 17)[:, None]

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 import brachis as bx
 from benchmarks import protocols
-from brachis.learning import library
+from brachis.learning.regression import library
 from tests.learning import performer
 from tests.learning.performer import column, error, moved, planned, raising
 from tests.learning.test_gaps import repeating

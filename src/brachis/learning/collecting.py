@@ -12,23 +12,23 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
-from brachis.learning.figures import anatomy
-from brachis.learning.figures.feet import Feet
-from brachis.learning.figures.linkage import Linkage
-from brachis.learning.figures.stance import centred, facing, mean_pose, upright_axes
-from brachis.learning.library import Library
+from brachis.learning.character import anatomy
+from brachis.learning.character.feet import Feet
+from brachis.learning.character.linkage import Linkage
+from brachis.learning.character.stance import centred, facing, mean_pose, upright_axes
+from brachis.learning.fermat.velocities import samples
 from brachis.learning.recordings import FRAMES_A_CHUNK, quaternion_columns, sampled
+from brachis.learning.regression.library import Library
 from brachis.learning.spaces import (
     Joints,
-    MarkerFigure,
-    SkeletonFigure,
+    MarkerCharacter,
+    SkeletonCharacter,
     Space,
     Stance,
     Vectors,
     placed,
     skeleton_points,
 )
-from brachis.learning.velocities import samples
 from brachis.trajectory import Trajectory
 
 SAMPLES = 400
@@ -42,7 +42,7 @@ FEWEST_FRAMES = 33
 OF_RADIUS, OF_SPREAD = 0.32, 0.75
 TRAVEL = 0.05  # how much a body's travel counts in its tempo, beside its change of pose
 PIECE = 5.0  # tempos
-MOST_NUMBERS = 4_000_000  # in the pieces that a figure's cost is learned from
+MOST_NUMBERS = 4_000_000  # in the pieces that a character's cost is learned from
 
 
 def space_of(runs: Sequence[Trajectory]) -> Space:
@@ -55,12 +55,12 @@ def space_of(runs: Sequence[Trajectory]) -> Space:
         )
         lows, highs = ([pick(run.positions, axis=0) for run in runs] for pick in (np.min, np.max))
         ranges = np.column_stack([np.min(lows, axis=0), np.max(highs, axis=0)])
-        return SkeletonFigure(stance, feet, body, Joints(ranges, groups[0][0]))
+        return SkeletonCharacter(stance, feet, body, Joints(ranges, groups[0][0]))
     if isinstance(body, Markers) and 3 <= len(body.point_names) <= MOST_MARKERS:
         points = [body.points(poses) for poses in groups]
         linkage = Linkage.found_in(np.concatenate(points)[:: 1 + 2 * (len(body.names) > 300)])
         if linkage is not None and len(set(linkage.members)) > len(body.point_names) / 2:
-            return MarkerFigure(*_standing(points, body.points(later)), linkage)
+            return MarkerCharacter(*_standing(points, body.points(later)), linkage)
     columns = quaternion_columns(np.concatenate(groups))
     if not len(columns):
         return Vectors()
@@ -76,7 +76,7 @@ def library_of(runs: Sequence[Trajectory], space: Space) -> Library:
     library = (
         _for_vectors(poses, space)
         if isinstance(space, Vectors)
-        else _for_figure(poses, space, runs[0])
+        else _for_character(poses, space, runs[0])
     )
     tracks = [_landmarks(run, space, library) for run in runs]
     tempo = _tempo(runs, tracks, library.free)
@@ -97,7 +97,7 @@ def library_of(runs: Sequence[Trajectory], space: Space) -> Library:
 
 
 def pieces_of(runs: Sequence[Trajectory], space: Space, library: Library) -> list[Trajectory]:
-    """What the cost is learned from: for a figure, single motions, each seen from one place."""
+    """What the cost is learned from: for a character, single motions, each seen from one place."""
     if isinstance(space, Vectors):
         return [Trajectory(space.points(run.positions)[..., 0], times=run.times) for run in runs]
     cuts = [piece for index, run in enumerate(runs) for piece in _cut(run, library, index)]
@@ -148,7 +148,9 @@ def _leading_axes(offsets: Array) -> Array:
     return (mixes[:, kept] / np.sqrt(variances[kept])).T @ offsets
 
 
-def _for_figure(poses: Array, space: MarkerFigure | SkeletonFigure, run: Trajectory) -> Library:
+def _for_character(
+    poses: Array, space: MarkerCharacter | SkeletonCharacter, run: Trajectory
+) -> Library:
     template = space.stance.template
     reduce, expand = anatomy.landmarks(poses)
     marks, mean = centred(reduce @ poses), centred(reduce @ template)
@@ -156,8 +158,8 @@ def _for_figure(poses: Array, space: MarkerFigure | SkeletonFigure, run: Traject
     spread = np.sqrt(np.square(marks @ facing(marks, mean) - mean).sum() / len(marks))
     unit = float(np.clip(3 * spread, 0.1 * OF_RADIUS * radius, OF_RADIUS * radius))
     names = run.point_names
-    if isinstance(space, SkeletonFigure):
-        names = tuple(space.skeleton.tree.link_names[link] for link in space.puppet.carried)
+    if isinstance(space, SkeletonCharacter):
+        names = tuple(space.skeleton.tree.link_names[link] for link in space.ik.carried)
     mirror = reduce @ expand[anatomy.counterparts(names, poses, template)]
     limbs = anatomy.limbs(marks)
     return _empty(np.zeros_like(template), reduce / unit, expand * unit, limbs, mirror)
@@ -171,7 +173,7 @@ def _empty(origin: Array, reduce: Array, expand: Array, limbs: Array, mirror: Ar
 
 def _own_points(run: Trajectory, space: Space) -> Array:
     """On the run's own skeleton, since with another's bones its feet would slide."""
-    if isinstance(space, SkeletonFigure) and isinstance(run.body, Skeleton):
+    if isinstance(space, SkeletonCharacter) and isinstance(run.body, Skeleton):
         points = skeleton_points(run.body, run.positions)
         if (
             points.shape[1] == len(space.stance.template)

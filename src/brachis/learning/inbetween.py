@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.candidates import Velocities
-from brachis.learning.figures.pinning import Hold
+from brachis.learning.character.pinning import Hold
+from brachis.learning.regression.candidates import Velocities
 from brachis.learning.segment import Knowledge, Segment
 from brachis.learning.spaces import Vectors
 

@@ -16,19 +16,19 @@ from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
-from brachis.learning.cost_field import field_from_arrays
-from brachis.learning.figures.feet import Feet
-from brachis.learning.figures.linkage import Linkage
-from brachis.learning.figures.pinning import Hold
-from brachis.learning.figures.puppet import point_links
+from brachis.learning.character.feet import Feet
+from brachis.learning.character.linkage import Linkage
+from brachis.learning.character.pinning import Hold
+from brachis.learning.character.skeleton_ik import point_links
+from brachis.learning.fermat.cost_field import field_from_arrays
 from brachis.learning.inbetween import Inbetween, inbetween
-from brachis.learning.library import Library
+from brachis.learning.regression.library import Library
+from brachis.learning.regression.settings import Settings
 from brachis.learning.segment import Knowledge
-from brachis.learning.settings import Settings
 from brachis.learning.spaces import (
     Joints,
-    MarkerFigure,
-    SkeletonFigure,
+    MarkerCharacter,
+    SkeletonCharacter,
     Space,
     Stance,
     Vectors,
@@ -203,10 +203,10 @@ def _space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str, int]
     if isinstance(body, Skeleton) and "stance.axes" in arrays:
         sizes |= {"P": len(point_links(body)), "A": 3}
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return SkeletonFigure(stance, feet, body, Joints.from_arrays(arrays, sizes))
+        return SkeletonCharacter(stance, feet, body, Joints.from_arrays(arrays, sizes))
     if isinstance(body, Markers) and "stance.axes" in arrays:
         sizes |= {"P": len(body.point_names), "A": 3}
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return MarkerFigure(stance, feet, Linkage.from_arrays(arrays, sizes))
+        return MarkerCharacter(stance, feet, Linkage.from_arrays(arrays, sizes))
     sizes |= {"P": sizes["D"], "A": 1}
     return Vectors.from_arrays(arrays, sizes)

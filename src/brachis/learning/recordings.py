@@ -13,7 +13,7 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
-from brachis.learning.figures.stance import centred
+from brachis.learning.character.stance import centred
 from brachis.matching import matched
 from brachis.trajectory import Trajectory
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.curve import Curve
-from brachis.learning.candidates import Velocities, candidates
-from brachis.learning.correction import Neighbours
-from brachis.learning.library import Library
-from brachis.learning.settings import Settings
+from brachis.learning.regression.candidates import Velocities, candidates
+from brachis.learning.regression.kriging import Neighbours
+from brachis.learning.regression.library import Library
+from brachis.learning.regression.settings import Settings
 from brachis.learning.spaces import Space, placed
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.path import Geodesic, least_cost_path

@@ -10,11 +10,11 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
-from brachis.learning.figures.feet import Feet, Pins
-from brachis.learning.figures.linkage import Linkage
-from brachis.learning.figures.pinning import Hold, hold
-from brachis.learning.figures.puppet import Puppet, point_links
-from brachis.learning.figures.stance import facing
+from brachis.learning.character.feet import Feet, Pins
+from brachis.learning.character.linkage import Linkage
+from brachis.learning.character.pinning import Hold, hold
+from brachis.learning.character.skeleton_ik import SkeletonIK, point_links
+from brachis.learning.character.stance import facing
 from brachis.learning.stored import Stored
 
 KNOWN_TURN = 0.95  # the least cosine between a quaternion and a recorded one that settles its sign
@@ -94,7 +94,7 @@ class Stance(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class Character:
     """A body of P upright points, whose place and heading mean nothing."""
 
     stance: Stance
@@ -115,7 +115,7 @@ class Figure:
 
 
 @dataclass(frozen=True, eq=False)
-class MarkerFigure(Figure):
+class MarkerCharacter(Character):
     """Markers with rigid groups among them."""
 
     linkage: Linkage
@@ -161,28 +161,28 @@ class Joints(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class SkeletonFigure(Figure):
+class SkeletonCharacter(Character):
     """A skeleton, seen as its joints and End Sites."""
 
     skeleton: Skeleton
     joints: Joints
 
     @cached_property
-    def puppet(self) -> Puppet:
-        return Puppet(self.skeleton, self.joints.ranges, self.feet.height)
+    def ik(self) -> SkeletonIK:
+        return SkeletonIK(self.skeleton, self.joints.ranges, self.feet.height)
 
     def points(self, poses: Array) -> Array:
-        return self._upright(self.skeleton.tree.positions(poses, self.puppet.carried))
+        return self._upright(self.skeleton.tree.positions(poses, self.ik.carried))
 
     def swung(self, ends: Array, progress: Array) -> Array:
-        return self.points(self.puppet.slerp(ends, progress))
+        return self.points(self.ik.slerp(ends, progress))
 
     def posed(
         self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
     ) -> Array:
         held, pins = self._held(motion, fractions, tempos, holds)
         axes = self.stance.axes
-        return self.puppet.posed(motion @ axes, held @ axes, pins, ends, fractions, tempos)
+        return self.ik.posed(motion @ axes, held @ axes, pins, ends, fractions, tempos)
 
     def restored(self, poses: Array) -> Array:
         return poses
@@ -204,8 +204,8 @@ def placed(space: Space, points: Array) -> Array:
 
 
 def skeleton_points(skeleton: Skeleton, poses: Array) -> Array:
-    """Poses (..., D) as the points (..., P, 3) that a `SkeletonFigure` sees, before turning up."""
+    """Poses (..., D) as the points (..., P, 3) that a model sees, not yet upright."""
     return skeleton.tree.positions(poses, point_links(skeleton))
 
 
-Space = Vectors | MarkerFigure | SkeletonFigure
+Space = Vectors | MarkerCharacter | SkeletonCharacter

@@ -11,13 +11,13 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.learning.collecting import library_of, pieces_of
-from brachis.learning.correction import STRANGE, Neighbours, off_line
-from brachis.learning.cost_field import fit_cost_field
-from brachis.learning.fermat import fermat_components
-from brachis.learning.library import Library
+from brachis.learning.fermat.components import fermat_components
+from brachis.learning.fermat.cost_field import fit_cost_field
 from brachis.learning.recordings import checked, kept_runs
+from brachis.learning.regression.kriging import STRANGE, Neighbours, off_line
+from brachis.learning.regression.library import Library
+from brachis.learning.regression.settings import Settings, lead
 from brachis.learning.segment import Knowledge, Segment
-from brachis.learning.settings import Settings, lead
 from brachis.trajectory import Trajectory
 
 TRIALS, GEODESIC_TRIALS, FOLDS = 36, 10, 3

@@ -9,8 +9,8 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
-from brachis.learning.figures.anatomy import distances
-from brachis.learning.figures.stance import level, turning, upright_axes
+from brachis.learning.character.anatomy import distances
+from brachis.learning.character.stance import level, turning, upright_axes
 from brachis.trajectory import Trajectory
 
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # of the median distance between examples

@@ -12,7 +12,7 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.bodies.robot import Robot
 from brachis.errors import InputError, unknown_name
-from brachis.learning.figures.stance import upright_axes
+from brachis.learning.character.stance import upright_axes
 from brachis.view.looks import look_of
 from brachis.view.motions import Motion
 from brachis.view.palette import BLACK, CULPRIT, FILLED, NEUTRAL, Colour, mixed

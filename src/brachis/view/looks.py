@@ -12,7 +12,7 @@ from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError
-from brachis.learning.figures.puppet import point_links
+from brachis.learning.character.skeleton_ik import point_links
 from brachis.view.palette import BLACK, CULPRIT, WHITE, Colour, mixed
 from brachis.view.solids import Solid, balls, carried, rods, surface_of
 

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, finite, whole
 from brachis.bodies.robot import Robot
 from brachis.errors import InputError
-from brachis.learning.fermat import FermatAnalysis
+from brachis.learning.fermat.components import FermatAnalysis
 from brachis.learning.model import Model
-from brachis.learning.spaces import MarkerFigure, SkeletonFigure, Vectors
+from brachis.learning.spaces import MarkerCharacter, SkeletonCharacter, Vectors
 from brachis.trajectory import Trajectory
 from brachis.view.palette import NEUTRAL, code, nth
 from brachis.view.pictures import Shot
@@ -113,8 +113,8 @@ def _on_the_body(axes: Axes, model: Model, pose: Array, direction: Array) -> Non
 
 def _typical(model: Model) -> Array:
     space, library = model.known.space, model.known.library
-    if isinstance(space, SkeletonFigure):
+    if isinstance(space, SkeletonCharacter):
         return space.joints.typical
-    if isinstance(space, MarkerFigure):
+    if isinstance(space, MarkerCharacter):
         return (space.stance.template @ space.stance.axes).ravel()
     return np.zeros(len(model.names)) if library is None else library.origin.ravel()

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.figures.feet import Pins
-from brachis.learning.figures.linkage import Linkage
+from brachis.learning.character.feet import Pins
+from brachis.learning.character.linkage import Linkage
 from brachis.trajectory import Trajectory
 
 SAMPLES, FEWEST_SAMPLES = 150, 20  # poses in which rigid groups are looked for

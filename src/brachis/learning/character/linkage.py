@@ -10,10 +10,10 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.kinematics.euler import slerp
-from brachis.learning.figures import rotations
-from brachis.learning.figures.anatomy import averaging
-from brachis.learning.figures.feet import Pins
-from brachis.learning.figures.rigid_groups import rigid_groups
+from brachis.learning.character import rotations
+from brachis.learning.character.anatomy import averaging
+from brachis.learning.character.feet import Pins
+from brachis.learning.character.rigid_groups import rigid_groups
 from brachis.learning.stored import Stored, require
 
 UNTURNED = np.array([0.0, 0.0, 0.0, 1.0])
@@ -118,8 +118,10 @@ class Linkage(Stored):
         ease = np.repeat(1 / (inertia + 1e-3 * inertia.max(initial=0)), 3)
         reach = (chain[pins.points, None] * in_group).reshape(count * groups, len(owners))
         sliding = self._tree_means[:, pins.points][self.trees]
-        give = np.kron(sliding[pins.points], np.eye(3))
-        give = give + np.repeat(1 / pins.weights, 3, axis=1)[..., None] * np.eye(3 * count)
+        compliance = np.kron(sliding[pins.points], np.eye(3))
+        compliance = compliance + np.repeat(1 / pins.weights, 3, axis=1)[..., None] * np.eye(
+            3 * count
+        )
         shapes, pulls = given, np.zeros_like(misses)
         for _ in range(PIN_PASSES):
             levers = (reach @ shapes).reshape(frames, count, groups, 3)
@@ -127,7 +129,7 @@ class Linkage(Stored):
             jacobian = jacobian.swapaxes(2, 3).reshape(frames, 3 * count, 3 * groups)
             left = misses - chain[pins.points] @ (shapes - given) - sliding[pins.points] @ pulls
             forces = np.linalg.solve(
-                (jacobian * ease) @ jacobian.mT + give, left.reshape(frames, -1, 1)
+                (jacobian * ease) @ jacobian.mT + compliance, left.reshape(frames, -1, 1)
             )
             turns = np.ones((frames, groups, 4))
             turns[..., :3] = (ease / 2 * (jacobian.mT @ forces)[..., 0]).reshape(frames, groups, 3)

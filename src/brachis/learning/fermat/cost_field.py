@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite
 from brachis.errors import InputError
+from brachis.learning.fermat.velocities import samples
 from brachis.learning.recordings import Recordings, checked
-from brachis.learning.velocities import samples
 from brachis.solvers.geodesic.field import MOST_GRID_COMPONENTS, CostField, orthonormal
 from brachis.solvers.geodesic.grid_field import GridField
 from brachis.solvers.geodesic.kernel_field import KernelField, squared_distances

@@ -1,4 +1,4 @@
-"""A skeleton that is moved by its points."""
+"""Inverse kinematics: the poses in which a skeleton follows a motion of its points."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
 from brachis.kinematics import euler
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC, REVOLUTE
-from brachis.learning.figures.anatomy import distances
-from brachis.learning.figures.feet import Pins
-from brachis.learning.figures.reaching import FREEDOM, diffuse, follow
+from brachis.learning.character.anatomy import distances
+from brachis.learning.character.feet import Pins
+from brachis.learning.character.ik_kernels import FREEDOM, diffuse, follow
 
 LEVER = 0.2  # of the body's height, added to what each joint moves, so that fingers have a prior
 # Stiffnesses, as shares of a joint's inertia: towards SLERP, then towards the smoothed motion.
@@ -30,7 +30,7 @@ def point_links(skeleton: Skeleton) -> Array:
     return np.concatenate([skeleton.point_links, *ends])
 
 
-class Puppet:
+class SkeletonIK:
     """Turns motions of a skeleton's P points into poses that stay within `ranges` (D, 2)."""
 
     def __init__(self, skeleton: Skeleton, ranges: Array, height: float) -> None:

@@ -9,8 +9,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.figures.stance import centred, turning
-from brachis.learning.scanning import BLOCK, LEAST_BLOCK, WINDOW, gather, scan
+from brachis.learning.character.stance import centred, turning
+from brachis.learning.regression.scanning import BLOCK, LEAST_BLOCK, WINDOW, gather, scan
 from brachis.learning.stored import Stored, require
 
 SHORTEST, LONGEST = 0.5, 24.0  # tempos: the windows that are tried when no duration is given

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.figures import rotations
-from brachis.learning.figures.anatomy import averaging, spacing
-from brachis.learning.figures.stance import centred
+from brachis.learning.character import rotations
+from brachis.learning.character.anatomy import averaging, spacing
+from brachis.learning.character.stance import centred
 
 # How far a distance may wobble, as shares of the body's radius.
 TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-5, 0.01, 0.02

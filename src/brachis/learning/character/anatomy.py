@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.figures.stance import centred, facing, turning
+from brachis.learning.character.stance import centred, facing, turning
 
 MOST_LANDMARKS = 64
 LIMBS = 5

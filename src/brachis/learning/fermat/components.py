@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, whole
 from brachis.errors import InputError
+from brachis.learning.fermat.velocities import samples
 from brachis.learning.recordings import Recordings, checked
-from brachis.learning.velocities import samples
 from brachis.solvers.geodesic.field import MOST_COMPONENTS, MOST_GRID_COMPONENTS
 from brachis.trajectory import Trajectory
 

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.figures.anatomy import spread_out, tracks
+from brachis.learning.character.anatomy import spread_out, tracks
 from brachis.learning.stored import Stored
 
 MOST_POINTS = 8

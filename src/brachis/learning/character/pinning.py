@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.figures.feet import PINNED, Pins, ramp
+from brachis.learning.character.feet import PINNED, Pins, ramp
 
 APPROACH = 2.0  # tempos in which a point comes to its place, or leaves it
 FIRMER = 10.0  # than a planted foot

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.library import Library, Windows
-from brachis.learning.settings import Settings
+from brachis.learning.regression.library import Library, Windows
+from brachis.learning.regression.settings import Settings
 
 RETIMED = 0.65  # the distance that playing a window at quite another speed counts as
 FITTING = 0.4  # a distance well within the scatter between repeats of a motion

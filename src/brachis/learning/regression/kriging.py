@@ -13,10 +13,10 @@ from functools import cached_property
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.candidates import ranked
-from brachis.learning.library import Library, Windows
-from brachis.learning.scanning import distinct
-from brachis.learning.settings import Settings
+from brachis.learning.regression.candidates import ranked
+from brachis.learning.regression.library import Library, Windows
+from brachis.learning.regression.scanning import distinct
+from brachis.learning.regression.settings import Settings
 
 NEIGHBOURS = 64
 SHORTLIST = 1500
@@ -140,8 +140,11 @@ class Neighbours:
         )
         move = np.linalg.norm(self.moves[0]) + max(shown, RETURNING) * bend + 1e-6
         # Recordings that keep repeating themselves are likelier to be repeated once more.
-        caution = min(settings.familiar / STRANGE, 1) ** 2
-        doubts = self.distance / max(STRANGE, settings.familiar), caution * miss / (MISSED * move)
+        novel = min(settings.familiar / STRANGE, 1) ** 2
+        doubts = (
+            self.distance / max(STRANGE, settings.familiar),
+            novel * miss / (MISSED * move),
+        )
         trust = float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** 6)))
         return max(trust - TWITCH, 0) / (1 - TWITCH)
 

@@ -1,0 +1,1 @@
+"""The cost of moving: velocities, Fermat components, and the cost field over them."""
