@@ -31,6 +31,28 @@ def test_a_few_straight_reaches_teach_easing_and_no_detour(size, count, scale):
         assert abs(miss).max() < 0.04 * np.linalg.norm(clip.positions[-1] - clip.positions[0])
 
 
+def sudden(middle):
+    """From 0 to 1 in 2 s, nearly all of it in the half second round `middle`."""
+    return 1 / (1 + np.exp(-25 * (np.linspace(0, 2, 101) - middle)))
+
+
+@pytest.mark.parametrize("ends", [(0, 0.7), (0, 0.9), (0.3, 1), (0.2, 0.8), (0.7, 0), (0, 1.3)])
+def test_a_demonstration_of_another_length_never_passes_its_ends(ends):
+    model = bx.learn(bx.Trajectory(sudden(0.7)[:, None], rate=50))
+    motion = model.between(np.array(ends)[:, None], duration=2, steps=101).positions[:, 0]
+    progress = (motion - ends[0]) / (ends[1] - ends[0])
+    assert progress.min() > -0.01 and progress.max() < 1.01
+    assert np.diff(progress).max() > 0.05  # and is still sudden: a line's steps are 0.01
+
+
+def test_each_joint_of_a_demonstration_is_scaled_to_its_own_move():
+    shown = np.column_stack([sudden(0.5), sudden(1.4), np.sin(np.linspace(0, np.pi, 101))])
+    model, scales = bx.learn(bx.Trajectory(shown, rate=50)), np.array([0.75, 1.1, 1])
+    motion = model.between(shown[[0, -1]] * scales, duration=2, steps=101).positions
+    assert (motion.max(axis=0) < 1.01 * scales).all()
+    assert abs(motion - shown * scales).max() < 0.12
+
+
 def test_a_demonstrated_loop_is_kept_although_its_ends_are_alike():
     def loop(seed):
         random, turn = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 150)

@@ -90,7 +90,11 @@ class Neighbours:
             centres = features[0].mean(axis=2, keepdims=True)
             features[0] -= centres * (1 - 1 / math.hypot(1, travel / STRIDE))
         self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
-        self.bends = off_line(motions, settings.progress(knots))
+        progress = settings.progress(knots)
+        # A character's points move together, but each of a robot's joints has a move of its own.
+        parts = motions.reshape(*motions.shape[:2], 1 if library.free else ends.shape[1], -1)
+        rescaling = _rescaling(parts, (ends[1] - ends[0]).reshape(parts.shape[2:]), progress)
+        self.bends = off_line(motions, progress) + rescaling.reshape(motions.shape)
         shifts = abs(windows.firsts[:, None] - windows.firsts)
         shifts += abs(windows.lasts[:, None] - windows.lasts)
         same_way = windows.backward[:, None] == windows.backward
@@ -170,6 +174,22 @@ def off_line(motions: Array, progress: Array) -> Array:
     flat = motions.reshape(*motions.shape[:-2], -1)
     line = np.column_stack([1 - progress, progress]) @ flat[..., [0, -1], :]
     return np.subtract(flat, line, out=line).reshape(motions.shape)
+
+
+def _rescaling(motions: Array, move: Array, progress: Array) -> Array:
+    """What the bends of motions (N, K, parts, F) gain when each part makes `move` (parts, F).
+
+    Running ahead of the line or behind it is timing, which scales with the move. Left at its
+    recorded size, it would carry a shorter move past its goal. A detour keeps its size, so the
+    less direct a part's path is, the less it is scaled. No part is more than doubled or undone.
+    """
+    steps, own = np.diff(motions, axis=1), motions[:, -1] - motions[:, 0]
+    covered = np.zeros(motions.shape[:-1])
+    np.sqrt(np.einsum("nkpf,nkpf->nkp", steps, steps)).cumsum(axis=1, out=covered[:, 1:])
+    lengths = covered[:, -1] + 1e-100
+    growth = ((own * (move - own)).sum(axis=-1) / lengths**2).clip(-1, 1)
+    ahead = covered / lengths[:, None] - progress[:, None]
+    return ahead[..., None] * (growth[..., None] * own)[:, None]
 
 
 def _limb_squares(features: Array, limbs: Array) -> Array:
