@@ -11,7 +11,7 @@ import pinocchio as pin
 import brachis as bx
 from benchmarks import checker, motion_bench
 from benchmarks.common import DATA
-from brachis.collision.checker import Surroundings
+from brachis.collision.checker import CollisionChecker
 from brachis.terms.manifold import ConstraintSet
 
 HANDS = ("left_gripper", "right_gripper")
@@ -141,7 +141,7 @@ def _carry(robot, pose, waypoints):
         sides = zip(HANDS, (GRIP / 2, -GRIP / 2), strict=True)
         grips = [bx.Pose(hand, middle + np.array([0, side, 0]), FORWARD) for hand, side in sides]
         pose = pose.copy()
-        if not ConstraintSet(grips, robot, robot.names, pose, limits).project(pose[None], 0)[0]:
+        if not ConstraintSet(grips, robot, pose, limits).project(pose[None], 0)[0]:
             return None
         poses.append(pose)
     return np.array(poses) if np.abs(np.diff(poses, axis=0)).max() < 0.15 else None
@@ -174,7 +174,11 @@ def tray_tasks(count):
             task = _robot_task(
                 "baxter", robot, *witness[[0, -1]], [post], constraints, _tray_violation
             )
-            if not Surroundings(robot, task.arguments["scene"], witness).colliding(witness).any():
+            if (
+                not CollisionChecker(robot, task.arguments["scene"], witness)
+                .colliding(witness)
+                .any()
+            ):
                 tasks.append(replace(task, fault=partial(_tray_fault, task.fault, post)))
     return tasks
 

@@ -9,12 +9,17 @@ from matplotlib.figure import Figure
 import brachis as bx
 from benchmarks import checker, constrained_tasks
 from benchmarks.common import median_seconds, result_path, table, timed
-from brachis.collision.checker import Surroundings
+from brachis.collision.checker import CollisionChecker
+from brachis.collision.contacts import penetrations
+from brachis.compiled.clock import Deadline
 from brachis.compiled.random import random_state
-from brachis.solvers.conditioner import Conditioner
+from brachis.planning.knots import Layout
+from brachis.planning.reference import smoothness, straight
+from brachis.solvers.descent import near_manifold
 from brachis.solvers.stomp import Stomp
+from brachis.terms.collision import Collision
+from brachis.terms.equations import end_conditions
 from brachis.terms.manifold import ConstraintSet
-from brachis.terms.objective import penetration_cost
 from brachis.terms.projection import rows_at
 
 HEADER = ["Task", "Planner", "Clean", "False successes", "Median ms", "Median length"]
@@ -55,11 +60,10 @@ def row(label, tasks, **options):
 
 
 def unpack(task):
-    """The task's constraints and surroundings, as the planner sees them."""
+    """The task's constraints and collision checker, as the planner sees them."""
     robot, start, goal = (task.arguments[key] for key in ("body", "start", "goal"))
-    limits = robot.lower, robot.upper
-    constraints = ConstraintSet(task.arguments["constraints"], robot, robot.names, start, limits)
-    return constraints, Surroundings(robot, task.arguments["scene"], np.array([start, goal]))
+    constraints = ConstraintSet(task.arguments["constraints"], robot, start)
+    return constraints, CollisionChecker(robot, task.arguments["scene"], np.array([start, goal]))
 
 
 def ompl_plan(task, time_limit):
@@ -67,7 +71,7 @@ def ompl_plan(task, time_limit):
     from ompl import base, geometric, util
 
     util.setLogLevel(util.LogLevel.LOG_NONE)
-    robot, (constraints, surroundings) = task.arguments["body"], unpack(task)
+    robot, (constraints, collisions) = task.arguments["body"], unpack(task)
     size = len(robot.names)
 
     def linearised(pose):
@@ -98,7 +102,7 @@ def ompl_plan(task, time_limit):
         return [state[joint] for joint in range(size)]
 
     setup.setStateValidityChecker(
-        lambda state: not surroundings.colliding(np.array([pose_of(state)]))[0]
+        lambda state: not collisions.colliding(np.array([pose_of(state)]))[0]
     )
     ends = [space.allocState(), space.allocState()]
     for state, key in zip(ends, ("start", "goal"), strict=True):
@@ -140,6 +144,13 @@ def ompl_row(label, tasks, time_limit=3.0):
     ]
 
 
+def depths(collisions, paths):
+    """Metres by which each pose of `paths` (K, T, D) is within a centimetre of an obstacle."""
+    found = np.zeros(paths.shape[:2])
+    penetrations(collisions.world, paths, 1, paths.shape[1] - 1, 0.01, found)
+    return found
+
+
 def ablation(tasks):
     """The same STOMP and obstacle cost, with the upright tip as a constraint or as a penalty."""
     rows = []
@@ -147,7 +158,7 @@ def ablation(tasks):
         results = []
         for task in tasks:
             start, goal = task.arguments["start"], task.arguments["goal"]
-            costs, constraints = [penetration_cost(unpack(task)[1], 0.01)], []
+            costs, constraints = [partial(depths, unpack(task)[1])], []
             if weight is None:
                 constraints = [bx.Function(lambda q: q.sum() - np.pi / 2, np.ones_like)]
             else:
@@ -185,15 +196,19 @@ def ablation(tasks):
 def iteration_seconds(links, steps):
     """One STOMP iteration with the tip on a line at every step: sample, weigh, average, project."""
     task = constrained_tasks.chain_task(links, (0, 0.85), 0.2, on_line=True)
-    constraints, surroundings = unpack(task)
-    conditioner, start = Conditioner(steps, None, constraints, True), task.arguments["start"]
-    path = start + np.outer(np.sin(np.linspace(0, np.pi, steps)), 0.3 * start)
-    if not conditioner.meet(path):
-        raise RuntimeError("The path could not be put on the line.")
+    (constraints, collisions), start = unpack(task), task.arguments["start"]
+    layout = Layout(steps - 3, np.zeros(0), smoothness(links, None, False))
+    mean, prior, *_ = straight(end_conditions(start, start, rests=True), layout, 1.0)
+    term = Collision([collisions], np.array([0.0, 1.0]), Deadline(np.inf), 1)
     spread = np.full(links, 0.1 / links**0.5)
-    stomp = Stomp(penetration_cost(surroundings, 0.0), conditioner, spread, 9, random_state(0))
-    costs = stomp.objective(path[None])[0]
-    return median_seconds(lambda: conditioner.meet(path + stomp.propose(path, costs)[0][0]))
+    stomp = Stomp([term], prior, constraints.manifold, spread, 9, random_state(0))
+    bend = np.outer(np.sin(np.pi * mean.basis.centres) * prior.loose[:, 0], 0.3 * start)
+    if (points := near_manifold(stomp, mean.points, mean.points + bend)) is None:
+        raise RuntimeError("The path could not be put on the line.")
+    costs = stomp.costs(points[None])[0]
+    return median_seconds(
+        lambda: near_manifold(stomp, points, points + stomp.propose(points, costs)[0][0])
+    )
 
 
 def scaling():

@@ -56,14 +56,14 @@ def ompl_planner(robot, time_limit):
     """RRT-Connect and its simplifier, at OMPL's defaults, calling brachis's own pose check."""
     from ompl import base, geometric, util
 
-    from brachis.collision.checker import Surroundings
+    from brachis.collision.checker import CollisionChecker
 
     util.setLogLevel(util.LogLevel.LOG_NONE)
     size = len(robot.names)
 
     def prepare(problem):
         ends = np.array([problem.start, problem.goal])
-        world = Surroundings(robot, bx.Scene(problem.shapes), ends)
+        world = CollisionChecker(robot, bx.Scene(problem.shapes), ends)
         space, bounds = base.RealVectorStateSpace(size), base.RealVectorBounds(size)
         for joint in range(size):
             bounds.setLow(joint, robot.lower[joint] - checker.POSITION_TOLERANCE / 2)

@@ -10,7 +10,7 @@ import numpy as np
 import brachis as bx
 from benchmarks import constrained_tasks, motion_bench
 from benchmarks.common import ROOT, median_seconds, table
-from brachis.collision.checker import Surroundings
+from brachis.collision.checker import CollisionChecker
 
 
 def pose_checks():
@@ -18,8 +18,8 @@ def pose_checks():
     robot, seconds, poses = motion_bench.robot("panda"), 0.0, 0
     for problem in motion_bench.problems("panda", every=10):
         line = np.tile(np.linspace(problem.start, problem.goal, 64), (200, 1))
-        surroundings = Surroundings(robot, bx.Scene(problem.shapes), line)
-        seconds += median_seconds(partial(surroundings.colliding, line))
+        collisions = CollisionChecker(robot, bx.Scene(problem.shapes), line)
+        seconds += median_seconds(partial(collisions.colliding, line))
         poses += len(line)
     return poses / seconds / 1e6
 

@@ -150,7 +150,7 @@ def _moved_onto(robot, constraints, start, pose):
     from brachis.terms.manifold import ConstraintSet
 
     limits, poses = (robot.lower, robot.upper), np.array([pose])
-    ConstraintSet(constraints, robot, robot.names, start, limits).project(poses, 1)
+    ConstraintSet(constraints, robot, start, limits).project(poses, 1)
     return poses[0]
 
 

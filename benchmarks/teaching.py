@@ -28,7 +28,7 @@ def joint_path(robot, hands, pose):
     limits, poses = (robot.lower + 0.02, robot.upper - 0.02), []
     for hand in hands:
         target, pose = [bx.Pose(HAND, hand[:3], hand[3:])], pose.copy()
-        if not ConstraintSet(target, robot, robot.names, pose, limits).project(pose[None], 0)[0]:
+        if not ConstraintSet(target, robot, pose, limits).project(pose[None], 0)[0]:
             return None
         poses.append(pose)
     return np.array(poses) if np.abs(np.diff(poses, axis=0)).max() < 0.3 else None

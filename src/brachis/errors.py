@@ -58,6 +58,7 @@ class PlanningError(BrachisError):
             self-collision, `obstacle` is the other link.
         time: When it goes wrong, as a fraction of the duration.
         attempt: The best `Trajectory` tried. It is not safe to run.
+        violation: What is wrong with it, with the `amount`, where that is known.
     """
 
     def __init__(
@@ -71,6 +72,7 @@ class PlanningError(BrachisError):
         constraint: str | None = None,
         time: float | None = None,
         attempt: Any = None,
+        violation: Any = None,
     ) -> None:
         super().__init__(message)
         self.reason = reason
@@ -80,6 +82,7 @@ class PlanningError(BrachisError):
         self.constraint = constraint
         self.time = time
         self.attempt = attempt
+        self.violation = violation
 
 
 class ConstraintError(PlanningError, ValueError):

@@ -47,7 +47,9 @@ def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajector
     columns: Any = slice(None) if as_it_stands else [found[name] for name in body.names]
     if isinstance(body, Robot):
         body = _as_logged(body, take, found, label)
-    curve = take.curve if as_it_stands else None
+    if curve := take.curve:
+        values, slopes = (np.ascontiguousarray(a[:, columns]) for a in (curve.values, curve.slopes))
+        curve = replace(curve, values=values, slopes=slopes)
     dressed = Trajectory(take.positions[:, columns], times=take.times, body=body, curve=curve)
     dressed.filled = None if take.filled is None else take.filled[:, columns]
     # A file can be written back only if its columns are still the take's.

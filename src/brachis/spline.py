@@ -1,82 +1,222 @@
-"""The twice-differentiable cubic spline through evenly spaced poses. Its parameter counts steps."""
+"""The cubic B-spline that every plan is made on.
+
+Its parameter is the moment, a fraction of the duration. Its knots may lie anywhere. Each piece is
+shaped by four neighbouring control points, and the first and last of those are the end poses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.banded import Band, least_squares
 from brachis.compiled.jit import inline, kernel
 from brachis.curve import Curve
 
-# A pose's weight falls by a factor of 0.27 a step, so it is below rounding this far away.
-INFLUENCE, ROUNDING = 32, 1e-14
+SPAN = 4
+# blend[k, j] is control point j's share in the coefficient of uᵏ, as u goes from 0 to 1.
+PIECE = np.dtype([("first", "f8"), ("width", "f8"), ("blend", "f8", (SPAN, SPAN))])
+
+
+class Basis:
+    """The splines with these `knots` (N + 1,), which rise from 0 to 1.
+
+    Attributes:
+        pieces: (N,) records of `PIECE`, which kernels take.
+        count: N + 3, the number of control points.
+    """
+
+    def __init__(self, knots: Array) -> None:
+        self.knots, self.count = knots, len(knots) + 2
+        self.pieces = _pieces(knots, np.zeros(len(knots) - 1, PIECE))
+        self._moments: dict[int, Array] = {1: knots}
+
+    @cached_property
+    def centres(self) -> Array:
+        """(N + 3,) Greville's abscissae: the moment about which each control point acts."""
+        padded = np.concatenate([[0, 0], self.knots, [1, 1]])
+        return (padded[:-2] + padded[1:-1] + padded[2:]) / 3
+
+    @cached_property
+    def at_centres(self) -> Band:
+        """From control points to the poses at `centres`."""
+        return self.rows(self.centres)
+
+    def moments(self, per_piece: int) -> Array:
+        """The knots, and evenly spaced moments between them."""
+        if per_piece not in self._moments:
+            places = np.arange(per_piece * len(self.pieces) + 1) / per_piece
+            self._moments[per_piece] = np.interp(places, np.arange(len(self.knots)), self.knots)
+        return self._moments[per_piece]
+
+    def rows(self, moments: Array, orders: Array | int = 0) -> Band:
+        """From control points to the derivatives of these `orders`, by the moment."""
+        return Band(*_rows(self.pieces, moments, np.zeros(len(moments), np.int64) + orders))
+
+    def through(self, moments: Array, poses: Array) -> Array:
+        """The control points (N + 3, X) that pass through `poses` (N + 3, X) at `moments`."""
+        points = least_squares(*self.rows(moments), poses - poses[0], self.count)[1]
+        points += poses[0]
+        points[0], points[-1] = poses[0], poses[-1]
+        return points
+
+    def fit(self, function: Callable[[Array], Array]) -> Array:
+        """The control points that follow a function of moments: exactly, if it is such a spline."""
+        return self.through(self.centres, function(self.centres))
+
+
+@lru_cache(maxsize=16)
+def even_moments(count: int) -> Array:
+    """`count` evenly spaced moments. Callers share them, and must not change them."""
+    return np.arange(count) / (count - 1)
+
+
+@lru_cache(maxsize=16)
+def even_basis(pieces: int) -> Basis:
+    return Basis(even_moments(pieces + 1))
+
+
+@lru_cache(maxsize=16)
+def sampled_basis(count: int) -> Basis:
+    """The not-a-knot splines, which their poses at `count` ≥ 4 even moments determine."""
+    return Basis(np.concatenate([[0], even_moments(count)[2:-2], [1]]))
+
+
+class Path:
+    """One spline. It is not changed once made.
+
+    Attributes:
+        points: (N + 3, X) control points: a pose's `size` coordinates, then any contact forces.
+        duration: The seconds that derivatives refer to.
+    """
+
+    __slots__ = ("basis", "duration", "points", "size")
+
+    def __init__(self, basis: Basis, points: Array, size: int, duration: float = 1.0) -> None:
+        self.basis, self.points, self.size, self.duration = basis, points, size, duration
+
+    @classmethod
+    def through(cls, poses: Array, duration: float = 1.0) -> Path:
+        """The not-a-knot spline through evenly timed `poses` (T, D)."""
+        if len(poses) < SPAN:  # a line or a parabola
+            fitted = np.polynomial.polynomial.polyfit(
+                even_moments(len(poses)), poses, len(poses) - 1
+            )
+            thirds = np.polynomial.polynomial.polyval(np.array([1, 2]) / 3, fitted).T
+            poses = np.vstack([poses[0], thirds, poses[-1]])
+        basis = sampled_basis(len(poses))
+        return cls(basis, basis.through(even_moments(len(poses)), poses), poses.shape[1], duration)
+
+    def with_points(self, points: Array) -> Path:
+        return Path(self.basis, points, self.size, self.duration)
+
+    def on(self, basis: Basis) -> Path:
+        """The same path on other knots: exactly, if they include its own."""
+        if basis is self.basis:
+            return self
+        points = basis.fit(lambda moments: self.at(moments, 0, self.points.shape[1]))
+        return Path(basis, points, self.size, self.duration)
+
+    def at(self, moments: Array, order: int = 0, size: int = 0) -> Array:
+        """Poses (M, D), or their derivatives by seconds. `size` asks for more columns."""
+        pieces, rate = self.basis.pieces, self.duration**-order
+        return _evaluate(pieces, self.points, moments, order, rate, size or self.size)
+
+    def curve(self, duration: float) -> Curve:
+        """The same poses over `duration` seconds, as a trajectory holds them."""
+        pieces, knots = self.basis.pieces, self.basis.knots
+        slopes = _evaluate(pieces, self.points, knots, 1, 1 / duration, self.size)
+        return Curve(knots * duration, self.at(knots), slopes)
 
 
 @kernel
-def spline_slopes(poses: Array, at_rest: bool) -> Array:
-    """Slopes (T, D) a step. The ends are clamped to zero if `at_rest`, or else not-a-knot."""
-    count, size = poses.shape
-    last = count - 1
-    slopes, upper = np.zeros((count, size)), np.zeros(count)
-    # A tridiagonal system: mᵢ₋₁ + 4mᵢ + mᵢ₊₁ = 3(yᵢ₊₁ − yᵢ₋₁), closed by an equation at each end.
-    couple = 0.0 if at_rest else float(min(count - 2, 2))
-    if not at_rest:
-        near, far = (1.0, 0.0) if count == 2 else (2.0, 0.0) if count == 3 else (2.5, 0.5)
-        beyond = min(2, last)
-        for d in range(size):
-            slopes[0, d] = near * (poses[1, d] - poses[0, d])
-            slopes[0, d] += far * (poses[beyond, d] - poses[1, d])
-            slopes[last, d] = near * (poses[last, d] - poses[last - 1, d])
-            slopes[last, d] += far * (poses[last - 1, d] - poses[last - beyond, d])
-    upper[0] = couple
-    for i in range(1, last):
-        upper[i] = 1.0 / (4.0 - upper[i - 1])
-        for d in range(size):
-            slopes[i, d] = (3.0 * (poses[i + 1, d] - poses[i - 1, d]) - slopes[i - 1, d]) * upper[i]
-    for d in range(size):
-        slopes[last, d] -= couple * slopes[last - 1, d]
-        slopes[last, d] /= 1.0 - couple * upper[last - 1]
-    for i in range(last - 1, -1, -1):
-        for d in range(size):
-            slopes[i, d] -= upper[i] * slopes[i + 1, d]
-    return slopes
+def _pieces(knots: Array, pieces: Array) -> Array:
+    """Cox and de Boor's recurrence, on polynomials."""
+    for i in range(len(pieces)):
+        piece, width = pieces[i], knots[i + 1] - knots[i]
+        piece["first"], piece["width"], blend = knots[i], width, piece["blend"]
+        blend[0, 0] = 1.0
+        for degree in range(1, SPAN):
+            for j in range(degree - 1, -1, -1):
+                left, right = knots[max(i + j + 1 - degree, 0)], knots[min(i + j + 1, len(pieces))]
+                for k in range(degree, -1, -1):
+                    lower = width * blend[k - 1, j] if k else 0.0
+                    moved = ((knots[i] - left) * blend[k, j] + lower) / (right - left)
+                    blend[k, j + 1] += moved
+                    blend[k, j] -= moved
+    return pieces
 
 
 @inline
-def locate(place: float, count: int) -> tuple[int, float]:
-    """The piece in which a place, in steps, lies, and how far along it."""
-    piece = min(int(place), count - 2)
-    return piece, place - piece
+def weights_at(pieces: Array, moment: float, order: int) -> tuple[int, tuple[float, ...]]:
+    """The first of the four control points that shape a derivative there, and their weights."""
+    low, high = 0, len(pieces)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if pieces[middle]["first"] <= moment else (low, middle)
+    rate, m = 1 / pieces[low]["width"], pieces[low]["blend"]
+    u = (moment - pieces[low]["first"]) * rate
+    a, b, c, d = 1.0, u, u * u, u * u * u
+    for _ in range(order):
+        a, b, c, d = 0.0, rate * a, 2 * rate * b, 3 * rate * c
+    return low, (
+        a * m[0, 0] + b * m[1, 0] + c * m[2, 0] + d * m[3, 0],
+        a * m[0, 1] + b * m[1, 1] + c * m[2, 1] + d * m[3, 1],
+        a * m[0, 2] + b * m[1, 2] + c * m[2, 2] + d * m[3, 2],
+        a * m[0, 3] + b * m[1, 3] + c * m[2, 3] + d * m[3, 3],
+    )
 
 
 @inline
-def cubic_terms(poses: Array, slopes: Array, piece: int, d: int) -> tuple[float, ...]:
+def _blended(points: Array, first: int, d: int, b: float, c: float, e: float) -> float:
+    """By differences from the first point, so that what stands still does so bit for bit."""
+    base = points[first, d]
+    rises = points[first + 1, d] - base, points[first + 2, d] - base, points[first + 3, d] - base
+    return b * rises[0] + c * rises[1] + e * rises[2]
+
+
+@inline
+def write_state(pieces: Array, points: Array, moment: float, order: int, out: Array) -> None:
+    """Fill `out` (D,) with the pose at a moment, or a derivative by the moment."""
+    first, (_, b, c, e) = weights_at(pieces, moment, order)
+    for d in range(len(out)):
+        out[d] = _blended(points, first, d, b, c, e) + (points[first, d] if order == 0 else 0.0)
+    for d in range(len(out) if moment >= 1 and order == 0 else 0):
+        out[d] = points[-1, d]
+
+
+@inline
+def cubic_terms(pieces: Array, points: Array, piece: int, d: int) -> tuple[float, ...]:
     """The coefficients of 1, u, u² and u³ for one coordinate of one piece."""
-    rise = poses[piece + 1, d] - poses[piece, d]
-    cubic = slopes[piece, d] + slopes[piece + 1, d] - 2 * rise
-    return poses[piece, d], slopes[piece, d], rise - slopes[piece, d] - cubic, cubic
+    m = pieces[piece]["blend"]
+    return (
+        _blended(points, piece, d, m[0, 1], m[0, 2], m[0, 3]) + points[piece, d],
+        _blended(points, piece, d, m[1, 1], m[1, 2], m[1, 3]),
+        _blended(points, piece, d, m[2, 1], m[2, 2], m[2, 3]),
+        _blended(points, piece, d, m[3, 1], m[3, 2], m[3, 3]),
+    )
 
 
-@inline
-def spline_at(poses: Array, slopes: Array, place: float, d: int) -> float:
-    piece, u = locate(place, len(poses))
-    value, slope, square, cubic = cubic_terms(poses, slopes, piece, d)
-    return value + u * (slope + u * (square + u * cubic))
+@kernel
+def _evaluate(
+    pieces: Array, points: Array, moments: Array, order: int, rate: float, size: int
+) -> Array:
+    states = np.empty((len(moments), size))
+    for i in range(len(moments)):
+        write_state(pieces, points, moments[i], order, states[i])
+        for d in range(size if order else 0):
+            states[i, d] *= rate
+    return states
 
 
-def spline_curve(poses: Array, at_rest: bool) -> Curve:
-    return Curve(np.arange(len(poses), dtype=float), poses, spline_slopes(poses, at_rest))
-
-
-def resample(poses: Array, count: int, at_rest: bool) -> Array:
-    """`count` evenly spaced poses on the spline, as a new array."""
-    if count == len(poses):
-        return poses.copy()
-    return spline_curve(poses, at_rest).at(np.linspace(0, len(poses) - 1, count))
-
-
-def spline_weights(count: int, place: float, derivative: int, at_rest: bool) -> Array:
-    """The weights (count,) of the poses in the spline's value, or a derivative, at one place."""
-    first, last = max(0, int(place) - INFLUENCE), min(count, int(place) + INFLUENCE)
-    weights = np.zeros(count)
-    impulses = spline_curve(np.eye(last - first), at_rest)
-    weights[first:last] = impulses.at(np.array([place - first], float), derivative)[0]
-    return weights * (np.abs(weights) > ROUNDING)  # so that a row of zeros is seen to be one
+@kernel
+def _rows(pieces: Array, moments: Array, orders: Array) -> tuple[Array, Array]:
+    first, weights = np.empty(len(moments), np.int64), np.empty((len(moments), SPAN))
+    for i in range(len(moments)):
+        first[i], row = weights_at(pieces, moments[i], orders[i])
+        for j in range(SPAN):
+            weights[i, j] = row[j]
+    return first, weights

@@ -4,7 +4,7 @@ import pytest
 import brachis as bx
 from brachis.bodies.dynamics import GRAVITY, mass_table
 from brachis.bodies.soles import outline, patch
-from brachis.planning.legged.forces import LEVER, Carried, loads
+from brachis.terms.legged.forces import LEVER, Carried, loads
 
 pin = pytest.importorskip("pinocchio")
 

@@ -6,11 +6,13 @@ from scipy.spatial import KDTree
 import brachis as bx
 from benchmarks import checker, stress
 from benchmarks.motion_bench import shape
-from brachis.collision.checker import Surroundings
+from brachis.collision.checker import CollisionChecker
 from brachis.collision.contacts import deepest_contact
 from brachis.collision.sweeps import mark_colliding
 from brachis.compiled.clock import Deadline
-from brachis.solvers.rows import ROW, add_contacts
+from brachis.spline import Path, even_basis
+from brachis.terms.collision import contact_rows
+from brachis.terms.term import LOWER
 from tests.planning.arm import START, write_arm
 
 POINT = bx.Markers(["point"])
@@ -23,12 +25,12 @@ def test_poses_collide_when_the_independent_checker_says_so(seed, tmp_path):
     obstacles = [stress.random_obstacle(generator, base, False) for _ in range(3 + 5 * seed)]
     obstacles = [each for each in obstacles if checker.distance(each, base[None]) > 0.15]
     poses = generator.uniform(robot.lower, robot.upper, (150, len(robot.names)))
-    found = Surroundings(robot, bx.Scene(map(shape, obstacles)), poses).colliding(poses)
+    found = CollisionChecker(robot, bx.Scene(map(shape, obstacles)), poses).colliding(poses)
     assert found.tolist() == [bool(judge.contact(pose[None], obstacles)) for pose in poses]
 
 
 def clearances(scene, points):
-    world = Surroundings(POINT, scene, points).world
+    world = CollisionChecker(POINT, scene, points).world
     return np.array([deepest_contact(world, point[None], 9.0)[0] for point in points])
 
 
@@ -62,13 +64,13 @@ def test_contact_gradients_match_finite_differences(kind, tmp_path):
         "quaternion_xyzw": (1, 2, 3, 9),
         **sizes,
     }
-    world = Surroundings(robot, bx.Scene([shape(obstacle)]), pose[None]).world
-    world = world._replace(rig=world.rig._replace(pairs=world.rig.pairs[:0]))
+    world = CollisionChecker(robot, bx.Scene([shape(obstacle)]), pose[None]).world
+    world = world._replace(model=world.model._replace(pairs=world.model.pairs[:0]))
 
     def linearised(pose):
-        rows, gradients, path = np.empty(64, ROW), np.empty((64, 14)), np.array([pose, pose])
-        count = add_contacts(world, path, 0 * path, np.zeros(1), 0.0, 9.0, rows, gradients, 0)[0]
-        return -rows["bound"][:count], gradients[:count]
+        points, ends = np.tile(pose, (4, 1)), np.array([0.0, 1.0])
+        table, gradients, _ = contact_rows(world, even_basis(1).pieces, points, ends[:1], ends, 9.0)
+        return -table[:, LOWER], gradients[:, 0]
 
     numerical = [
         (linearised(pose + step)[0] - linearised(pose - step)[0]) / 2e-3
@@ -82,20 +84,21 @@ def test_contact_gradients_match_finite_differences(kind, tmp_path):
 def test_the_proof_finds_a_speck_that_sampling_misses(seed):
     generator = np.random.default_rng(seed)
     chain, poses = bx.Robot.planar_chain(3), np.array([[0, 0.1, 0.1], [3, 0.1, 0.1]])
-    slopes = np.array([[generator.uniform(0, 5), 0, 0], [generator.uniform(0, 5), 0, 0]])
+    inner = poses + np.outer(generator.uniform(0, 5 / 3, 2) * (1, -1), (1, 0, 0))
+    path = Path(even_basis(1), np.array([poses[0], *inner, poses[1]]), 3)
     outermost = chain.tree.frames(poses[0])[2] @ np.r_[chain.sphere_centres[-1], 1]
     reach, angle = np.hypot(*outermost[:2]) + chain.sphere_radii[-1], generator.uniform(0.5, 2.5)
     for gap in (-1e-6, 5e-5):
         speck = bx.PointCloud([(reach + gap) * np.array([np.cos(angle), np.sin(angle), 0])])
-        surroundings = Surroundings(chain, bx.Scene([speck]), poses)
-        assert (surroundings.first_unproven(poses, slopes, Deadline(60)) is None) == (gap > 0)
+        collisions = CollisionChecker(chain, bx.Scene([speck]), poses)
+        assert (collisions.first_unproven(path, 0, 1, Deadline(60)) is None) == (gap > 0)
 
 
 def test_the_collision_kernel_is_vectorised():
     import numba
 
     poses = np.zeros((1, 3))
-    world = Surroundings(POINT, bx.Scene(), poses).world
+    world = CollisionChecker(POINT, bx.Scene(), poses).world
     uncached = numba.njit(mark_colliding.py_func)
     uncached(world, poses, np.empty(1, bool))
     assert "fmul contract <16 x float>" in uncached.inspect_llvm(uncached.signatures[0])

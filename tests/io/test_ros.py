@@ -245,3 +245,11 @@ def test_an_arm_and_its_gripper_may_share_an_echoed_topic(read_text, ros):
     assert_array_equal(take.positions, [[1, 2, 0.5], [np.nan, np.nan, 0.6], [3, 4, np.nan]])
     with pytest.raises(bx.FileError, match="Line"):
         read_text("a.csv", text.replace("4.0,3.0", "4.0"))
+
+
+def test_the_curve_outlasts_a_robot_s_picking_its_joints(plan, tmp_path):
+    arm, fine = bx.Robot.planar_chain(2), np.linspace(0, 1.5, 31)
+    plan.names = arm.names[::-1]
+    plan.write(tmp_path / "a.json")
+    take = bx.read(tmp_path / "a.json", body=arm)
+    assert_allclose(take.at(fine), SPLINE(fine)[:, ::-1], atol=1e-9)

@@ -43,8 +43,8 @@ def test_upright(arm, constraints, steps):
 
 
 def test_a_tolerance_is_used_but_not_passed(arm):
-    poses = checker.sampled(solve(arm, [bx.Upright("hand", toward=(0, 0, -1), tolerance=0.1)]))[1]
-    assert 0.03 < tilt(hand_of(arm, poses), (0, 0, 1), (0, 0, -1)) < 0.101
+    poses = checker.sampled(solve(arm, [bx.Upright("hand", toward=(0, 0, -1), tolerance=0.01)]))[1]
+    assert 0.003 < tilt(hand_of(arm, poses), (0, 0, 1), (0, 0, -1)) < 0.0105
 
 
 def test_orientation_and_a_line_together(arm):

@@ -227,10 +227,6 @@ def test_faults_of_the_ends_and_the_clock():
     [
         (lambda: stay(duration=None), "give a duration"),
         (lambda: stay([bx.Balance()]), "something to stand on"),
-        (lambda: stay(costs=[lambda paths: paths[..., 0]]), "cannot take costs"),
-        (lambda: stay(guess=np.zeros((2, 38))), "cannot take a guess"),
-        (lambda: stay(goal=bx.Position("l_wrist")), "goal in task space"),
-        (lambda: stay([*STILL, bx.Linear(np.ones((1, 76)), [0])]), "cannot take Linear"),
         (lambda: stay([bx.Contact("l_soul")]), "l_sole"),
         (lambda: stay([bx.Contact("LHipYawLink")]), "no collision geometry"),
         (lambda: stay(body=bx.Robot.planar_chain(38)), "floating=True"),

@@ -3,7 +3,6 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 import brachis as bx
-from brachis.spline import spline_slopes, spline_weights
 
 
 def dense_posterior(mean, matrix, values):
@@ -80,18 +79,6 @@ def test_a_seed_fixes_the_samples():
     prior = bx.TrajectoryPrior(np.zeros((9, 2)))
     assert (prior.sample(3, seed=4) == prior.sample(3, seed=4)).all()
     assert (prior.sample(3, seed=4) != prior.sample(3, seed=5)).any()
-
-
-@pytest.mark.parametrize("steps", [2, 3, 4, 5, 100])
-@pytest.mark.parametrize("at_rest", [False, True])
-def test_the_spline_is_scipys(steps, at_rest):
-    poses = np.random.default_rng(steps).normal(size=(steps, 3))
-    spline = CubicSpline(np.arange(steps), poses, bc_type="clamped" if at_rest else "not-a-knot")
-    assert spline_slopes(poses, at_rest) == pytest.approx(spline(np.arange(steps), 1))
-    place = 0.43 * (steps - 1)
-    for derivative in range(3):
-        weights = spline_weights(steps, place, derivative, at_rest)
-        assert weights @ poses == pytest.approx(spline(place, derivative))
 
 
 def test_a_held_interval_matches_dense_algebra():

@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
-from brachis.arrays import Array
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachis.arrays import Array, direction, finite, numbers
+from brachis.errors import InputError
 
 if TYPE_CHECKING:
     from brachis.kinematics.tree import KinematicTree
+
+
+class Spheres(NamedTuple):
+    """Spheres on a tree: links (S,), centres (S, 3), radii (S,), and link pairs (M, 2) to check."""
+
+    links: Array
+    centres: Array
+    radii: Array
+    pairs: Array
 
 
 class Body(ABC):
@@ -19,12 +33,65 @@ class Body(ABC):
         names: The D coordinates.
         point_names: The P points that a pose places in space.
         edges: Pairs of points that a drawing joins.
+        is_solid: It has a volume and hard limits of its own, which every plan must keep to.
+        rests: Its plans start and end at rest.
+        mobility: (D,), how readily each coordinate gives way; None if they are alike.
     """
 
     tree: KinematicTree
     names: tuple[str, ...]
     point_names: tuple[str, ...]
     edges: tuple[tuple[int, int], ...] = ()
+
+    is_solid: ClassVar[bool] = False
+    rests: ClassVar[bool] = False
+
+    @property
+    def mobility(self) -> Array | None:
+        return None
+
+    @cached_property
+    def ranges(self) -> tuple[Array, Array]:
+        """The least and greatest value (D,) that a plan may give each coordinate."""
+        return np.full(len(self.names), -np.inf), np.full(len(self.names), np.inf)
+
+    @cached_property
+    def bounded(self) -> bool:
+        return bool(np.isfinite(self.ranges).all())
+
+    @cached_property
+    def rate_limits(self) -> tuple[Array, ...]:
+        """The limits (D,) on a plan's velocity, then on its acceleration, if it has any."""
+        return ()
+
+    @property
+    def unit_quaternions(self) -> tuple[slice, ...]:
+        """The coordinates that are quaternions."""
+        return ()
+
+    @cached_property
+    def spheres(self) -> Spheres:
+        """What collides. By default its bare points, which may pass each other."""
+        links = np.array([self.tree.index(name) for name in self.point_names])
+        return Spheres(
+            links, np.zeros((len(links), 3)), np.zeros(len(links)), np.zeros((0, 2), int)
+        )
+
+    def pose(self, value: ArrayLike, name: str) -> Array:
+        """One checked pose (D,), from its coordinates or, where those are points, from (P, 3)."""
+        values, size = numbers(value, name), len(self.names)
+        as_points = not self.is_solid and values.shape == (size / 3, 3)
+        pose = finite(values.ravel() if as_points else values, name, (size,))
+        for part in self.unit_quaternions:
+            pose[part] = direction(pose[part], f"The base's quaternion in {name}", 4)
+        return pose
+
+    def equivalents(self, poses: Array, near: Array) -> Array:
+        """The same `poses` (N, D), with each rotation in the form nearest to `near` (N or 1, D)."""
+        for part in self.unit_quaternions:
+            poses = poses.copy()
+            poses[(poses[:, part] * near[:, part]).sum(axis=1) < 0, part] *= -1
+        return poses
 
     @abstractmethod
     def points(self, poses: Array) -> Array:
@@ -46,3 +113,27 @@ class Body(ABC):
     @abstractmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         """The inverse of `describe`."""
+
+
+class Coordinates(Body):
+    """Plain vectors, which place no points. They have these `names`, or so many."""
+
+    point_names = ()
+
+    def __init__(self, names: int | tuple[str, ...]) -> None:
+        if not names:
+            raise InputError("start has no coordinates.")
+        self.names = tuple(f"x{k}" for k in range(names)) if isinstance(names, int) else names
+
+    def __repr__(self) -> str:
+        return f"{len(self.names)} plain coordinates"
+
+    def points(self, poses: Array) -> Array:
+        return np.empty((*poses.shape[:-1], 0, 3))
+
+    def describe(self) -> dict[str, Any]:
+        return {"names": list(self.names)}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        return cls(tuple(description["names"]))

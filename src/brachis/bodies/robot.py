@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from brachis.arrays import Array, as_list, finite, numbers, whole
 from brachis.bodies.assembly import MOST_LINKS
-from brachis.bodies.body import Body
+from brachis.bodies.body import Body, Spheres
 from brachis.bodies.chain import chain_fields
 from brachis.bodies.limits import (
     FIELDS,
@@ -90,6 +91,9 @@ class Robot(Body):
     unchecked: Mapping[Pair, str] = field(default_factory=dict)
     omitted: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unplanned_joints: tuple[UnplannedJoint, ...] = ()
+
+    is_solid: ClassVar[bool] = True
+    rests: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         size, links, spheres = self.tree.size, len(self.tree.links), len(self.sphere_radii)
@@ -272,6 +276,25 @@ class Robot(Body):
                 *self.visuals,
                 *(Geometry(name, "sphere", (r,), (x, y, z)) for x, y, z, r in cover.tolist()),
             ),
+        )
+
+    # Copies, since a robot's own arrays are read-only, and kernels would compile again for that.
+    @cached_property
+    def ranges(self) -> tuple[Array, Array]:
+        return self.lower.copy(), self.upper.copy()
+
+    @cached_property
+    def rate_limits(self) -> tuple[Array, ...]:
+        return self.velocity_limits.copy(), self.acceleration_limits.copy()
+
+    @property
+    def unit_quaternions(self) -> tuple[slice, ...]:
+        return self.tree.quaternions
+
+    @cached_property
+    def spheres(self) -> Spheres:
+        return Spheres(
+            self.sphere_links, self.sphere_centres, self.sphere_radii, self.collision_pairs
         )
 
     def points(self, poses: Array) -> Array:

@@ -61,6 +61,9 @@ class Channels:
     axes: tuple[int, ...]
 
 
+ROOT_MOBILITY = 0.003  # moving the root would drag planted feet
+
+
 class Skeleton(Body):
     """Joints whose channels are a pose's coordinates. Angles are in radians.
 
@@ -116,6 +119,19 @@ class Skeleton(Body):
     def point_links(self) -> Array:
         """Each point's index in `tree.links`."""
         return np.array([self.tree.index(name) for name in self.point_names])
+
+    @cached_property
+    def mobility(self) -> Array:
+        mobility = np.ones(len(self.names))
+        mobility[[*self.shifts[0].columns, *self.turns[0].columns]] = ROOT_MOBILITY
+        return mobility
+
+    def equivalents(self, poses: Array, near: Array) -> Array:
+        found = self.interpolate(np.broadcast_to(near, poses.shape), poses, np.ones(len(poses)))
+        # Only a wrap or a flip is worth the rounding; at gimbal lock, any split of a turn would do.
+        far = np.abs(poses - near) > np.pi / 2
+        far[:, self.rotation_columns] = far[:, self.rotation_columns].any(axis=2, keepdims=True)
+        return np.where(far & (np.abs(found - poses) > 1e-6), found, poses)
 
     def points(self, poses: Array) -> Array:
         return self.tree.positions(poses, self.point_links)

@@ -183,11 +183,11 @@ class Inputs:
 
     def _failure(self, attempt: bx.Trajectory) -> PlanningError:
         """A saved attempt does not say what was wrong with it, so look for its deepest contact."""
-        from brachis.collision.checker import Surroundings
+        from brachis.collision.checker import CollisionChecker
 
         message, body = "This attempt failed, and is not safe to run.", attempt.body
         if isinstance(body, bx.Robot) or (body and self._scene):
-            around = Surroundings(body, self._scene or bx.Scene(), attempt.positions[[0, -1]])
+            around = CollisionChecker(body, self._scene or bx.Scene(), attempt.positions[[0, -1]])
             fractions = np.linspace(0, 1, ATTEMPT_SAMPLES if len(attempt) > 2 else 2)
             poses = attempt.at(attempt.times[0] + fractions * attempt.duration)
             hits = [

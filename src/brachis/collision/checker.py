@@ -12,19 +12,19 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
-from brachis.bodies.robot import Robot
 from brachis.collision.collide import World, new_scratch
 from brachis.collision.contacts import deepest_contact
 from brachis.collision.hierarchy import encloses
 from brachis.collision.obstacles import TRIANGLES, pack
 from brachis.collision.scene import Scene
-from brachis.collision.sphere_model import Spheres, build_rig
+from brachis.collision.sphere_model import build_sphere_model
 from brachis.collision.sweeps import FREE, UNFINISHED, certify, mark_colliding, new_stretches
 from brachis.compiled.clock import Deadline
 from brachis.compiled.lanes import WIDTH
 from brachis.errors import unknown_name
-from brachis.kinematics.forward import FIXED, FLOATING
+from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.kinematics.tree import KinematicTree, Link
+from brachis.spline import Path
 
 # The kernels work in float32, about an origin that is moved to the body in steps this long.
 ANCHOR_METRES = 32.0
@@ -41,30 +41,29 @@ class Contact(NamedTuple):
     clearance: float
 
 
-class _Rigged:
+class _Prepared:
     """What is worked out once for a body, and for where in the world it is."""
 
     def __init__(self, body: Body, shift: Array, span: float) -> None:
         self.shift, self.span, self.threads = shift, span, threading.local()
-        self.spheres, extent = _spheres_of(body), np.full(len(shift), span)
-        if isinstance(body, Robot):
-            limits = np.maximum(np.abs(body.lower), np.abs(body.upper))
-            extent = np.where(np.isfinite(limits), limits, span)
+        self.spheres, limits = body.spheres, np.abs(body.ranges).max(axis=0)
+        extent = np.where(np.isfinite(limits), limits, span)
         tree, self.anchor = _anchored(body.tree, shift)
         self.anchored = bool(self.anchor.any())
-        self.rig = build_rig(tree, self.spheres, extent)
-        self.levers = self.rig.levers.max(axis=0, initial=0).astype(float)
+        self.model = build_sphere_model(tree, self.spheres, extent)
+        self.levers = self.model.levers.max(axis=0, initial=0).astype(float)
         weights = np.sqrt(self.levers + 0.02 * self.levers.max() + 1e-9)
         self.weights = weights / weights.mean()
         links = body.tree.links
         self.bases = links["coordinate"][(links["kind"] == FLOATING) & _is_first_joint(body.tree)]
-        self.roams = bool(self.bases.size) or not isinstance(body, Robot)
+        slides = links["coordinate"][links["kind"] == PRISMATIC]
+        self.roams = bool(self.bases.size) or not np.isfinite(limits[slides]).all()
 
 
-_rigged: WeakKeyDictionary[Body, _Rigged] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Body, _Prepared] = WeakKeyDictionary()
 
 
-class Surroundings:
+class CollisionChecker:
     """`body` in `scene`, near the poses `ends` (N, D). It serves the thread that made it.
 
     Attributes:
@@ -75,15 +74,15 @@ class Surroundings:
 
     def __init__(self, body: Body, scene: Scene, ends: Array) -> None:
         self.body, self.scene = body, scene
-        rigged = self._rigged = _rigged_near(body, ends)
-        if not hasattr(rigged.threads, "scratch"):
-            rigged.threads.scratch = new_scratch(rigged.rig)
+        prepared = self._prepared = _prepared_near(body, ends)
+        if not hasattr(prepared.threads, "scratch"):
+            prepared.threads.scratch = new_scratch(prepared.model)
         obstacles = scene.obstacles
-        if rigged.anchored:
-            obstacles = pack(scene.shapes, scene.margin, rigged.anchor)
-        self.levers, self.weights = rigged.levers, rigged.weights
+        if prepared.anchored:
+            obstacles = pack(scene.shapes, scene.margin, prepared.anchor)
+        self.levers, self.weights = prepared.levers, prepared.weights
         self.world = World(
-            rigged.rig, obstacles, NOTHING_IGNORED, rigged.shift, rigged.threads.scratch
+            prepared.model, obstacles, NOTHING_IGNORED, prepared.shift, prepared.threads.scratch
         )
         if scene.allowed:
             self._allow()
@@ -111,39 +110,44 @@ class Surroundings:
         other = self.scene.names[obstacle] if other_part < 0 else self._link_of(other_part)
         return Contact(self._link_of(part), other, clearance)
 
-    def first_unproven(self, poses: Array, slopes: Array, deadline: Deadline) -> float | None:
-        """None if the cubic curve is proven free. Else a place, in steps, where it is not."""
-        stretches, batches = new_stretches(len(poses) - 1), 1 + 8192 // len(self.world.rig.spheres)
+    def first_unproven(self, path: Path, first: int, last: int, deadline: Deadline) -> float | None:
+        """None if `path` is proven free between two of its knots. Else a moment where it is not."""
+        stretches, batches = new_stretches(first, last), 1 + 8192 // len(self.world.model.spheres)
         while True:
-            outcome, place = certify(self.world, poses, slopes, stretches, batches)
-            if outcome != UNFINISHED or deadline.passed():
-                return None if outcome == FREE else place
+            outcome, place = certify(self.world, path.basis.pieces, path.points, stretches, batches)
+            if outcome == FREE:
+                return None
+            if outcome != UNFINISHED:
+                return float(np.interp(place, np.arange(path.basis.count - 2), path.basis.knots))
+            deadline.check()
 
     def _link_of(self, part: int) -> str:
-        return self.body.tree.link_names[self.world.rig.parts["link"][part]]
+        return self.body.tree.link_names[self.world.model.parts["link"][part]]
 
     def _allow(self) -> None:
-        rig, names, links = self.world.rig, self.scene.names, self.body.tree.link_names
-        carriers = np.array(links)[rig.parts["link"]]
-        ignored = np.zeros((len(rig.parts), -(-len(names) // WIDTH)), np.int64)
-        kept = np.ones(len(rig.pairs), bool)
+        model, names, links = self.world.model, self.scene.names, self.body.tree.link_names
+        carriers = np.array(links)[model.parts["link"]]
+        ignored = np.zeros((len(model.parts), -(-len(names) // WIDTH)), np.int64)
+        kept = np.ones(len(model.pairs), bool)
         for pair in self.scene.allowed:
             for name in pair:
                 if name not in links and name not in names:
                     raise unknown_name("link or obstacle", name, links + names)
             for link, other in (pair, pair[::-1]):
-                kept &= (carriers[rig.pairs] != (link, other)).any(axis=1)
+                kept &= (carriers[model.pairs] != (link, other)).any(axis=1)
                 for obstacle in (index for index, name in enumerate(names) if name == other):
                     ignored[carriers == link, obstacle // WIDTH] |= 1 << obstacle % WIDTH
-        levers = rig.levers[np.r_[np.ones(len(rig.parts), bool), kept]]
-        rig = rig._replace(pairs=rig.pairs[kept], levers=levers)
-        self.world = self.world._replace(rig=rig, ignored=ignored)
+        levers = model.levers[np.r_[np.ones(len(model.parts), bool), kept]]
+        model = model._replace(pairs=model.pairs[kept], levers=levers)
+        self.world = self.world._replace(model=model, ignored=ignored)
 
     def _inside_mesh(self, pose: Array) -> Contact | None:
         """Surfaces stop a motion from entering a mesh, so only its ends need this test."""
-        obstacles, spheres = self.world.obstacles, self._rigged.spheres
+        obstacles, spheres = self.world.obstacles, self._prepared.spheres
         frames = self.body.tree.frames(pose)[spheres.links, :3]
-        centres = np.matvec(frames[..., :3], spheres.centres) + frames[..., 3] - self._rigged.anchor
+        centres = (
+            np.matvec(frames[..., :3], spheres.centres) + frames[..., 3] - self._prepared.anchor
+        )
         for index in np.flatnonzero(obstacles.table["kind"] == TRIANGLES):
             mesh, name = obstacles.table[index], self.scene.names[index]
             local = centres @ mesh["inverse"][:, :3].T + mesh["inverse"][:, 3] + JITTER
@@ -156,28 +160,18 @@ class Surroundings:
         return None
 
 
-def _rigged_near(body: Body, ends: Array) -> _Rigged:
-    rigged = _rigged.get(body) or _rigged.setdefault(
-        body, _Rigged(body, np.zeros(ends.shape[1]), 8.0)
+def _prepared_near(body: Body, ends: Array) -> _Prepared:
+    prepared = _prepared.get(body) or _prepared.setdefault(
+        body, _Prepared(body, np.zeros(ends.shape[1]), 8.0)
     )
-    if rigged.roams:
+    if prepared.roams:
         shift = np.zeros(ends.shape[1])
-        for at in rigged.bases:
+        for at in prepared.bases:
             shift[at : at + 3] = np.round(ends[0, at : at + 3] / ANCHOR_METRES) * ANCHOR_METRES
         span = 2.0 ** math.ceil(math.log2(np.abs(ends - shift).max() + 4))
-        if span != rigged.span or (shift != rigged.shift).any():
-            rigged = _rigged[body] = _Rigged(body, shift, span)
-    return rigged
-
-
-def _spheres_of(body: Body) -> Spheres:
-    """A robot's own spheres. Skeletons and markers are bare points, which may pass each other."""
-    if isinstance(body, Robot):
-        return Spheres(
-            body.sphere_links, body.sphere_centres, body.sphere_radii, body.collision_pairs
-        )
-    links = np.array([body.tree.index(name) for name in body.point_names])
-    return Spheres(links, np.zeros((len(links), 3)), np.zeros(len(links)), np.zeros((0, 2), int))
+        if span != prepared.span or (shift != prepared.shift).any():
+            prepared = _prepared[body] = _Prepared(body, shift, span)
+    return prepared
 
 
 def _is_first_joint(tree: KinematicTree) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.collision.obstacles import Obstacles, within
-from brachis.collision.sphere_model import Rig
+from brachis.collision.sphere_model import SphereModel
 from brachis.compiled.jit import inline, inner, integer
 from brachis.compiled.lanes import (
     WIDTH,
@@ -70,17 +70,17 @@ class World(NamedTuple):
         shift: (D,), taken off poses so that float32 stays precise far from the origin.
     """
 
-    rig: Rig
+    model: SphereModel
     obstacles: Obstacles
     ignored: Array
     shift: Array
     scratch: Scratch
 
 
-def new_scratch(rig: Rig) -> Scratch:
-    size = rig.levers.shape[1]
+def new_scratch(model: SphereModel) -> Scratch:
+    size = model.levers.shape[1]
     poses, slack, frames, bounds = map(
-        lane_array, (size, size, 12 * len(rig.segments), 4 * len(rig.parts))
+        lane_array, (size, size, 12 * len(model.segments), 4 * len(model.parts))
     )
     for axis in range(3):
         frames[4 * axis] = 1.0
@@ -151,14 +151,14 @@ def _overlapping(boxes: Array, block: int, low: Vector, high: Vector) -> int:
 
 @inline
 def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, int]:
-    rig, obstacles, scratch = world.rig, world.obstacles, world.scratch
+    model, obstacles, scratch = world.model, world.obstacles, world.scratch
     colliding, count = 0, 0
-    for index in range(len(rig.parts)):
-        part = rig.parts[index]
+    for index in range(len(model.parts)):
+        part = model.parts[index]
         frame = segment_frame(scratch.frames, part["segment"])
-        root = rig.spheres[part["root"]]
+        root = model.spheres[part["root"]]
         centre = transform(frame, read_vector(root["centre"]))
-        travel = _travel(rig.levers, index, scratch.slack) if query & SWEPT else spread(0.0)
+        travel = _travel(model.levers, index, scratch.slack) if query & SWEPT else spread(0.0)
         store_vector(scratch.bounds, 4 * index, centre)
         store(scratch.bounds, 4 * index + 3, travel + padding * (SELF_SHARE / 2) + root["radius"])
         if part["segment"] == 0 and not query & WITH_BASE:
@@ -180,7 +180,7 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
                 inverse = read_frame(obstacle["inverse"])
                 sphere, end = integer(part["root"]), part["root"] + root["size"]
                 while sphere < end:
-                    ball = rig.spheres[sphere]
+                    ball = model.spheres[sphere]
                     point = transform(inverse, transform(frame, read_vector(ball["centre"])))
                     lanes = within(obstacles, obstacle, point, grown + ball["radius"])
                     lanes &= -1 if query & LIST_HITS else ~colliding
@@ -212,10 +212,10 @@ def _next_touching(
 def _against_itself(
     world: World, padding: Lanes, query: int, colliding: int, count: int
 ) -> tuple[int, int]:
-    rig, scratch = world.rig, world.scratch
-    for pair in range(len(rig.pairs)):
-        a, b = rig.pairs[pair, 0], rig.pairs[pair, 1]
-        sphere, first = integer(rig.parts[a]["root"]), integer(rig.parts[b]["root"])
+    model, scratch = world.model, world.scratch
+    for pair in range(len(model.pairs)):
+        a, b = model.pairs[pair, 0], model.pairs[pair, 1]
+        sphere, first = integer(model.parts[a]["root"]), integer(model.parts[b]["root"])
         centre_a, centre_b = load_vector(scratch.bounds, 4 * a), load_vector(scratch.bounds, 4 * b)
         if not _closer(
             centre_a, centre_b, load(scratch.bounds, 4 * a + 3) + load(scratch.bounds, 4 * b + 3)
@@ -223,18 +223,18 @@ def _against_itself(
             continue
         grown = padding
         if query & SWEPT:
-            grown = padding + _travel(rig.levers, len(rig.parts) + pair, scratch.slack)
-        frame_a = segment_frame(scratch.frames, rig.parts[a]["segment"])
-        relative = seen_from(segment_frame(scratch.frames, rig.parts[b]["segment"]), frame_a)
-        last, end = sphere + rig.spheres[sphere]["size"], first + rig.spheres[first]["size"]
+            grown = padding + _travel(model.levers, len(model.parts) + pair, scratch.slack)
+        frame_a = segment_frame(scratch.frames, model.parts[a]["segment"])
+        relative = seen_from(segment_frame(scratch.frames, model.parts[b]["segment"]), frame_a)
+        last, end = sphere + model.spheres[sphere]["size"], first + model.spheres[first]["size"]
         while sphere < last:
-            ball = rig.spheres[sphere]
+            ball = model.spheres[sphere]
             point, radius = transform(relative, read_vector(ball["centre"])), grown + ball["radius"]
             wanted, finest = (
                 -1 if query & LIST_HITS else ~colliding,
                 ball["radius"] * (ball["size"] > 1),
             )
-            other, lanes = _next_touching(rig.spheres, first, end, point, radius, finest, wanted)
+            other, lanes = _next_touching(model.spheres, first, end, point, radius, finest, wanted)
             descend = lanes != 0
             while lanes and ball["size"] == 1:
                 colliding |= lanes
@@ -244,7 +244,7 @@ def _against_itself(
                     wanted = ~colliding
                 count = _note(scratch.hits, count, a, sphere, b, other)
                 other, lanes = _next_touching(
-                    rig.spheres, other + 1, end, point, radius, 0.0, wanted
+                    model.spheres, other + 1, end, point, radius, 0.0, wanted
                 )
             sphere += 1 if descend else ball["size"]
     return colliding, count
@@ -253,7 +253,7 @@ def _against_itself(
 @inner
 def collide(world: World, padding: float, query: int) -> tuple[int, int]:
     """The lanes of `scratch.poses` with less clearance than `padding`, and the number of hits."""
-    _place_segments(world.rig.segments, world.scratch.poses, world.scratch.frames)
+    _place_segments(world.model.segments, world.scratch.poses, world.scratch.frames)
     colliding, count = _against_obstacles(world, spread(padding), query)
     if query & STOP_AT_FIRST and colliding:
         return colliding, count

@@ -48,19 +48,19 @@ MOST_CONTACTS = 96
 
 @inline
 def _world_centre(world: World, part: int, sphere: int) -> Vector:
-    frame = segment_frame(world.scratch.frames, world.rig.parts[part]["segment"])
-    return transform(frame, read_vector(world.rig.spheres[sphere]["centre"]))
+    frame = segment_frame(world.scratch.frames, world.model.parts[part]["segment"])
+    return transform(frame, read_vector(world.model.spheres[sphere]["centre"]))
 
 
 @inline
 def _measure(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
     """A hit's clearance, its sphere's centre, and the direction in which the clearance grows."""
     centre = _world_centre(world, hit["part"], hit["sphere"])
-    radius = world.rig.spheres[hit["sphere"]]["radius"]
+    radius = world.model.spheres[hit["sphere"]]["radius"]
     if hit["other_part"] >= 0:
         gap = subtract(centre, _world_centre(world, hit["other_part"], hit["other"]))
         length = sqrt(dot(gap, gap))
-        clearance = length - (radius + world.rig.spheres[hit["other"]]["radius"])
+        clearance = length - (radius + world.model.spheres[hit["other"]]["radius"])
         return clearance, centre, scale(gap, 1.0 / (length + 1e-12))
     obstacle = world.obstacles.table[hit["other"]]
     inverse = read_frame(obstacle["inverse"])
@@ -79,7 +79,7 @@ def nearest_contacts(world: World, up_to: float, query: int, keys: Array, contac
     count = 0
     for index in range(collide(world, up_to, query | LIST_HITS)[1]):
         hit = world.scratch.hits[index]
-        part, other_part = world.rig.parts[hit["part"]], hit["other_part"]
+        part, other_part = world.model.parts[hit["part"]], hit["other_part"]
         obstacle = hit["other"] if other_part < 0 else -1
         slot = count - 1
         while slot >= 0 and (
@@ -120,10 +120,10 @@ def add_gradient(
     world: World, contacts: Array, row: int, lane: int, part: int, sign: float, gradient: Array
 ) -> None:
     """Add to `gradient` (D,) how fast a contact's point, riding on `part`, follows its normal."""
-    frames, index = world.scratch.frames, world.rig.parts[part]["segment"]
+    frames, index = world.scratch.frames, world.model.parts[part]["segment"]
     point, normal = _lane_of(contacts, row + POINT, lane), _lane_of(contacts, row + NORMAL, lane)
     while index > 0:
-        segment = world.rig.segments[index]
+        segment = world.model.segments[index]
         at, axis = segment["coordinate"], _lane_of(frames, 12 * index + 6, lane)
         torque = cross(subtract(point, _lane_of(frames, 12 * index + 9, lane)), normal)
         if segment["kind"] == FLOATING:
@@ -145,14 +145,15 @@ def add_gradient(
 
 
 @kernel
-def penetrations(world: World, paths: Array, padding: float) -> Array:
-    """(K, T): the metres by which each inner pose's contacts fall short of `padding`, summed."""
-    depths, lanes = np.zeros(paths.shape[:2]), np.empty((1, WIDTH), np.float32)
-    keys = np.empty((MOST_CONTACTS, 3), np.int64)
+def penetrations(
+    world: World, paths: Array, begin: int, end: int, padding: float, depths: Array
+) -> None:
+    """Fill `depths[:, begin:end]`: the metres by which each pose's contacts lack `padding`."""
+    lanes, keys = np.empty((1, WIDTH), np.float32), np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
     for k in range(len(paths)):
-        for first in range(1, paths.shape[1] - 1, WIDTH):
-            count = load_poses(world, paths[k, :-1], first)
+        for first in range(begin, end, WIDTH):
+            count = load_poses(world, paths[k, :end], first)
             total = spread(0.0)
             for slot in range(nearest_contacts(world, padding, integer(0), keys, contacts)):
                 wanted = padding if keys[slot, 1] < 0 else 0.0
@@ -162,7 +163,6 @@ def penetrations(world: World, paths: Array, padding: float) -> Array:
             store(lanes, 0, total)
             for lane in range(count):
                 depths[k, first + lane] = lanes[0, lane]
-    return depths
 
 
 @kernel

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.body import Spheres
 from brachis.collision.frames import frame_along
 from brachis.collision.obstacles import ROUNDING_ERROR
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
@@ -44,7 +45,7 @@ PART = np.dtype(
 SPHERE = np.dtype([("centre", "f4", (3,)), ("radius", "f4"), ("size", "i4")], align=True)
 
 
-class Rig(NamedTuple):
+class SphereModel(NamedTuple):
     """Tables of `SEGMENT` and `PART`, with parts far from the base first.
 
     Attributes:
@@ -61,16 +62,7 @@ class Rig(NamedTuple):
     levers: Array
 
 
-class Spheres(NamedTuple):
-    """Spheres on a tree: links (S,), centres (S, 3), radii (S,), and link pairs (M, 2) to check."""
-
-    links: Array
-    centres: Array
-    radii: Array
-    pairs: Array
-
-
-def build_rig(tree: KinematicTree, spheres: Spheres, extent: Array) -> Rig:
+def build_sphere_model(tree: KinematicTree, spheres: Spheres, extent: Array) -> SphereModel:
     """`extent` (D,) bounds each coordinate's size, which matters for sliding joints."""
     segments, owners, placements = _merge_links(tree)
     links = np.unique(spheres.links)[::-1]
@@ -99,7 +91,7 @@ def build_rig(tree: KinematicTree, spheres: Spheres, extent: Array) -> Rig:
     # Each joint adds its rounding error in proportion to the length of chain beyond it.
     guard = ROUNDING_ERROR * (arms.sum(axis=1) + 4 * spans + 0.1)
     table["radius"] += np.repeat(guard, table["size"][parts["root"]]) * (1 + (table["size"] > 1))
-    return Rig(segments, parts, table, pairs, levers.astype(np.float32))
+    return SphereModel(segments, parts, table, pairs, levers.astype(np.float32))
 
 
 def _nest(centres: Array, radii: Array) -> list[tuple[Array, float, int]]:

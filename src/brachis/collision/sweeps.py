@@ -17,11 +17,11 @@ from brachis.compiled.lanes import (
     store,
 )
 from brachis.kinematics.forward import FLOATING
-from brachis.spline import cubic_terms
+from brachis.spline import PIECE, cubic_terms
 
 FREE, COLLIDES, UNFINISHED = range(3)
 FINE = 2.0**-6
-FINEST = 2.0**-22  # of a step: a stretch this short that cannot be cleared is a collision
+FINEST = 2.0**-22  # of a piece: a stretch this short that cannot be cleared is a collision
 DEEPEST = 4 * WIDTH * 24
 
 
@@ -31,7 +31,7 @@ def load_poses(world: World, poses: Array, first: int) -> int:
     count = min(WIDTH, len(poses) - first)
     for lane in range(WIDTH):
         row = first + min(lane, count - 1)
-        for d in range(poses.shape[1]):
+        for d in range(len(world.shift)):
             world.scratch.poses[d, lane] = poses[row, d] - world.shift[d]
     return count
 
@@ -66,19 +66,20 @@ def edge_is_free(world: World, a: Array, b: Array, density: Array) -> bool:
 
 
 @kernel
-def new_stretches(pieces: int) -> Array:
+def new_stretches(first: int, last: int) -> Array:
     """The list for `certify`. A row is a stretch's middle and half width; row 0 counts them."""
+    pieces = last - first
     stretches = np.empty((pieces + DEEPEST, 2))
     stretches[0, 0] = pieces
     for piece in range(pieces):
-        stretches[1 + piece, 0], stretches[1 + piece, 1] = piece + 0.5, 0.5
+        stretches[1 + piece, 0], stretches[1 + piece, 1] = first + piece + 0.5, 0.5
     return stretches
 
 
 @inline
 def _widen_quaternions(world: World) -> None:
     """A quaternion shorter than 1 turns further for the same change."""
-    for segment in world.rig.segments:
+    for segment in world.model.segments:
         if segment["kind"] == FLOATING:
             square, slack = spread(0.0), spread(0.0)
             for d in range(segment["coordinate"] + 3, segment["coordinate"] + 7):
@@ -91,9 +92,9 @@ def _widen_quaternions(world: World) -> None:
 
 @kernel
 def certify(
-    world: World, poses: Array, slopes: Array, stretches: Array, batches: int
+    world: World, pieces: Array, points: Array, stretches: Array, batches: int
 ) -> tuple[int, float]:
-    """Prove a cubic curve free of collision, or find the place, in steps, where it is not.
+    """Prove a spline free of collision, or find the place, in pieces, where it is not.
 
     Within h of a stretch's middle, a coordinate strays at most |q′|h + |q″|h²/2 + |q‴|h³/6. The
     levers turn that into a distance for each link and pair of links. A stretch is clear if its
@@ -112,8 +113,8 @@ def certify(
             taken[lane, 0], taken[lane, 1] = middle, h
             piece = int(middle)
             u = middle - piece
-            for d in range(poses.shape[1]):
-                value, slope, square, cubic = cubic_terms(poses, slopes, piece, d)
+            for d in range(len(world.shift)):
+                value, slope, square, cubic = cubic_terms(pieces, points, piece, d)
                 value += u * (slope + u * (square + u * cubic)) - world.shift[d]
                 slope, square = slope + u * (2 * square + 3 * u * cubic), square + 3 * u * cubic
                 stray = h * (abs(slope) + h * (abs(square) + h * abs(cubic)))
@@ -141,8 +142,9 @@ def certify(
 @kernel
 def edge_is_proven(world: World, a: Array, b: Array) -> bool:
     """Whether a modest effort proves the straight edge free."""
-    poses, slopes = np.empty((2, len(a))), np.empty((2, len(a)))
+    pieces, points = np.zeros(1, PIECE), np.zeros((4, len(a)))
+    pieces[0]["blend"][1, 1] = 1.0  # a straight piece, from the first control point to the second
     for d in range(len(a)):
-        poses[0, d], poses[1, d] = a[d], b[d]
-        slopes[0, d] = slopes[1, d] = b[d] - a[d]
-    return certify(world, poses, slopes, new_stretches(integer(1)), integer(64))[0] == FREE
+        points[0, d], points[1, d] = a[d], b[d]
+    stretches = new_stretches(integer(0), integer(1))
+    return certify(world, pieces, points, stretches, integer(64))[0] == FREE

@@ -1,7 +1,10 @@
 """A deadline that compiling does not count against."""
 
+import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from numba.core import event
@@ -32,6 +35,10 @@ class _Stopwatch(event.Listener):
 event.register("numba:compiler_lock", _Stopwatch())
 
 
+class TimeUpError(Exception):
+    """Unwinds whatever is under way when a deadline passes."""
+
+
 class Deadline:
     """A moment `seconds` of working time from now."""
 
@@ -44,3 +51,22 @@ class Deadline:
 
     def passed(self) -> bool:
         return self.left() <= 0
+
+    def check(self) -> None:
+        now = time.perf_counter()
+        if now >= self._end and now >= self._end + _spent.seconds:
+            raise TimeUpError
+
+    @contextmanager
+    def shortened(self, share: float) -> Iterator[None]:
+        """Meanwhile it passes after this share of what is left."""
+        end = self._end
+        self._end -= (1 - share) * self.left() if end < math.inf else 0
+        try:
+            yield
+        finally:
+            self._end = end
+
+    def extend(self, seconds: float) -> None:
+        """Let it pass `seconds` from now."""
+        self._end = time.perf_counter() - _spent.seconds + seconds

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
 from brachis.learning.character.pinning import Hold
+from brachis.learning.motion_model import Inbetween
 from brachis.learning.regression.candidates import Velocities
 from brachis.learning.segment import Knowledge, Segment
 from brachis.learning.spaces import Vectors
@@ -16,25 +16,10 @@ FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they
 SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
 HOLD = 1.0  # seconds, when nothing moves and the model has no tempo
 SAME_TIME = 2.0**-30  # of the duration
+# An end that is asked for at under this share of its windows' speed says nothing of the motion's
+# shape. The planner slows the motion there.
+HALTING = 0.3
 NUDGE = 1e-6  # seconds
-
-
-@dataclass(frozen=True, eq=False)
-class Inbetween:
-    """What `Model.between` returns.
-
-    Attributes:
-        positions: (steps, D), evenly timed.
-        keys: (K, D) as the motion passes through them: bit for bit, or their equivalents.
-        duration: Seconds, as given or inferred.
-        novelty: How far the request lies from the recordings; up to 1 is like them. A model of
-            a given cost has no recordings, and gives 0.
-    """
-
-    positions: Array
-    keys: Array
-    duration: float
-    novelty: float
 
 
 def inbetween(
@@ -46,6 +31,7 @@ def inbetween(
     velocities: Velocities,
     variation: int | None,
     holds: list[Hold],
+    deadline: Deadline,
 ) -> Inbetween:
     """The motion through `keys` (K, D) at fractions `at` (K,), with no kink at any of them."""
     points, shares = known.space.points(keys), np.diff(at)
@@ -63,11 +49,17 @@ def inbetween(
                 None if total is None else total * share,
                 (wanted[k], wanted[k + 1]),
                 random,
+                deadline,
             )
             for k, share in enumerate(shares)
         ]
 
     parts = segments(duration)
+    for end in (0, -1):
+        velocity = wanted[end] if known.settings.correction else None
+        if velocity is not None and _is_halting(velocity, parts[end].slopes()[end]):
+            wanted[end] = None
+            parts = segments(duration)
     if duration is None:
         natural = sum(part.duration for part, still in zip(parts, held, strict=True) if not still)
         tempo = known.library.tempo if known.library else HOLD
@@ -79,6 +71,7 @@ def inbetween(
     positions = np.empty((steps, keys.shape[1]))
     owners = np.searchsorted(at[1:-1], fractions - SAME_TIME)
     for k, part in enumerate(parts):
+        deadline.check()
         asked = ((fractions[owners == k] - at[k]) / shares[k]).clip(0, 1)
         local, rows = _frames(asked, 2 if isinstance(known.space, Vectors) else FEWEST_FRAMES)
         own = [each.within(at[k], shares[k]) for each in holds]
@@ -86,6 +79,10 @@ def inbetween(
         positions[owners == k], passed[k + 1] = poses[rows], poses[-1]
     novelty = max(part.distance for part in parts) / known.settings.familiar
     return Inbetween(positions, passed, duration, novelty)
+
+
+def _is_halting(velocity: Array, own: Array) -> bool:
+    return bool(np.linalg.norm(velocity) < HALTING * np.linalg.norm(own))
 
 
 def _frames(asked: Array, fewest: int) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
 from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
+from brachis.compiled.clock import Deadline
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
 from brachis.learning.character.feet import Feet
@@ -21,7 +22,8 @@ from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.pinning import Hold
 from brachis.learning.character.skeleton_ik import point_links
 from brachis.learning.fermat.cost_field import field_from_arrays
-from brachis.learning.inbetween import Inbetween, inbetween
+from brachis.learning.inbetween import inbetween
+from brachis.learning.motion_model import Inbetween, MotionModel, Pin
 from brachis.learning.regression.library import Library
 from brachis.learning.regression.settings import Settings
 from brachis.learning.segment import Knowledge
@@ -42,7 +44,7 @@ VERSION = 1
 MOST_STEPS = 10_000_000
 
 
-class Model:
+class Model(MotionModel):
     """A cost of moving and, if it came from `learn`, the recordings' own way of moving.
 
     Make one with `learn`, `Model.from_cost` or `Model.load`.
@@ -90,6 +92,10 @@ class Model:
         """The cost: over poses, or for skeletons and markers over points seen from one place."""
         return self.known.field
 
+    @property
+    def is_geodesic(self) -> bool:
+        return not self.known.settings.correction and bool(self.known.settings.geodesic)
+
     def between(
         self,
         keys: ArrayLike,
@@ -99,24 +105,9 @@ class Model:
         duration: float | None = None,
         velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
         variation: int | None = None,
-        pins: Iterable[tuple[str, ArrayLike | None, tuple[float, float]]] = (),
+        pins: Iterable[Pin] = (),
+        deadline: Deadline | None = None,
     ) -> Inbetween:
-        """The model's motion through key poses, which `plan` starts from and stays close to.
-
-        It begins on the first key, bit for bit. Where a later key's Euler angles or quaternion
-        are a wrap or a flip away from the motion's, it passes through their equivalent.
-
-        Args:
-            keys: (K, D) the start, any poses on the way, and the goal.
-            at: (K,) their fractions of the duration, rising from 0 to 1.
-            steps: How many evenly timed poses to return.
-            duration: Seconds; inferred if not given.
-            velocities: (D,) a second at the start and at the goal, where known.
-            variation: A seed for another plausible motion, instead of the likeliest.
-            pins: A point's name, its place (3,) or None for where it starts, and the first and
-                last fractions of the duration. Skeletons and rigid markers reach for these, to
-                within millimetres, with their feet still planted; other bodies ignore them.
-        """
         size = len(self.names)
         poses = finite(keys, "The key poses of this model", (None, size))
         fractions = finite(at, "at", (len(poses),))
@@ -139,15 +130,14 @@ class Model:
             (first, last),
             None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
             self._holds(pins, poses[0]),
+            deadline or Deadline(np.inf),
         )
 
     def step_costs(self, paths: ArrayLike) -> Array:
-        """The cost's integral over each step (K, T - 1) of paths (K, T, D) that share ends."""
         space = self.known.space
         return self.field.steps(placed(space, space.points(numbers(paths, "paths"))))
 
     def restore(self, poses: ArrayLike) -> Array:
-        """Poses (T, D) with rigid marker groups rigid again, and the ends as they are."""
         return self.known.space.restored(numbers(poses, "poses"))
 
     def save(self, path: PathLike) -> None:
@@ -176,9 +166,7 @@ class Model:
             known = Knowledge(field, space, library, Settings.from_arrays(arrays, sizes))
             return cls(known, tuple(names.tolist()), body, spectrum)
 
-    def _holds(
-        self, pins: Iterable[tuple[str, ArrayLike | None, tuple[float, float]]], start: Array
-    ) -> list[Hold]:
+    def _holds(self, pins: Iterable[Pin], start: Array) -> list[Hold]:
         space, holds = self.known.space, []
         if self.body is None or isinstance(space, Vectors):
             return []

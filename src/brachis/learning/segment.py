@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
 from brachis.curve import Curve
 from brachis.learning.regression.candidates import Velocities, candidates
 from brachis.learning.regression.kriging import Neighbours
@@ -59,7 +60,10 @@ class Segment:
         duration: float | None,
         velocities: Velocities = (None, None),
         random: np.random.Generator | None = None,
+        deadline: Deadline | None = None,
     ) -> None:
+        if deadline:
+            deadline.check()
         self.known, self.ends, self.points = known, ends, points
         self.distance, self.fade = 0.0, np.ones((points.shape[1], 1))
         self.correction: Curve | None = None

@@ -1,31 +1,37 @@
-"""`plan`: first guess, refine, verify."""
+"""`plan`: an initial path, conditioned on every term, timed and verified."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import Array, as_list, finite
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene, check_scene
+from brachis.compiled.clock import TimeUpError
 from brachis.compiled.interrupts import interruptible
-from brachis.errors import InputError
-from brachis.learning.model import Model
-from brachis.planning.ends import checked_ends
-from brachis.planning.feasible import Search
-from brachis.planning.refinement import refine
-from brachis.planning.request import Request
+from brachis.errors import InputError, PlanningError, Reason, warn
+from brachis.learning.motion_model import MotionModel
+from brachis.planning.problem import Problem, Run, checked_problem
+from brachis.planning.refinement import lower_costs
+from brachis.planning.relaxation import adopted, relaxed
 from brachis.planning.result import Plan
 from brachis.planning.robot_state import robot_and_ends
-from brachis.planning.timing import timed
+from brachis.planning.search import Solution, find_path
+from brachis.planning.task import Task
+from brachis.planning.timing import timed, within_duration
 from brachis.solvers.edges import lengths_along
 from brachis.terms.constraint import Constraint
-from brachis.terms.legged import Legged
-from brachis.terms.objective import Cost
+from brachis.terms.costs import Cost
+from brachis.terms.legged.constraints import Legged
+from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
+
+RELAXED_ATTEMPTS, RELAXED_SHARE = 3, 0.4  # of the time limit, so that the real problem keeps most
+EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with the last attempt
 
 
 @interruptible
@@ -33,7 +39,7 @@ def plan(
     start: ArrayLike,
     goal: ArrayLike | Constraint | list[Constraint],
     *,
-    model: Model | None = None,
+    model: MotionModel | None = None,
     body: Body | None = None,
     scene: Scene | None = None,
     constraints: Iterable[Constraint] = (),
@@ -59,7 +65,7 @@ def plan(
         constraints: What must hold.
         costs: Functions from paths (K, T, D) to costs (K, T), whose sum STOMP lowers.
         guess: A path (T, D) to start from.
-        steps: How many evenly timed poses, about 50 by default. There are more if safety needs it.
+        steps: How many evenly timed poses, about 50 by default.
         duration: Seconds. By default the model's, or the least that a robot's limits allow, or 1.
         seed: The same seed gives the same plan, unless `time_limit` cuts the refinement short.
         time_limit: Seconds to search for, not counting compilation.
@@ -70,45 +76,89 @@ def plan(
     Raises:
         PlanningError: With the reason, the culprit and the best attempt.
     """
-    listed = as_list(costs)
-    if not all(map(callable, listed)):
-        raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
-    if isinstance(robot := body or getattr(model, "body", None), Robot):
+    run = Run(seed, time_limit)
+    for name, value, kind in (("body", body, Body), ("model", model, MotionModel)):
+        if value is not None and not isinstance(value, kind):
+            raise InputError(f"{name} must be a {name.title()}, not {value!r}.")
+    if model is None and (link, variation) != (None, None):
+        raise InputError("`link` and `variation` say how to follow a model: pass model=.")
+    body = body or (model.body if model and link is None else None)
+    if isinstance(body, Robot):
         check_scene(scene)
-        body, start, goal = robot_and_ends(robot, start, goal, scene.joint_values if scene else {})
-    request = Request(
-        start, model, body, constraints, steps, duration, seed, time_limit, link, variation
+        body, start, goal = robot_and_ends(body, start, goal, scene.joint_values if scene else {})
+    if model and link is not None:
+        from brachis.planning.teaching import HandModel
+
+        if body is None:
+            raise InputError(f"To guide the link {link!r}, pass its robot as body=.")
+        model = HandModel(model, body, link)
+    problem = checked_problem(
+        start,
+        goal,
+        model,
+        body,
+        scene,
+        constraints,
+        costs,
+        guess,
+        steps,
+        duration,
+        search,
+        variation,
     )
-    if any(isinstance(constraint, Legged) for constraint in request.constraints):
-        from brachis.planning.legged.planner import plan_legged
-
-        return plan_legged(request, goal, scene, guess, listed)
-    ends = checked_ends(request, goal, scene)
-    given = None if guess is None else _checked_guess(guess, ends.shape[1])
-
-    searching = Search(request, ends, given, with_tree=search)
-    found = searching.run(keep_guess=bool(listed))
-    intent, history = searching.intent, searching.history
-    if listed and len(found.poses) > 2:
-        found, history = refine(intent, found, listed)
-
-    if request.model:
-        cost = request.model.step_costs(found.poses[None]).sum()
-    else:
-        cost = lengths_along(found.poses)[-1]
-    return Plan(
-        timed(intent, found, may_retime=not listed and not request.constraints),
-        float(cost),
-        searching.origin,
-        tuple(history),
-        intent.novelty,
-    )
+    task = None
+    try:
+        task = _task(problem, run)
+        solution = _solve(task)
+    except TimeUpError:
+        raise _out_of_time(problem, run, task) from None
+    assert solution
+    (reference, path, _), trajectory = solution.found, timed(task, solution)
+    poses, learned = trajectory.positions, reference.learned
+    if len(poses) < len(path.basis.knots) or (model and model.is_geodesic and problem.constraints):
+        poses = problem.body.normalised(path.at(path.basis.moments(3)))
+    cost = model.step_costs(poses[None]).sum() if model else lengths_along(poses)[-1]
+    novelty = learned.novelty if learned else None
+    if learned and learned.caveat:
+        warn(learned.caveat)
+    return Plan(trajectory, float(cost), solution.origin, solution.history, novelty)
 
 
-def _checked_guess(guess: ArrayLike | Trajectory, size: int) -> Array:
-    if isinstance(guess, Trajectory):
-        guess = guess.at(np.linspace(guess.times[0], guess.times[-1], len(guess)))
-    path = finite(guess, "guess", (None, size))
-    if len(path) < 2:
-        raise InputError("guess needs at least two poses.")
-    return path
+def _task(problem: Problem, run: Run) -> Task:
+    if any(isinstance(constraint, Legged) for constraint in problem.constraints):
+        from brachis.planning.legged.task import LeggedTask
+
+        return LeggedTask(problem, run)
+    return Task(problem, run)
+
+
+def _solve(task: Task, attempts: int | None = None) -> Solution | None:
+    problem, run = task.problem, task.run
+    if attempts is None and (simpler := relaxed(task)):
+        rough, state = None, run.state.copy()
+        with suppress(PlanningError, TimeUpError), run.deadline.shortened(RELAXED_SHARE):
+            rough = _solve(_task(simpler, run), RELAXED_ATTEMPTS)
+        run.state[:], run.latest = state, None
+        if rough and (solution := adopted(task, rough)):
+            return within_duration(task, solution)
+    if not (solution := find_path(task, attempts)):
+        return None
+    solution = within_duration(task, solution)
+    if problem.costs or (problem.model and problem.model.is_geodesic):
+        limits = task.rate_limits() if problem.duration and not task.is_local else []
+        solution = lower_costs(task, solution, [*limits, *task.terms()])
+    return solution
+
+
+def _out_of_time(problem: Problem, run: Run, task: Task | None) -> PlanningError:
+    message = f"No plan was found in {run.deadline.seconds:g} s."
+    if task is None or run.latest is None:
+        return PlanningError(f"{message} Raise time_limit.")
+    path, known = run.latest
+    run.deadline.extend(EXPLAINING)
+    with suppress(TimeUpError):
+        known = known or [*islice(filter(None, (term.check(path) for term in task.terms())), 1)]
+    violation = known[0] if known else Violation("it could not be proven safe", 0.5)
+    message += f" In the best attempt, {violation.message} at {violation.time:.2f} of its duration."
+    attempt = problem.trajectory(path, path.duration, min(problem.steps, 200))
+    return violation.error(message, Reason.OUT_OF_TIME, attempt)

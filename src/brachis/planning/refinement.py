@@ -1,66 +1,146 @@
-"""Lowering the user's costs by STOMP, from one verified path to the next."""
+"""Lowering costs by STOMP, from one verified path to the next."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.model import Model
-from brachis.planning.intent import Intent
-from brachis.planning.timing import least_duration
-from brachis.planning.verification import Verified, verify
-from brachis.solvers.descent import descend, sensitive_coordinates
+from brachis.compiled.clock import TimeUpError
+from brachis.planning.optimiser import finish, optimise
+from brachis.planning.reference import smoothness
+from brachis.planning.search import Solution
+from brachis.planning.task import Task
+from brachis.solvers.descent import descend, near_manifold, sensitive_coordinates
 from brachis.solvers.stomp import Stomp
-from brachis.terms.objective import Cost, excess_over, penetration_cost, user_cost
+from brachis.spline import Basis, Path, even_moments
+from brachis.terms.collision import Collision
+from brachis.terms.costs import SampledCost, excess_over
+from brachis.terms.term import Term
 
 SAMPLES = 15
 SPREAD = 0.15  # of the path's extent
-MANY_COORDINATES = 16
-PADDING = 0.003
+MANY_COORDINATES = 16  # beyond which it pays to find out which of them the costs read
+PADDING = 0.003  # metres from an obstacle within which samples are steered away
+PROBES_A_PIECE = 4  # at which a learned cost is taken, so that a path cannot step over a wall
+SAME_COST = 1.02
+LOCAL_ITERATIONS, LOCAL_SHARES = 60, (1.0, 0.5, 0.2)
+
+Steps: TypeAlias = Iterator[tuple[Solution, float]]
 
 
-def refine(intent: Intent, found: Verified, costs: Sequence[Cost]) -> tuple[Verified, list[float]]:
-    """A verified path that costs no more than `found`, and the cost at each iteration."""
-    request, path = intent.request, found.poses
-    mean, seconds = intent.mean(len(path)), request.duration
-    users = user_cost(costs)
-    terms = []
-    if request.model:
-        terms.append(excess_over(request.model.step_costs, mean))
-    if request.surroundings:
-        depth = penetration_cost(request.surroundings, PADDING)
-        weight, allowed = np.abs(users(path[None])).sum() / PADDING, depth(path[None])
-        terms.append(lambda paths: weight * (depth(paths) - allowed).clip(0))
+def lower_costs(task: Task, solution: Solution, terms: list[Term]) -> Solution:
+    """A verified path that costs no more than `solution`'s, under `terms`."""
+    problem, deadline, (reference, path, _) = task.problem, task.run.deadline, solution.found
+    moments, model, history = even_moments(problem.steps), problem.model, list[float]()
+    names = (getattr(cost, "__name__", type(cost).__name__) for cost in problem.costs)
+    users = [
+        SampledCost(cost, f"costs[{index}] ({name})", path, moments, deadline)
+        for index, (cost, name) in enumerate(zip(problem.costs, names, strict=True))
+    ]
+    with suppress(TimeUpError):
+        objective: list[Term] = [*users]
+        if model and reference.learned:
+            probes = path.basis.moments(PROBES_A_PIECE) if model.is_geodesic else moments
+            shape = (
+                Path.through(reference.learned.positions) if model.is_geodesic else reference.mean
+            )
+            least, now = model.step_costs(np.array([shape.at(probes), path.at(probes)])).sum(axis=1)
+            if not users and now <= SAME_COST * least:
+                return solution
+            learned = excess_over(model.step_costs, least)
+            objective.append(SampledCost(learned, "the model's cost", path, probes, deadline))
+        size = sum(np.abs(term.costs(path.basis, path.points[None])).sum() for term in objective)
+        objective += [
+            _Nearer(term, path, size) for term in task.collisions() if isinstance(term, Collision)
+        ]
+        explored = reference
+        if task.is_local:  # its own prior is too stiff to wander far
+            stiffness = smoothness(path.points.shape[1], None, False)
+            explored = reference.on(reference.layout._replace(stiffness=stiffness))
+        manifold = task.manifold.manifold if task.manifold and task.constrained else None
+        spread = _spread(task, path, users)
+        stomp = Stomp(objective, explored.prior, manifold, spread, SAMPLES, task.run.state)
+        lower = _lower_then_restore if task.is_local else _lower_verified
+        for best, cost in lower(task, solution, stomp, terms):
+            solution = best
+            history.append(cost)
+    return solution._replace(history=tuple(history))
 
-    extent = float(np.linalg.norm(np.ptp(path, axis=0))) or 1.0
-    moving = np.ones(path.shape[1], bool)
-    if path.shape[1] > MANY_COORDINATES:
-        felt = sensitive_coordinates(users, path, SPREAD * extent)
+
+def _lower_verified(task: Task, solution: Solution, stomp: Stomp, terms: list[Term]) -> Steps:
+    """Each step that is taken is verified."""
+    (reference, path, _), model = solution.found, task.problem.model
+    moments = even_moments(reference.layout.pieces + 1)
+
+    def accept(points: Array) -> Array | None:
+        moved = path.with_points(
+            np.where(reference.prior.loose, points.clip(*task.poses.ranges), points)
+        )
+        if model and (rigid := model.restore(poses := moved.at(moments))) is not poses:
+            moved = reference.conditioned(Path.through(rigid, path.duration))
+        if task.problem.body.unit_quaternions:
+            moved = reference.conditioned(
+                moved.with_points(
+                    moved.basis.fit(lambda at: task.problem.body.normalised(moved.at(at)))
+                )
+            )
+        found = finish(task, reference, moved, terms, 0)
+        return None if found.violations else found.path.points
+
+    for points, cost in descend(stomp, path.points, reference.mean.points, accept):
+        yield solution._replace(found=solution.found._replace(path=path.with_points(points))), cost
+
+
+def _lower_then_restore(task: Task, solution: Solution, stomp: Stomp, terms: list[Term]) -> Steps:
+    """No sample is balanced by chance. So STOMP shapes a mean, and the SQP then follows it."""
+    reference, path, _ = solution.found
+    lower, upper = (
+        np.pad(r, (0, path.points.shape[1] - path.size), constant_values=side * np.inf)
+        for r, side in zip(task.poses.ranges, (-1, 1), strict=True)
+    )
+
+    def accept(points: Array) -> Array | None:
+        return near_manifold(stomp, path.points, points.clip(lower, upper))
+
+    steps = descend(stomp, path.points, path.points, accept)
+    points, first = next(steps)
+    yield solution, first
+    for points, _ in islice(steps, LOCAL_ITERATIONS):  # noqa: B007
+        task.run.deadline.check()
+    for share in LOCAL_SHARES:
+        mean = reference.conditioned(path.with_points(path.points + share * (points - path.points)))
+        found = optimise(task, reference._replace(mean=mean), path, task.terms())
+        if (
+            not found.violations
+            and (cost := float(stomp.costs(found.path.points[None]).sum())) < first
+        ):
+            yield solution._replace(found=found), cost
+            return
+
+
+def _spread(task: Task, path: Path, users: list[SampledCost]) -> Array:
+    """(X,): noise goes only to the coordinates that the costs read."""
+    poses, mobility = path.at(even_moments(task.problem.steps)), task.problem.body.mobility
+    extent, moving = float(np.linalg.norm(np.ptp(poses, axis=0))) or 1.0, np.ones(path.size, bool)
+    if users and path.size > MANY_COORDINATES:
+        felt = sensitive_coordinates([user.of_poses for user in users], poses, SPREAD * extent)
         moving = felt if felt.any() else moving
-    spread = (
-        moving
-        * np.sqrt(request.mobility / request.mobility[moving].max())
-        * (SPREAD * extent / np.sqrt(moving.sum()))
-    )
-    stomp = Stomp(
-        lambda paths: sum((term(paths) for term in terms), users(paths)),
-        intent.conditioner(len(path)),
-        spread,
-        SAMPLES,
-        request.state,
-    )
+    spread = moving * (SPREAD * extent / np.sqrt(moving.sum()))
+    spread *= 1 if mobility is None else np.sqrt(mobility / mobility[moving].max())
+    return np.pad(spread, (0, path.points.shape[1] - path.size))
 
-    def accept(poses: Array) -> Verified | None:
-        if request.robot:
-            poses = poses.clip(*request.limits)
-        elif isinstance(request.model, Model):
-            poses = request.model.restore(poses)
-        checked = verify(intent, poses)
-        if not isinstance(checked, Verified):
-            return None
-        too_fast = request.robot and seconds and least_duration(request.robot, checked)[0] > seconds
-        return None if too_fast else checked
 
-    return descend(stomp, found, mean, accept, request.deadline, faithful=request.model is not None)
+class _Nearer(Term):
+    """A cost of `size` for each PADDING by which a path comes nearer to things than `path` does."""
+
+    def __init__(self, collision: Collision, path: Path, size: float) -> None:
+        self.collision, self.size, collision.padding = collision, size, PADDING
+        self.allowed = collision.costs(path.basis, path.points[None])
+
+    def costs(self, basis: Basis, points: Array) -> Array:
+        return self.size / PADDING * (self.collision.costs(basis, points) - self.allowed).clip(0)

@@ -2,78 +2,114 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from brachis.arrays import Array
-from brachis.bodies.robot import Robot
+from brachis.arrays import Array, numbers
+from brachis.bodies.body import Body
 from brachis.compiled.clock import Deadline
-from brachis.errors import InputError
+from brachis.errors import InputError, Reason
 from brachis.kinematics.euler import steady_signs
-from brachis.learning.inbetween import Inbetween
-from brachis.learning.model import Model
-from brachis.solvers.band import band
-from brachis.solvers.conditioner import Conditioner
-from brachis.solvers.tightening import Tightener
-from brachis.spline import resample
-from brachis.terms.links import LinkConstraint, Pose, Position
+from brachis.learning.motion_model import Inbetween, MotionModel, Pin
+from brachis.planning.knots import Layout
+from brachis.planning.reference import conditioned_on, smoothness
+from brachis.planning.task import ENDS, KINEMATIC, PLAIN_PIECES, PROJECTED
+from brachis.solvers.sqp import settle
+from brachis.spline import Path, even_moments
+from brachis.terms.equations import Condition
+from brachis.terms.limits import Ranges
+from brachis.terms.links import Pose, Position
 from brachis.terms.manifold import ConstraintSet
+from brachis.terms.poses import PoseConstraints
+from brachis.terms.term import Violation
 
-KNOTS, STEPS_A_TARGET = 49, 3
-# Where the arm cannot follow exactly, it follows within these metres and radians.
-TOLERANCES = (0.0, 0.02, 0.1, 0.3)
+TARGETS_A_KEY = 16
+SIGMA = 3e-4  # a target gives way, so where the arm cannot follow it comes as near as it can
+CLOSE, ASTRAY = 0.02, 0.3  # metres or radians from the hand's motion: worth a warning; an error
 
 
-class HandModel:
-    """What `plan` needs of a model, in joint space, from one of a link's position or pose.
+class HandModel(MotionModel):
+    """A `model` of the position or pose of a body's `link`, in that body's coordinates.
 
-    The model's coordinates are x, y, z in metres in the robot's root frame, and then, if there
-    are seven, a quaternion in the order x, y, z, w.
+    The model's own are x, y, z in metres in the body's root frame, and then, if there are seven,
+    a quaternion in the order x, y, z, w.
     """
 
-    def __init__(self, model: Model, robot: Robot, link: str, deadline: Deadline) -> None:
+    body: Body
+
+    def __init__(self, model: MotionModel, body: Body, link: str) -> None:
         if len(model.names) not in (3, 7):
             raise InputError(
                 f"To guide {link}, a model needs a position (3 coordinates) or a position and a "
                 f"quaternion_xyzw (7). This one has {len(model.names)}."
             )
-        self.model, self.body, self.names = model, robot, robot.names
-        self._link, self._index, self._deadline = link, robot.tree.index(link), deadline
+        self.model, self.body, self.names = model, body, body.names
+        self._link, self._index = link, body.tree.index(link)
 
     def between(
-        self, keys: Array, at: Array, *, steps: int, velocities: Any, **options: Any
+        self,
+        keys: ArrayLike,
+        at: ArrayLike = (0.0, 1.0),
+        *,
+        steps: int = 50,
+        duration: float | None = None,
+        velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+        variation: int | None = None,
+        pins: Iterable[Pin] = (),
+        deadline: Deadline | None = None,
     ) -> Inbetween:
-        """The joint motion nearest to straight lines through `keys` that traces the learned one."""
-        learned = self.model.between(self._hand(keys), at, steps=KNOTS, **options)
-        moments = np.linspace(0, 1, KNOTS)
-        straight = np.column_stack([np.interp(moments, at, column) for column in keys.T])
-        limits = self.body.lower.copy(), self.body.upper.copy()
-        for tolerance in TOLERANCES:
-            targets = [
-                self._target(learned.positions[step], moments[step], tolerance)
-                for step in range(1, KNOTS - 1)
-                if step % STEPS_A_TARGET == 0 or step in (1, KNOTS - 2)
-            ]
-            tracing = ConstraintSet(targets, self.body, self.names, keys[0], limits)
-            tightener = Tightener(
-                straight,
-                band(KNOTS, tuple(((m, m), 0) for m in at[1:-1])),
-                limits,
-                None,
-                Conditioner(KNOTS, None, tracing, False),
-                mobility=np.ones(len(self.names)),
-                caution=1.0,
+        """The smoothest motion through `keys` whose link traces the learned one."""
+        poses, fractions, deadline = (
+            numbers(keys, "keys"),
+            numbers(at, "at"),
+            deadline or Deadline(np.inf),
+        )
+        moments = even_moments(TARGETS_A_KEY * (len(poses) - 1) + 1)
+        options = {"duration": duration, "variation": variation, "deadline": deadline}
+        learned = self.model.between(self._hand(poses), at, steps=len(moments), **options)  # type: ignore[arg-type]
+        targets = [
+            (Pose if len(hand) == 7 else Position)(
+                self._link, *np.split(hand, [3])[: len(hand) // 3], at=moment
             )
-            path = straight.copy()
-            if tightener.tighten(path, self._deadline):
-                break
-        return replace(learned, positions=resample(path, steps, False), keys=keys)
+            for hand, moment in zip(learned.positions[1:-1], moments[1:-1].tolist(), strict=True)
+        ]
+        tracing = ConstraintSet(targets, self.body, poses[0], None, deadline)
+        size, order = len(self.names), [0, -1, *range(1, len(poses) - 1)]
+        conditions = [Condition("a key", fractions[k], fractions[k], 0, poses[k]) for k in order]
+        layout = Layout(
+            max(PLAIN_PIECES, len(moments) - 1), fractions[1:-1], smoothness(size, None, False)
+        )
+        mean, prior, *_ = conditioned_on(Path.through(poses[[0, -1]]), conditions, (), layout)
+        terms = [
+            Ranges(self.names, *self.body.ranges, ENDS),
+            PoseConstraints(tracing, ENDS, PROJECTED._replace(sigma=SIGMA), deadline),
+        ]
+        levers = np.full(size, 0.3 / np.sqrt(size))
+        path = next(settle(mean, mean, prior, terms, KINEMATIC, levers, deadline))[0]
+        caveat = self._caveat(tracing.violations(path.at(moments), moments)[0], moments)
+        return replace(learned, positions=path.at(even_moments(steps)), keys=poses, caveat=caveat)
 
-    def step_costs(self, paths: Array) -> Array:
-        return self.model.step_costs(self._hand(paths))
+    def step_costs(self, paths: ArrayLike) -> Array:
+        return self.model.step_costs(self._hand(numbers(paths, "paths")))
+
+    def _caveat(self, misses: Array, moments: Array) -> str | None:
+        miss, moment = float(misses.max()), float(moments[misses.argmax()])
+        what = (
+            f"{self._link} cannot follow the learned motion within the arm's reach and limits: at "
+            f"{moment:.2f} of the duration it is {miss:.2g} m or rad off"
+        )
+        if not miss <= ASTRAY:
+            advice = (
+                "Check that the model is in metres in the robot's root frame, or move the ends."
+            )
+            raise Violation(what, moment, miss, self._link).error(
+                f"{what}. {advice}", Reason.UNREACHABLE
+            )
+        return f"{what}." if miss > CLOSE else None
 
     def _hand(self, poses: Array) -> Array:
         """Joint values (..., T, D) to the model's coordinates, with no jumps of sign along T."""
@@ -84,8 +120,3 @@ class HandModel:
         turns = turns.reshape(*frames.shape[:-2], 4)
         turns *= steady_signs(turns)
         return np.concatenate([frames[..., :3, 3], turns], axis=-1)
-
-    def _target(self, hand: Array, moment: float, tolerance: float) -> LinkConstraint:
-        if len(hand) == 3:
-            return Position(self._link, hand, at=moment, tolerance=tolerance)
-        return Pose(self._link, hand[:3], hand[3:], at=moment, tolerance=tolerance)

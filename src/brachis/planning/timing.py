@@ -6,61 +6,89 @@ from dataclasses import replace
 
 import numpy as np
 
-from brachis.bodies.robot import Robot
 from brachis.curve import Curve
-from brachis.errors import PlanningError, Reason
-from brachis.planning.intent import Intent
-from brachis.planning.limits import shortest_step
-from brachis.planning.verification import Verified
-from brachis.spline import spline_slopes
+from brachis.errors import Reason
+from brachis.planning.optimiser import optimise
+from brachis.planning.search import Solution
+from brachis.planning.task import Task
+from brachis.spline import Path, even_moments
 from brachis.trajectory import Trajectory
 
 FINER = 16
+# Rate limits are linear, so the SQP needs no care, but it may need several looks.
+CHECKS, REFINEMENTS = 8, 2
 
 
-def least_duration(robot: Robot, found: Verified) -> tuple[float, int]:
-    """The fewest seconds that keep even steps within the limits, and the joint that binds."""
-    poses, slopes = found
-    limits, last = (robot.velocity_limits, robot.acceleration_limits), len(poses) - 1
-    step, joint = shortest_step(poses, slopes, *limits)
-    if robot.tree.quaternions:  # what runs is the cubic with its quaternions normalised
-        places = np.linspace(0, last, FINER * last + 1)
-        fine = robot.normalised(Curve(places[::FINER], poses, slopes).at(places))
-        fine_step, fine_joint = shortest_step(fine, spline_slopes(fine, False), *limits)
-        step, joint = max((step, joint), (1.01 * FINER * fine_step, fine_joint))
-    return step * last * (1 + 1e-9), joint
+def least_duration(task: Task, path: Path) -> float:
+    """The fewest seconds in which `path`, at an even pace, keeps to the body's rate limits."""
+    body, limits = task.problem.body, task.rate_limits()
+    least = max([limit.least_duration(path) for limit in limits], default=0.0)
+    if body.unit_quaternions:  # what runs is the spline with its quaternions normalised
+        moments = even_moments(FINER * len(path.basis.pieces) + 1)
+        fine = Path.through(body.normalised(path.at(moments)))
+        least = max(least, *(1.01 * limit.least_duration(fine) for limit in limits))
+    return least
 
 
-def timed(intent: Intent, found: Verified, may_retime: bool) -> Trajectory:
-    """`may_retime` says that nothing but the limits depends on when the path is where."""
-    request, last = intent.request, len(found.poses) - 1
-    shortest, joint = least_duration(request.robot, found) if request.robot else (0.0, 0)
-    duration = request.duration or max(intent.duration or 0, shortest) or 1.0
-    times = np.arange(last + 1) / last * duration
-    curve = Curve(times, found.poses, found.slopes * (last / duration))
-    motion = Trajectory(
-        found.poses, times=times, names=request.names, body=request.body, curve=curve
-    )
-    if duration >= shortest:
-        return motion
-    if may_retime and request.robot and not request.robot.tree.quaternions:
-        from brachis.planning.retiming import retime
-
-        fastest = retime(motion)
-        shortest = min(shortest, fastest.duration)
-        if duration >= fastest.duration and fastest.curve and (clock := fastest.curve.clock):
-            slower = duration / fastest.duration
-            curve = replace(
-                fastest.curve,
-                clock=Curve(clock.knots * slower, clock.values, clock.slopes / slower),
-            )
-            poses = curve.at(times)
-            poses[[0, -1]] = found.poses[[0, -1]]
-            return Trajectory(poses, times=times, body=request.body, curve=curve)
-    raise PlanningError(
-        f"The motion found needs {shortest:.3g} s to keep {request.names[joint]} within its "
-        f"velocity and acceleration limits, but the duration is {duration:g} s.",
+def within_duration(task: Task, solution: Solution) -> Solution:
+    """`solution`, changed as little as will keep to the rate limits in a given duration."""
+    problem, (reference, path, _) = task.problem, solution.found
+    if task.is_local or not problem.duration or least_duration(task, path) <= problem.duration:
+        return solution
+    if _retimed(task, path, problem.duration):
+        return solution
+    schedule = task.schedule._replace(gain=0.002, iterations=30)
+    for _ in range(REFINEMENTS):
+        reference = reference._replace(mean=path).on(reference.layout.refined())
+        terms = [*task.rate_limits(), *task.terms()]
+        found = optimise(task, reference, reference.mean, terms, schedule, CHECKS)
+        if not found.violations and least_duration(task, found.path) <= problem.duration:
+            return solution._replace(found=found)
+    least, fastest = least_duration(task, path), _retimed(task, path, np.inf)
+    least = min(least, fastest.duration if fastest else least)
+    hurried = Path(path.basis, path.points, path.size, 0.98 * problem.duration)
+    violation = next(filter(None, (limit.check(hurried) for limit in task.rate_limits())))
+    raise violation.error(
+        f"The motion found needs {least:.3g} s to keep {violation.joint} within its velocity and "
+        f"acceleration limits, but the duration is {problem.duration:g} s.",
         Reason.DURATION_TOO_SHORT,
-        joint=request.names[joint],
-        attempt=motion,
+        problem.trajectory(path, problem.duration),
     )
+
+
+def timed(task: Task, solution: Solution) -> Trajectory:
+    problem, (reference, path, _) = task.problem, solution.found
+    if task.is_local:
+        return problem.trajectory(path, path.duration, max(problem.steps, task.least_steps))
+    least, learned = least_duration(task, path), reference.learned
+    duration = problem.duration or max(learned.duration if learned else 0, least) or 1.0
+    return (duration < least and _retimed(task, path, duration)) or problem.trajectory(
+        path, duration
+    )
+
+
+def _retimed(task: Task, path: Path, duration: float) -> Trajectory | None:
+    """`path` at an uneven pace in `duration` seconds, if that fits and nothing else minds."""
+    from brachis.planning.retiming import retime
+
+    problem = task.problem
+    if (
+        problem.costs
+        or problem.body.unit_quaternions
+        or any(c.span != (0, 1) for c in problem.constraints)
+        or task.conditions
+        or task.dense
+    ):
+        return None
+    fastest = retime(problem.trajectory(path, 1.0))
+    if duration == np.inf:
+        return fastest
+    if duration < fastest.duration or not (fastest.curve and (clock := fastest.curve.clock)):
+        return None
+    slower, times = duration / fastest.duration, even_moments(problem.steps) * duration
+    curve = replace(
+        fastest.curve, clock=Curve(clock.knots * slower, clock.values, clock.slopes / slower)
+    )
+    poses = curve.at(times)
+    poses[[0, -1]] = path.points[[0, -1]]
+    return Trajectory(poses, times=times, body=problem.body, curve=curve)

@@ -2,121 +2,128 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import kernel
-from brachis.compiled.random import normal_pair, uniform
-from brachis.solvers.conditioner import Conditioner
+from brachis.compiled.random import normal_pair
+from brachis.solvers.prior import Prior
+from brachis.terms.projection import project_onto_tangent
+from brachis.terms.residuals import Manifold
+from brachis.terms.term import Term
 
-MODES = 10
 SHARPNESS = 3.0  # the best sample outweighs the present path by e to this power
-SPREADS = (1.0, 0.3, 3.0)
-
-
-@lru_cache(maxsize=16)
-def _modes(steps: int, at_rest: bool) -> tuple[Array, Array]:
-    """The prior's smoothest modes (M, T), and the smoothed fit (M, T) of a change to them.
-
-    With fixed ends, the modes of R are sines, and the kth has a standard deviation of 1/k².
-    """
-    order = np.arange(1, min(MODES, steps - 2) + 1)[:, None]
-    modes = np.sin(np.pi * order * np.linspace(0, 1, steps))
-    modes[:, -1] = 0
-    if at_rest:
-        modes = modes * modes[0]
-    stiffness = np.diag((order[:, 0] / MODES) ** 4 * steps)
-    return modes, np.linalg.solve(modes @ modes.T + stiffness, modes)
+SPREADS = (1.0, 0.3, 3.0)  # samples take these sizes in turn, as the right one is not known
+AVERAGES = 3
 
 
 class Stomp:
-    """The sampling and weighting of one run. `objective` maps paths (K, T, D) to costs (K, T).
+    """The sampling and weighting of one run, on control points (N, X).
 
-    Attributes:
-        spread: (D,), each coordinate's standard deviation at the middle of a typical sample.
+    Args:
+        terms: Those whose costs are summed.
+        manifold: Constraints whose tangent space samples keep to, or None.
+        spread: (X,), each coordinate's greatest standard deviation in a typical sample.
     """
 
     def __init__(
         self,
-        objective: Callable[[Array], Array],
-        conditioner: Conditioner,
+        terms: Sequence[Term],
+        prior: Prior,
+        manifold: Manifold | None,
         spread: Array,
         samples: int,
         state: Array,
     ) -> None:
-        self.objective, self.conditioner, self.spread = objective, conditioner, spread
-        self.samples, self.state = samples, state
-        self._modes, self._fit = _modes(conditioner.steps, conditioner.at_rest)
+        self.terms, self.prior, self.manifold = terms, prior, manifold
+        self.spread, self.samples, self.state = spread, samples, state
 
-    def propose(self, path: Array, costs: Array, boldness: float = 1.0) -> tuple[Array, Array]:
-        """One iteration from `path` (T, D), whose costs are (T,).
+    def costs(self, points: Array) -> Array:
+        """(K, N), for control points (K, N, X)."""
+        first, *others = (term.costs(self.prior.basis, points) for term in self.terms)
+        return sum(others, first)
 
-        Returns changes (K + 3, T, D) that keep to the constraints, and the costs with each: the
+    def propose(self, points: Array, costs: Array, boldness: float = 1.0) -> tuple[Array, Array]:
+        """One iteration from `points`, whose costs are (N,).
+
+        Returns changes (K + 3, N, X) that keep to the constraints, and the costs with each: the
         samples, then three weighted averages of them.
         """
-        changes = _draw(self._modes, self.spread, boldness, self.samples + 3, self.state)
-        samples, averages = changes[:-3], changes[-3:]
-        self.conditioner.flatten(path, samples)
-        sampled = self.objective(path + samples)
-        _average(samples, sampled, costs, self._modes, self._fit, averages)
-        # Weights that vary from step to step take an average off the constraints again.
-        self.conditioner.flatten(path, averages)
-        return changes, np.concatenate([sampled, self.objective(path + averages)])
+        modes, groups = self.prior.modes, self.prior.factors[1]
+        samples = _draw(modes.shapes, groups, boldness * self.spread, self.samples, self.state)
+        samples = self.tangent(points, samples)
+        sampled = self.costs(points + samples)
+        # Weights that vary along the path take an average off the constraints again.
+        averages = self.tangent(points, _average(samples, sampled, costs, *modes[:2], groups))
+        changes = np.concatenate([samples, averages])
+        return changes, np.concatenate([sampled, self.costs(points + averages)])
+
+    def tangent(self, points: Array, changes: Array) -> Array:
+        """`changes` (K, N, X) of the prior's, less what would take `points` off the constraints."""
+        if self.manifold is None:
+            return self.prior.project(changes, dense_only=True)
+        project_onto_tangent(self.manifold, points, self.prior.basis.centres, changes)
+        return self.prior.project(changes)
 
 
 @kernel
-def _add_modes(modes: Array, weights: Array, change: Array) -> None:
-    for t in range(len(change)):
-        for m in range(len(modes)):
-            for d in range(change.shape[1]):
-                change[t, d] += modes[m, t] * weights[m, d]
+def _add_modes(modes: Array, groups: Array, amounts: Array, change: Array) -> None:
+    own = np.empty(len(groups))
+    for group in range(len(modes)):
+        for m in range(modes.shape[1]):
+            for d in range(len(groups)):
+                own[d] = amounts[m, d] if groups[d] == group else 0.0
+            for i in range(len(change)):
+                for d in range(len(groups)):
+                    change[i, d] += modes[group, m, i] * own[d]
 
 
 @kernel
-def _draw(modes: Array, spread: Array, boldness: float, count: int, state: Array) -> Array:
-    """Changes (count, T, D), the last three left at zero. They mix sizes, and broad with local."""
+def _draw(modes: Array, groups: Array, spread: Array, count: int, state: Array) -> Array:
+    """Changes (count, N, X) from the prior's leading modes."""
     size = len(spread)
-    changes, weights = np.zeros((count, modes.shape[1], size)), np.empty((len(modes), size + 1))
-    for sample in range(count - 3):
-        flatness = 16 * uniform(state) ** 2
-        for m in range(len(modes)):
-            deviation = (
-                SPREADS[sample % 3] * boldness * (1 + flatness) ** 0.75 / ((m + 1) ** 2 + flatness)
-            )
+    changes, amounts = np.zeros((count, modes.shape[2], size)), np.empty((modes.shape[1], size + 1))
+    for sample in range(count):
+        for m in range(len(amounts)):
             for d in range(0, size, 2):
                 idle = spread[d] == 0 == spread[min(d + 1, size - 1)]
-                weights[m, d], weights[m, d + 1] = (0.0, 0.0) if idle else normal_pair(state)
+                amounts[m, d], amounts[m, d + 1] = (0.0, 0.0) if idle else normal_pair(state)
             for d in range(size):
-                weights[m, d] *= deviation * spread[d]
-        _add_modes(modes, weights, changes[sample])
+                amounts[m, d] *= SPREADS[sample % 3] * spread[d]
+        _add_modes(modes, groups, amounts, changes[sample])
     return changes
 
 
 @kernel
 def _average(
-    samples: Array, sampled: Array, costs: Array, modes: Array, fit: Array, out: Array
-) -> None:
-    """Fill `out` (3, T, D): samples weighted step by step, twice that, and weighted as wholes."""
-    count, steps, size = samples.shape
-    fitted, totals, weights = np.zeros((len(modes), size)), np.zeros(count), np.empty(count)
-    for t in range(steps):
-        _soften(sampled[:, t], costs[t], weights)
-        for k in range(count):
-            totals[k] += sampled[k, t] - costs[t]
-            for m in range(len(modes) if weights[k] > 1e-3 else 0):
-                for d in range(size):
-                    fitted[m, d] += fit[m, t] * weights[k] * samples[k, t, d]
-    _add_modes(modes, fitted, out[0])
-    _soften(totals, 0.0, weights)
-    for t in range(steps):
+    samples: Array, sampled: Array, costs: Array, modes: Array, fit: Array, groups: Array
+) -> Array:
+    """(3, N, X): samples weighted by point and smoothed, twice that, and weighted as wholes."""
+    count, points, size = samples.shape
+    out, amounts = np.zeros((AVERAGES, points, size)), np.zeros((modes.shape[1], size))
+    totals, weights, mixed = np.zeros(count), np.empty(count), np.empty(size)
+    for i in range(points):
+        _soften(sampled[:, i], costs[i], weights)
         for d in range(size):
-            out[1, t, d] = 2 * out[0, t, d]
+            mixed[d] = 0.0
+        for k in range(count):
+            totals[k] += sampled[k, i] - costs[i]
+            for d in range(size):
+                mixed[d] += weights[k] * samples[k, i, d]
+        for m in range(len(amounts)):
+            for d in range(size):
+                amounts[m, d] += fit[groups[d], m, i] * mixed[d]
+    _add_modes(modes, groups, amounts, out[0])
+    _soften(totals, 0.0, weights)
+    for i in range(points):
+        for d in range(size):
+            out[1, i, d] = 2 * out[0, i, d]
         for k in range(count):
             for d in range(size):
-                out[2, t, d] += weights[k] * samples[k, t, d]
+                out[2, i, d] += weights[k] * samples[k, i, d]
+    return out
 
 
 @kernel

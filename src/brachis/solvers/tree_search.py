@@ -10,7 +10,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.collide import World
 from brachis.collision.sweeps import edge_is_proven
-from brachis.compiled.clock import Deadline
+from brachis.compiled.clock import Deadline, TimeUpError
 from brachis.compiled.jit import inline, integer, kernel
 from brachis.compiled.lanes import WIDTH, first_lane, load, lowest, spread, store, where
 from brachis.compiled.random import uniform
@@ -49,7 +49,7 @@ def search(
     deadline: Deadline,
     most_rounds: int,
 ) -> Array | None:
-    """A polyline (N, D) from `ends[0]` to any other of `ends`, unless time or rounds run out."""
+    """A polyline (N, D) from `ends[0]` to any other of `ends`, unless the rounds run out."""
     if math.dist(ends[0].tolist(), ends[1].tolist()) < SAME_POSE:
         return ends[:2]
     size, capacity = ends.shape[1], FIRST_CAPACITY + len(ends) // WIDTH * WIDTH
@@ -59,9 +59,11 @@ def search(
         np.empty((2, capacity), np.int64),
         np.zeros(3, np.int64),
     )
-    cheap = manifold is None and not edges.proven and len(world.rig.spheres) * size < 5000
+    cheap = manifold is None and not edges.proven and len(world.model.spheres) * size < 5000
     rounds = 1024 if cheap else 4
-    while (left := deadline.left()) > 0 and forest.counts[ROUNDS] < most_rounds:
+    while forest.counts[ROUNDS] < most_rounds:
+        if (left := deadline.left()) <= 0:
+            raise TimeUpError
         # Slices only pause the search, so their length does not change its result.
         until = int(min(forest.counts[ROUNDS] + rounds, most_rounds))
         if len(path := _grow(world, manifold, edges, ends, forest, state, until)):

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
+from typing import TYPE_CHECKING
 
 from brachis.arrays import finite
 from brachis.errors import InputError
+
+if TYPE_CHECKING:
+    from brachis.bodies.body import Body
+    from brachis.terms.term import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,10 @@ class Constraint:
                 raise InputError(
                     f"{kind}: `during` is two rising fractions of the duration, not {self.during}."
                 )
+
+    def term(self, body: Body, duration: float | None) -> Term | None:
+        """A new term that imposes it, unless it joins the planner's equations or manifold."""
+        return None
 
     @property
     def span(self) -> tuple[float, float]:

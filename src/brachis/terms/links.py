@@ -34,12 +34,11 @@ class LinkConstraint(Constraint, ABC):
     offset: ArrayLike = ORIGIN
     tolerance: float = 0.0
 
-    def blocks(self, tree: KinematicTree, start: Array) -> list[Block]:
-        """The rows that this adds to a manifold."""
+    def blocks(self, tree: KinematicTree, frames: Array) -> list[Block]:
+        """The rows that this adds to a manifold. `frames` (L, 4, 4) are the start's."""
         link = tree.index(self.link)
         base = -1 if self.relative_to is None else tree.index(self.relative_to)
         local = frame_along((0, 0, 1), finite(self.offset, f"{self.label}: offset", (3,)))
-        frames = tree.frames(start)
         initial = frames[link] @ local
         if base >= 0:
             initial = np.linalg.solve(frames[base], initial)

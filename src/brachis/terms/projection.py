@@ -5,7 +5,6 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.compiled.cholesky import factor_row, inner_product, solve_factored
 from brachis.compiled.jit import NO, YES, inline, inner, kernel
-from brachis.spline import spline_at
 from brachis.terms.residuals import Manifold, linearise
 
 EXACT = 1e-10
@@ -26,6 +25,27 @@ def _worst(manifold: Manifold, count: int) -> tuple[float, int]:
         if not np.sqrt(square) - row["tolerance"] <= worst:
             worst, culprit = np.sqrt(square) - row["tolerance"], row["block"]
     return worst, culprit
+
+
+@inline
+def _merge_tolerances(manifold: Manifold, count: int) -> int:
+    """Replace the rows of each block with a tolerance by one for their norm, and count anew."""
+    rows, gradients, kept, row = manifold.rows, manifold.gradients, 0, 0
+    while row < count:
+        block, tolerance = rows[row]["block"], rows[row]["tolerance"]
+        end = row + (manifold.blocks[block]["count"] if tolerance > 0 else 1)
+        square = 0.0
+        for k in range(row, end):
+            square += rows[k]["error"] ** 2
+        error = max(np.sqrt(square), 1e-300) if tolerance > 0 else rows[row]["error"]
+        for d in range(gradients.shape[1] if tolerance > 0 or kept < row else 0):
+            total = 0.0
+            for k in range(row, end):
+                total += gradients[k, d] * (rows[k]["error"] / error if tolerance > 0 else 1.0)
+            gradients[kept, d] = total
+        rows[kept]["error"], rows[kept]["tolerance"], rows[kept]["block"] = error, tolerance, block
+        kept, row = kept + 1, end
+    return kept
 
 
 @inner
@@ -66,7 +86,7 @@ def project(manifold: Manifold, pose: Array, moment: float, precision: float, wo
     for _ in range(MOST_NEWTON_STEPS):
         for d in range(len(pose)):
             pose[d] = min(max(pose[d], lower[d]), upper[d])
-        count = linearise(manifold, pose, moment, YES)
+        count = _merge_tolerances(manifold, linearise(manifold, pose, moment, YES))
         worst = _worst(manifold, count)[0]
         if worst <= precision:
             return True
@@ -95,22 +115,32 @@ def project(manifold: Manifold, pose: Array, moment: float, precision: float, wo
 
 
 @kernel
-def project_poses(manifold: Manifold, poses: Array, moments: Array) -> Array:
-    """Project each of `poses` (N, D) in place, at its moment. Returns (N,), which arrived."""
-    work = np.empty(workspace_shape(manifold))
-    arrived = np.empty(len(poses), np.bool_)
+def project_poses(manifold: Manifold, poses: Array, moments: Array, frozen: Array) -> Array:
+    """Project each of `poses` (N, D) in place, at its moment. Returns (N,), which arrived.
+
+    Coordinates that are `frozen` (N or 0, D) stay as they are.
+    """
+    work, arrived = np.empty(workspace_shape(manifold)), np.empty(len(poses), np.bool_)
+    lower, upper = manifold.lower, manifold.upper
+    limits = lower.copy(), upper.copy()
     for index in range(len(poses)):
-        arrived[index] = project(manifold, poses[index], moments[index], EXACT, work)
+        pose = poses[index]
+        for d in range(len(pose) if len(frozen) else 0):
+            if frozen[index, d]:
+                lower[d] = upper[d] = pose[d]
+        arrived[index] = project(manifold, pose, moments[index], EXACT, work)
+        for d in range(len(pose)):
+            lower[d], upper[d] = limits[0][d], limits[1][d]
     return arrived
 
 
 @kernel
-def flatten_onto_tangent(manifold: Manifold, path: Array, changes: Array) -> None:
+def project_onto_tangent(manifold: Manifold, path: Array, moments: Array, changes: Array) -> None:
     """Take from `changes` (K, T, D) what would, to first order, move `path` off the manifold."""
     work = np.empty(workspace_shape(manifold))
-    gradients, weights, size = manifold.gradients, work[-1], path.shape[1]
+    gradients, weights, size = manifold.gradients, work[-1], len(manifold.lower)
     for step in range(1, len(path) - 1):
-        count = linearise(manifold, path[step], step / (len(path) - 1), YES)
+        count = linearise(manifold, path[step, :size], moments[step], YES)
         for index in range(count):
             if manifold.rows[index]["tolerance"] > 0:
                 _drop_row(gradients, index)
@@ -126,19 +156,12 @@ def flatten_onto_tangent(manifold: Manifold, path: Array, changes: Array) -> Non
 
 
 @kernel
-def worst_violation(
-    manifold: Manifold, poses: Array, slopes: Array, moments: Array
-) -> tuple[float, int, float]:
-    """The largest violation at these moments of a cubic curve, its block, and its moment."""
-    pose = np.empty(poses.shape[1])
-    worst = (0.0, -1, 0.0)
-    for moment in moments:
-        for d in range(len(pose)):
-            pose[d] = spline_at(poses, slopes, moment * (len(poses) - 1), d)
-        violation, block = _worst(manifold, linearise(manifold, pose, moment, NO))
-        if not violation <= worst[0]:
-            worst = (violation, block, moment)
-    return worst
+def violations(manifold: Manifold, poses: Array, moments: Array) -> tuple[Array, Array]:
+    """For each of `poses` (N, D) at its moment: the largest violation (N,), and its block (N,)."""
+    amounts, blocks = np.empty(len(poses)), np.empty(len(poses), np.int64)
+    for i in range(len(poses)):
+        amounts[i], blocks[i] = _worst(manifold, linearise(manifold, poses[i], moments[i], NO))
+    return amounts, blocks
 
 
 def rows_at(manifold: Manifold, pose: Array, moment: float) -> tuple[Array, Array]:

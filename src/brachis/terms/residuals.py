@@ -20,7 +20,7 @@ from brachis.compiled.vectors import (
 from brachis.kinematics.forward import add_jacobian, place
 
 OFFSET, AXIS, ROTATION, COORDINATE, FUNCTION = range(5)
-SAME_MOMENT = 1e-9
+SAME_MOMENT = 1e-12
 
 
 class Block(NamedTuple):
@@ -57,6 +57,7 @@ ROW = np.dtype([("error", "f8"), ("tolerance", "f8"), ("block", "i8")])
 class Manifold(NamedTuple):
     """Blocks on a tree, with limits, and working memory for one plan.
 
+    The first `lasting` blocks hold over intervals, and the rest at single moments, in order.
     `linearise` fills `rows` and `gradients`. A FUNCTION block's function reads `pose`, and fills
     the first rows of `given`: the Jacobian, with the values as its last column. It may leave out
     the Jacobian if the number after the pose is zero.
@@ -64,6 +65,7 @@ class Manifold(NamedTuple):
 
     links: Array
     blocks: Array
+    lasting: int
     lower: Array
     upper: Array
     rows: Array
@@ -123,28 +125,20 @@ def _link_rows(manifold: Manifold, block: Any, pose: Array, row: int, size: int)
             manifold.gradients[row + axis, d] = dot(along, velocity)
 
 
-@inline
-def _merge_into_norm(manifold: Manifold, row: int, count: int) -> None:
-    """Replace `count` rows by one for their norm."""
-    rows, gradients = manifold.rows, manifold.gradients
-    square = 0.0
-    for k in range(row, row + count):
-        square += rows[k]["error"] ** 2
-    norm = max(np.sqrt(square), 1e-300)
-    for d in range(gradients.shape[1]):
-        total = 0.0
-        for k in range(row, row + count):
-            total += rows[k]["error"] * gradients[k, d]
-        gradients[row, d] = total / norm
-    rows[row]["error"] = norm
-
-
 @lean
 def linearise(manifold: Manifold, pose: Array, moment: float, with_gradients: bool) -> int:
-    """Fill the rows that apply at a moment, and count them. A block with a tolerance gives one."""
+    """Fill the rows that apply at a moment, and count them."""
     rows, gradients = manifold.rows, manifold.gradients
     row, placed = 0, False
-    for index in range(len(manifold.blocks)):
+    low, high = manifold.lasting, len(manifold.blocks)
+    while low < high:
+        middle = (low + high) // 2
+        early = manifold.blocks[middle]["first"] + SAME_MOMENT < moment
+        low, high = (middle + 1, high) if early else (low, middle)
+    while high < len(manifold.blocks) and manifold.blocks[high]["first"] - SAME_MOMENT <= moment:
+        high += 1
+    for turn in range(manifold.lasting + high - low):
+        index = turn if turn < manifold.lasting else turn - manifold.lasting + low
         block = manifold.blocks[index]
         if not block["first"] - SAME_MOMENT <= moment <= block["last"] + SAME_MOMENT:
             continue
@@ -167,9 +161,6 @@ def linearise(manifold: Manifold, pose: Array, moment: float, with_gradients: bo
                 place(manifold.links, pose, manifold.frames)
                 placed = True
             _link_rows(manifold, block, pose, row, len(pose) * with_gradients)
-        if block["tolerance"] > 0:
-            _merge_into_norm(manifold, row, count)
-            count = 1
         for k in range(row, row + count):
             rows[k]["tolerance"], rows[k]["block"] = block["tolerance"], index
         row += count

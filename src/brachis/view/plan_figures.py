@@ -20,7 +20,7 @@ from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, unknown_name
 from brachis.planning.refinement import SPREAD
 from brachis.planning.result import Plan
-from brachis.solvers.prior import TrajectoryPrior
+from brachis.solvers.trajectory_prior import TrajectoryPrior
 from brachis.terms.constraint import Constraint
 from brachis.terms.linear import Linear, Via
 from brachis.view.motions import Motion, Motions, labelled

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import cycle, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, as_list, finite, numbers, positive
-from brachis.bodies.assembly import neutral_pose
 from brachis.bodies.dynamics import GRAVITY
 from brachis.bodies.robot import Robot
-from brachis.bodies.soles import outline, patch
-from brachis.errors import InputError, PlanningError, Reason, unknown_name
-from brachis.planning.legged.motion import floats
-from brachis.planning.legged.prior import carried_along
-from brachis.planning.legged.stances import quaternion_of
-from brachis.terms.legged import Contact
-from brachis.terms.links import Pose
-from brachis.terms.manifold import ConstraintSet
+from brachis.compiled.clock import Deadline
+from brachis.errors import InputError, unknown_name
+from brachis.planning.legged.posture import frames_of, posture_of, standing_over
+from brachis.terms.legged.constraints import Contact
+from brachis.terms.legged.stances import limbs_of, quaternion_of
 
+# In each footstep of a walk, the body goes at most these shares of its height ahead and aside, and
+# turns by at most so many radians, if it has two feet. With more, they share the same stride.
+AHEAD, ASIDE, TURN = 0.2, 0.07, 0.25
+MOST_STEPS = 1000
 SETTLING = 0.8  # seconds on all feet before the first step, and after the last
 
 
@@ -75,32 +77,33 @@ class Schedule:
         return iter(self.contacts)
 
 
-def standing(
-    robot: Robot, feet: Sequence[str], posture: ArrayLike | str | Mapping[str, float] | None = None
-) -> Array:
-    """A pose (D,) with the soles of `feet` on the plane z = 0.
-
-    Args:
-        posture: A pose, the name of a state, or the joints that are not at zero. Only the base's
-            height is changed, so it must hold the soles level. Bend the knees, to walk.
-    """
-    pose = _pose(robot, {} if posture is None else posture)
-    frames, heights = _frames(robot, pose, feet), []
-    for foot, frame in zip(feet, frames, strict=True):
-        heights.append((frame @ patch(outline(robot, foot), frame[2, :3])[0])[2, 3])
-    pose[2] -= min(heights)
-    return pose
-
-
 def footsteps(
-    robot: Robot, start: ArrayLike | str, feet: Sequence[str], steps: Iterable[Footstep]
+    robot: Robot,
+    start: ArrayLike | str,
+    feet: Sequence[str],
+    steps: Iterable[Footstep] = (),
+    *,
+    to: ArrayLike | None = None,
+    heading: float | None = None,
 ) -> Schedule:
     """The contacts for taking `steps` in turn, from a pose `start` that stands on all its `feet`.
 
     The schedule's goal is the start's posture, over the places where the feet end.
+
+    Args:
+        to: In place of `steps`, where the base is to stand, as (x, y) on level ground.
+        heading: Radians from the world's x axis to the base's, at the end. By default the way that
+            it walked, or for a few steps the way that it began.
     """
-    pose, feet = _pose(robot, start), list(feet)
-    places, lifts = [_frames(robot, pose, feet)], np.full(len(feet), Contact.lift)
+    pose = posture_of(robot, start)
+    places, lifts = [frames_of(robot, pose, feet)], np.full(len(feet), Contact.lift)
+    feet, steps = list(feet), as_list(steps)
+    if to is not None or heading is not None:
+        if steps:
+            raise InputError("Give footsteps either `steps`, or `to` and `heading`.")
+        steps = _walk(
+            robot.tree.frames(pose)[0], dict(zip(feet, places[0], strict=True)), to, heading
+        )
     landed, stances, now, ready = np.zeros(len(feet)), [], 0.0, SETTLING
     for step in steps:
         if not isinstance(step, Footstep):
@@ -125,21 +128,63 @@ def footsteps(
         )
         for foot, frame, first, last, lift in stances
     )
-    near = carried_along(pose, np.stack(places, axis=1))[-1]
-    return Schedule(contacts, _over(robot, near, contacts[-len(feet) :]), duration)
+    limbs = limbs_of(robot, contacts[-len(feet) :], np.array([pose, pose]), Deadline(np.inf))
+    return Schedule(contacts, standing_over(robot, pose, limbs), duration)
 
 
-def _over(robot: Robot, near: Array, contacts: Sequence[Contact]) -> Array:
-    held = [Pose(contact.link, contact.position, contact.quaternion_xyzw) for contact in contacts]
-    manifold = ConstraintSet(held, robot, robot.names, near, (robot.lower, robot.upper))
-    poses = near[None].copy()
-    if not manifold.project(poses, 1.0)[0]:
-        raise PlanningError(
-            "The feet end too far apart, or too far turned, for the robot to stand on them all.",
-            Reason.UNREACHABLE,
-            time=1.0,
+def _walk(
+    base: Array, feet: dict[str, Array], to: ArrayLike | None, heading: float | None
+) -> list[Footstep]:
+    """Turn toward `to`, go there in a line and turn to `heading`; or if it is near, do all at once.
+
+    Places and directions on the ground are complex numbers. Each foot in turn is put where it would
+    stand if the body were a little further on.
+    """
+    origin, facing = complex(*base[:2, 3]), float(np.arctan2(base[1, 0], base[0, 0]))
+    move = 0j if to is None else complex(*finite(to, "to", (2,))) - origin
+    offsets = {
+        name: (complex(*frame[:2, 3]) - origin) / np.exp(1j * facing)
+        for name, frame in feet.items()
+    }
+    height, share = base[2, 3] - np.mean([frame[2, 3] for frame in feet.values()]), 2 / len(feet)
+    way = facing + _turn(np.angle(move) - facing) if abs(move) > 2 * AHEAD * height else facing
+    last = way if heading is None else way + _turn(float(finite(heading, "heading", ())) - way)
+    legs = (
+        [(0j, facing), (0j, way), (move, way), (move, last)]
+        if way != facing
+        else [(0j, facing), (move, way), (move, last)]
+    )
+    stations: list[tuple[complex, float]] = []
+    for (begin, before), (end, after) in pairwise(legs):
+        own = (end - begin) / np.exp(1j * before)
+        needed = (
+            max(
+                abs(own.real) / (AHEAD * height),
+                abs(own.imag) / (ASIDE * height),
+                abs(after - before) / TURN,
+            )
+            / share
         )
-    return robot.normalised(poses)[0]
+        if len(stations) + needed > MOST_STEPS:
+            raise InputError(f"That walk would take over {MOST_STEPS:,} steps.")
+        count = math.ceil(needed - 1e-9)
+        stations += [
+            (begin + (end - begin) * k / count, before + (after - before) * k / count)
+            for k in range(1, count + 1)
+        ]
+    # One side and then the other, from the back: the order in which a crawl is steadiest.
+    side = 1 if (move / np.exp(1j * facing)).imag + height * (last - facing) >= 0 else -1
+    order = sorted(feet, key=lambda name: (-side * offsets[name].imag > 0, offsets[name].real))
+    turned, steps = dict.fromkeys(feet, facing), []
+    for foot, (place, angle) in zip(cycle(order), stations + stations[-1:] * (len(feet) - 1)):
+        spot = origin + place + offsets[foot] * np.exp(1j * angle)
+        steps.append(Footstep(foot, to=(spot.real, spot.imag), turn=angle - turned[foot]))
+        turned[foot] = angle
+    return steps
+
+
+def _turn(angle: float) -> float:
+    return math.remainder(angle, 2 * math.pi)
 
 
 def _indices(moving: str | Sequence[str], feet: list[str]) -> list[int]:
@@ -148,26 +193,3 @@ def _indices(moving: str | Sequence[str], feet: list[str]) -> list[int]:
         if name not in feet:
             raise unknown_name("foot", name, feet)
     return sorted({feet.index(name) for name in names})
-
-
-def _frames(robot: Robot, pose: Array, feet: Sequence[str]) -> Array:
-    if isinstance(feet, str) or not len(feet):
-        raise InputError(f"feet must be a list of links, not {feet!r}.")
-    return robot.tree.frames(pose)[[robot.tree.index(foot) for foot in feet]]
-
-
-def _pose(robot: Robot, given: ArrayLike | str | Mapping[str, float]) -> Array:
-    if not (isinstance(robot, Robot) and floats(robot)):
-        raise InputError("Only a robot with a floating base stands: read it with floating=True.")
-    if isinstance(given, str):
-        if given not in robot.states:
-            raise unknown_name("state", given, robot.states)
-        given = robot.states[given]
-    elif isinstance(given, Mapping):
-        values = dict(
-            zip(robot.names, neutral_pose(robot.tree, robot.lower, robot.upper), strict=True)
-        )
-        for name in given.keys() - values.keys():
-            raise unknown_name("joint", name, robot.names)
-        given = list((values | dict(given)).values())
-    return robot.normalised(finite(given, "The pose", (len(robot.names),)))

@@ -17,8 +17,8 @@ from brachis.extras import require
 from brachis.geometry.shapes import Mesh, Plane, PointCloud
 from brachis.geometry.solids import triangles
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
-from brachis.planning.legged.motion import BASE, floats
-from brachis.planning.legged.stances import quaternion_of
+from brachis.planning.legged.posture import BASE, floating_robot
+from brachis.terms.legged.stances import quaternion_of
 from brachis.trajectory import Trajectory
 
 RATE, SUBSTEPS = 200, 5  # of the controller and the log, a second; and of the physics in each
@@ -41,9 +41,10 @@ def simulate(
     collision geometry, and pass through each other. Without a plane in the scene, the floor is at
     the robot's lowest point. Needs the extra `sim`.
     """
-    mujoco, robot = require("mujoco", "sim"), getattr(trajectory, "body", None)
-    if not (isinstance(robot, Robot) and floats(robot) and trajectory.curve):
-        raise InputError("simulate plays plan.trajectory, of a robot with one floating base.")
+    mujoco, body = require("mujoco", "sim"), getattr(trajectory, "curve", None) and trajectory.body
+    robot = floating_robot(
+        body, "simulate plays plan.trajectory, of a robot with one floating base."
+    )
     model = _specify(mujoco, robot, scene or Scene(), trajectory.positions[0], friction).compile()
     data = mujoco.MjData(model)
     drivers = [model.joint(int(joint)) for joint in model.actuator_trnid[:, 0]]

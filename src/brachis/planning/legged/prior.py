@@ -1,69 +1,79 @@
-"""The prior over legged motions: smooth, upright, and near the postures of its ends."""
+"""The prior over legged motions: smooth, upright, near its mean, and quick near a flight."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.planning.legged.demand import Rows
-from brachis.planning.legged.motion import BASE, Motion
-from brachis.planning.legged.stances import haste
+from brachis.bodies.robot import Robot
+from brachis.planning.legged.posture import BASE
+from brachis.solvers.prior import Stiffness
+from brachis.terms.legged.stances import Limb, airborne, switches
 
-# Standard deviations over a second, of the distance from the mean and of the acceleration.
-SHIFT, TURN, WRENCH = (0.15, 1.5), (0.015, 0.7), (0.5, 50.0)
-LIMB_JOINT, OTHER_JOINT = (0.25, 8.0), (0.06, 4.0)
+# Standard deviations over a second, of the distance from the mean and of the acceleration: for the
+# base's place and turn, a joint that leads to a limb, any other, and a contact's own wrench.
+SPREADS = np.array([(0.15, 1.5), (0.015, 0.7), (0.25, 8.0), (0.06, 4.0), (0.5, 50.0)])
 JERK_SECONDS = 0.04  # over which an acceleration is likely to change
-UNIT_GIVE = 1e-4
+SPACING, FLIGHT_SPACING = 0.08, 0.015  # the most seconds between knots
+FLIGHT_REACHES = (0.06, 0.18, 0.36)  # seconds from a flight at which the spacing doubles
+LEAST_PIECES = 8  # in a swing, and in the whole motion
 
 
-class Prior:
-    """About `mean`. The joints that are `bearing` (D,) lead to a limb, and so are the freest."""
-
-    def __init__(self, mean: Motion, bearing: Array) -> None:
-        self.mean, knots = mean, mean.basis.knots
-        # Two Gauss points a piece integrate the squared acceleration exactly.
-        widths = np.diff(knots)[:, None]
-        self._times = (knots[:-1, None] + widths * (0.5 + np.array([-1, 1]) / np.sqrt(12))).ravel()
-        spreads = np.tile(WRENCH, (mean.points.shape[1], 1))
-        spreads[: mean.size] = np.where(bearing[:, None], LIMB_JOINT, OTHER_JOINT)
-        spreads[:3], spreads[3:BASE] = SHIFT, TURN
-        scale = np.sqrt(2 / np.repeat(widths, 2, axis=0))
-        bends = spreads[:, 1] * scale * haste(mean.basis, self._times) ** 1.5
-        self._terms = (
-            (0, mean.states(self._times)[:, 0], spreads[:, 0] * scale),
-            (2, 0.0, bends),
-            (3, 0.0, bends / JERK_SECONDS),
-        )
-
-    def rows(self, motion: Motion, damping: float) -> Iterator[Rows]:
-        """`damping` adds that many times the prior's precision, centred on `motion`."""
-        times, knots = self._times, motion.basis.knots
-        states, picks = motion.states(times), np.eye(motion.points.shape[1])[None, :, None]
-        for order, centre, spread in self._terms:
-            wanted = (centre + damping * states[:, order]) / (1 + damping)
-            give = spread / np.sqrt(1 + damping)
-            yield Rows(times, states[:, order], picks, wanted, wanted, give, order)
-
-        turns = motion.poses(knots)[:, :BASE] * (np.arange(BASE) >= 3)
-        lengths = np.linalg.norm(turns, axis=1, keepdims=True)
-        yield Rows(knots, lengths, (turns / lengths)[:, None, None], 1, 1, UNIT_GIVE)
+def stiffness_for(
+    robot: Robot, moved: Sequence[str], limbs: int, knots: Array, duration: float
+) -> Stiffness:
+    """The joints that lead to the links `moved` are the freest."""
+    members = np.r_[np.where(leading_to(robot, moved), 2, 3), np.full(6 * (limbs - 1), 4)]
+    members[:3], members[3:BASE] = 0, 1
+    bending = SPREADS[:, 0] / SPREADS[:, 1] / duration**2
+    kinds = np.c_[np.ones(len(SPREADS)), 0 * bending, bending, bending * JERK_SECONDS / duration]
+    scales = SPREADS[members, 0] / np.sqrt(duration)
+    return Stiffness(kinds, members, scales, None, partial(_haste, knots, duration))
 
 
-def carried_along(pose: Array, feet: Array) -> Array:
-    """(T, D): `pose`, shifted and turned about the vertical as `feet` (F, T, 4, 4) are on average.
+def leading_to(robot: Robot, links: Sequence[str]) -> Array:
+    """(D,): the coordinates that move any of `links`."""
+    pose = robot.normalised(np.ones(len(robot.names)))
+    return np.any([robot.tree.jacobian(pose, link).any(axis=0) for link in set(links)], axis=0)
 
-    The first of each foot's frames belongs to `pose`.
-    """
-    turns = feet[..., :3, :3] @ feet[:, :1, :3, :3].mT
-    headings = np.arctan2(turns[..., 1, 0] - turns[..., 0, 1], turns[..., 0, 0] + turns[..., 1, 1])
-    half = np.exp(0.5j * np.unwrap(headings).mean(axis=0))
-    centres, poses = feet[..., :3, 3].mean(axis=0), np.tile(pose, (feet.shape[1], 1))
-    offset = pose[:3] - centres[0]
-    # A turn about z multiplies x + iy by e^(iθ), and a quaternion's x + iy and w + iz by e^(iθ/2).
-    across = complex(*offset[:2]) * half**2
-    xy, wz = complex(pose[3], pose[4]) * half, complex(pose[6], pose[5]) * half
-    poses[:, :3] = centres + np.c_[across.real, across.imag, np.full(len(poses), offset[2])]
-    poses[:, 3:BASE] = np.c_[xy.real, xy.imag, wz.imag, wz.real]
-    return poses
+
+def _haste(knots: Array, duration: float, moments: Array) -> Array:
+    """Where knots are closer than usual the motion must be quick, so bending costs less."""
+    seconds = duration * np.diff(knots)[np.searchsorted(knots[1:-1], moments)]
+    return np.minimum(seconds / SPACING, 1)[:, None] ** np.array([0, 0, 1.5, 1.5])
+
+
+def knots_for(limbs: Sequence[Limb], duration: float) -> Array:
+    """Knots at every switch of contact, and closer together wherever the motion is quick."""
+    phases = switches(limbs)
+    flying = np.pad(airborne(limbs, (phases[:-1] + phases[1:]) / 2), 1)
+    swings = duration * np.array(
+        [(a.last, b.first) for limb in limbs for a, b in pairwise(limb.stances)]
+    ).reshape(-1, 2)
+    knots = [0.0]
+    for index, (first, last) in enumerate(pairwise(duration * phases)):
+        within = swings[(swings[:, 0] < (first + last) / 2) & ((first + last) / 2 < swings[:, 1])]
+        usual = min(SPACING, np.diff(within).min(initial=duration) / LEAST_PIECES)
+        reaches = np.array([reach for reach in FLIGHT_REACHES if reach < 0.45 * (last - first)])
+        cuts = [
+            [last],
+            *[first + reaches] * bool(flying[index]),
+            *[last - reaches] * bool(flying[index + 2]),
+        ]
+        for border in np.sort(np.concatenate(cuts)):
+            middle = (knots[-1] + border) / 2
+            away = min(
+                middle - first if flying[index] else np.inf,
+                last - middle if flying[index + 2] else np.inf,
+            )
+            close = FLIGHT_SPACING * 2 ** (
+                0 if flying[index + 1] else np.searchsorted(FLIGHT_REACHES, away)
+            )
+            pieces = max(1, math.ceil((border - knots[-1]) / min(usual, close) - 1e-9))
+            knots += np.linspace(knots[-1], border, pieces + 1)[1:].tolist()
+    return np.array(knots) / duration

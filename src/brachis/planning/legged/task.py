@@ -1,79 +1,245 @@
-"""A request with contacts, checked, and turned into a prior and the demands on it."""
+"""A problem with contacts: what differs in its knots, its prior, its mean and its terms."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from brachis.arrays import Array
 from brachis.bodies.robot import Robot
+from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
-from brachis.planning.ends import checked_ends
-from brachis.planning.legged.balance import Balancing
-from brachis.planning.legged.clearance import Clearing, allowing
-from brachis.planning.legged.demand import Demand
-from brachis.planning.legged.ground import Ground
-from brachis.planning.legged.holding import Holding, Limiting, Prescribing
-from brachis.planning.legged.motion import BASE, RESTING, Basis, Motion
-from brachis.planning.legged.prior import Prior, carried_along
-from brachis.planning.legged.stances import basis_for, held_poses, limbs_of
-from brachis.planning.legged.swings import Swinging, eased
-from brachis.planning.request import Request
-from brachis.terms.function import Function
-from brachis.terms.legged import Balance, Contact
-from brachis.terms.linear import Prescribed
+from brachis.errors import InputError, PlanningError, Reason
+from brachis.learning.motion_model import Inbetween
+from brachis.planning.ends import Poses, at_the_end, unreachable
+from brachis.planning.knots import Layout
+from brachis.planning.legged.posture import BASE, carried_along, floating_robot, standing_over
+from brachis.planning.legged.prior import knots_for, leading_to, stiffness_for
+from brachis.planning.optimiser import optimise
+from brachis.planning.problem import Problem, Run
+from brachis.planning.reference import Reference, conditioned_on, taut
+from brachis.planning.shapes import learned_shape
+from brachis.planning.task import Task
+from brachis.solvers.sqp import Schedule
+from brachis.spline import Basis, Path
+from brachis.terms.collision import Collision
+from brachis.terms.equations import REST, Condition
+from brachis.terms.legged.balance import Balancing
+from brachis.terms.legged.constraints import Balance, Contact
+from brachis.terms.legged.ground import Ground, allowing
+from brachis.terms.legged.stances import held_in_place, limbs_of
+from brachis.terms.legged.swings import eased, swinging
+from brachis.terms.limits import RateLimits
 from brachis.terms.links import LinkConstraint
+from brachis.terms.manifold import ConstraintSet
+from brachis.terms.poses import Accuracy
+from brachis.terms.term import Term
 
+LONGEST = 300.0  # seconds
+LEAST_RATE = 200  # poses a second, so that a servo may go straight from each to the next
 UNDERFOOT = 0.7  # the least upward part of a normal, for its limb to carry the base along
+YIELDING = 0.03  # a weight at which a term gives way to all the others
+DYNAMIC = Schedule(8, 26, stride=0.4, still=0.05, softness=(30, 30, 10, 3), contraction=0.7)
+# Projecting poses one by one would upset the balance, so the SQP alone holds the constraints.
+HELD = Accuracy(sites=2, sigma=3e-4, probes=8, tolerance=3e-4, exact_at_poses=False)
+SUMMARIES = (
+    "The robot cannot reach its contacts and keep to its constraints",
+    "No way past was found with these contacts",
+    "The joints are too slow for this timing",
+    "No balanced motion was found with these contacts and this timing",
+)
 
 
-class Task:
-    """Raises a `PlanningError` if the ends or the contacts themselves are at fault."""
+class LeggedTask(Task):
+    """No random path is balanced, so the SQP works alone. With targets, the last pose is free."""
 
-    def __init__(
-        self, request: Request, robot: Robot, duration: float, goal: Any, scene: Scene
-    ) -> None:
-        self.request, self.robot, self.duration = request, robot, duration
-        ends = np.array([request.start, request.pose(goal, "goal")])
-        self.limbs = limbs_of(robot, self._given(Contact), ends, duration)
-        self.ground = Ground(scene, self.limbs)
-        held = [*held_poses(self.limbs, duration), *self._given(LinkConstraint | Function)]
-        self._held = request.nonlinear = request.constraint_set(held)
-        moments = (0, *request.keys, 1)
-        excused = {pair for m in moments for pair in self.ground.allowed(m * duration, duration)}
-        self.ends = checked_ends(request, ends[1], allowing(self.ground.scene, excused))
+    schedule, accuracy, checks, is_local = DYNAMIC, HELD, DYNAMIC.iterations, True
+
+    def __init__(self, problem: Problem, run: Run) -> None:
+        self.robot, self.duration = _checked(problem)
+        self.least_steps = round(LEAST_RATE * self.duration) + 1
+        contacts = [c for c in problem.constraints if isinstance(c, Contact)]
+        ends = np.array([problem.start, *(problem.goals or [problem.start])])
+        self.limbs = limbs_of(self.robot, contacts, ends[:2], run.deadline)
+        self.ground = Ground(problem.scene or Scene(), self.limbs, run.deadline)
+        self._held = [*held_in_place(self.limbs), *at_the_end(problem.targets)]
+        super().__init__(problem, run, self._held)
         self.ground.check_support()
+        self.levers = np.zeros(len(problem.start))
+        if problem.targets:
+            self.anchors = np.append(self.anchors[:-1], self.anchors[-2])
+        self._knots = knots_for(self.limbs, self.duration)
+        self._swings = [swinging(self.robot, limb, self.ground, self.ends) for limb in self.limbs]
+        self._switches, excused = self.ground.phases()
+        checkers = {
+            pairs: CollisionChecker(self.robot, allowing(self.ground.scene, pairs), self.ends)
+            for pairs in set(excused)
+        }
+        self._checkers = [checkers[pairs] for pairs in excused]
 
-    def posed(self, fineness: int) -> tuple[Prior, list[list[Demand]]]:
-        """The prior, on knots that are `fineness` times as close as usual, and fresh demands.
+    def reference(
+        self, goal: Array, shape: Path | None = None, learned: Inbetween | None = None
+    ) -> Reference:
+        problem, model, carried = self.problem, self.problem.model, self._carried(goal)
+        conditions = self.all_conditions(carried.points[-1, : carried.size])
+        if shape is None and model:
+            shape, _, learned = learned_shape(problem, model, conditions, self.run.deadline)
+        elif shape is None and problem.guess is not None:
+            shape = next(self.guesses(conditions[1].values))
+        conditions = [c for at, c in enumerate(conditions) if at != 1 or not problem.targets]
+        named = [m for c in problem.constraints for m in c.span]
+        moved = [c.link for c in self._held if isinstance(c, LinkConstraint)]
+        stiffness = stiffness_for(self.robot, moved, len(self.limbs), self._knots, self.duration)
+        layout = Layout(1, np.union1d(self._knots, named), stiffness)
+        mean = carried if shape is None else self._with_forces(shape)
+        reference = conditioned_on(mean, conditions, self.dense, layout, learned)
+        if shape is None:
+            reference = reference._replace(mean=_smoothed(reference))
+        return taut(reference, reference.mean, self.run.deadline)
 
-        They come in tiers: where the links go, what they must avoid, how fast they go, balance.
-        """
-        robot, request, ends = self.robot, self.request, self.ends
-        basis = basis_for(self.limbs, self.duration, fineness)
-        swings = [Swinging(robot, limb, self.ground, ends, basis) for limb in self.limbs]
-        prescribed = [Prescribing(c, request.names, basis) for c in self._given(Prescribed)]
-        ranges, *rates = (Limiting(robot, request.limits, order, basis) for order in range(3))
-        balances = self._given(Balance) or [Balance()]
-        bearing = sum(np.abs(robot.tree.jacobian(ends[0], limb.link)) for limb in self.limbs)
-        return Prior(self._mean(basis, swings), np.any(bearing, axis=0)), [
-            [*prescribed, Holding(self._held, basis), ranges, *swings],
-            [Clearing(robot, self.ground, ends, basis, request.deadline)],
-            [*rates],
-            [Balancing(robot, self.limbs, balance, basis) for balance in balances],
+    def all_conditions(self, goal: Array) -> list[Condition]:
+        """At rest, no joint accelerates and no force changes."""
+        conditions = super().all_conditions(goal)
+        given = {m for c in self.conditions if c.order for m in (c.first, c.last)}
+        return conditions + [
+            c._replace(order=2) for c in conditions if c.label == REST and c.first not in given
         ]
 
-    def _given(self, kind: Any) -> list[Any]:
-        return [c for c in self.request.constraints if isinstance(c, kind)]
+    def terms(self) -> list[Term]:
+        return list(chain(*self._tiers()))
 
-    def _mean(self, basis: Basis, swings: list[Swinging]) -> Motion:
+    def collisions(self) -> list[Term]:
+        return [Collision(self._checkers, self.anchors, self.run.deadline, 2, self._switches)]
+
+    def rate_limits(self) -> list[RateLimits]:
+        """The joints' own. Where no acceleration is stated, the efforts are what limits it."""
+        robot, joints = self.robot, np.arange(len(self.robot.names)) >= BASE
+        stated = joints, joints & robot.stated("acceleration")
+        pairs = enumerate(zip(robot.rate_limits, stated, strict=True), 1)
+        return [
+            RateLimits(robot.names, k, np.where(on, limits, np.inf))
+            for k, (limits, on) in pairs
+            if on.any()
+        ]
+
+    def local_starts(self, reference: Reference) -> Iterator[tuple[Reference, Path, str]]:
+        problem = self.problem
+        if problem.guess is not None:
+            guess = next(self.guesses(reference.mean.points[-1, : reference.mean.size]))
+            yield reference, reference.conditioned(self._with_forces(guess)), "given"
+        for own in (reference, None):
+            # A near miss may only mean that the curve cannot bend sharply enough.
+            own = own or reference.on(reference.layout.refined())
+            yield own, self._first_path(own), "model" if problem.model else "line"
+            if self.run.latest and any(missed.is_hopeless for missed in self.run.latest[1]):
+                return
+
+    def failure(self, reference: Reference) -> PlanningError:
+        """Blames the first tier of terms that cannot be added to those before it.
+
+        In a failed motion, the strain shows in every term. So the tier at fault is made to give
+        way, and where it then fails is the culprit.
+        """
+        start, count = self._first_path(reference), 0
+        for count in range(1, len(SUMMARIES) + 1):
+            if optimise(self, reference, start, list(chain(*self._tiers()[:count]))).violations:
+                break
+        tiers = self._tiers()[:count]
+        for term in tiers[-1]:
+            term.weight = YIELDING
+        if count > 1:
+            optimise(self, reference, start, list(chain(*tiers)), checks=1)
+        assert self.run.latest
+        path, violations = self.run.latest
+        violation = violations[0 if count == 1 else -1]
+        when = f"at {violation.time * self.duration:.3g} s"
+        reason = tiers[-1][0].reason if tiers[-1] else Reason.UNREACHABLE
+        attempt = self.problem.trajectory(path, self.duration, self.least_steps)
+        return violation.error(
+            f"{SUMMARIES[count - 1]}: {when}, {violation.message}.", reason, attempt
+        )
+
+    def scene_at_keys(self) -> Scene:
+        moments = [0, 1, *(m for c in self.conditions if c.is_key for m in (c.first, c.last))]
+        return allowing(self.ground.scene, set(chain(*map(self.ground.allowed, moments))))
+
+    def goals(self) -> list[Array] | Array:
+        """For targets, a pose that stands on the last contacts and reaches with its free limbs."""
+        problem, robot = self.problem, self.robot
+        if problem.goals:
+            return problem.goals
+        pose = standing_over(robot, problem.start, self.limbs)
+        legs = leading_to(robot, [limb.link for limb in self.limbs])
+        checker = CollisionChecker(robot, self.scene_at_keys(), pose[None])
+        final = [c for c in (*self._held, *problem.constraints) if c.span[1] == 1]
+        lower, upper = (np.where(legs, pose, limits) for limits in robot.ranges)
+        for ranges in ((lower, upper), robot.ranges):
+            held = ConstraintSet(final, robot, problem.start, ranges, self.run.deadline)
+            poses, free = Poses(problem, ranges, checker, held).near(pose, 1.0, self.run, 4)
+            if free.any():
+                return poses[free][:1]
+        if not len(poses):
+            raise unreachable(problem.targets[0])
+        return poses[:1]
+
+    def _tiers(self) -> list[list[Term]]:
+        """Where the links go, what they must avoid, how fast they go, and balance."""
+        balances = [c for c in self.problem.constraints if isinstance(c, Balance)] or [Balance()]
+        *placing, clearing = super().terms()
+        return [
+            [*placing, *map(replace, self._swings)],
+            [clearing],
+            [*self.rate_limits()],
+            [Balancing(self.robot, self.limbs, each, self.run.deadline) for each in balances],
+        ]
+
+    def _first_path(self, reference: Reference) -> Path:
+        if self.problem.model is None and self.problem.guess is None:
+            return reference.mean
+        carried = reference.conditioned(
+            self._carried(reference.mean.points[-1, : reference.mean.size])
+        )
+        return _smoothed(reference._replace(mean=carried))
+
+    def _carried(self, goal: Array) -> Path:
         """The start, carried along by the feet as it blends into the goal."""
-        (start, goal), times = self.ends.copy(), basis.centres
-        feet = [s for s in swings if s.limb.stances[0].sole[2, 2] > UNDERFOOT]
-        routes = np.array([foot.route(times, lifted=False) for foot in feet])
-        poses = carried_along(start, routes) if feet else np.tile(start, (len(times), 1))
-        if poses[-1, 3:BASE] @ goal[3:BASE] < 0:
-            goal[3:BASE] *= -1
-        poses += eased(times / times[-1])[:, None] * (goal - poses[-1])
-        poses[:RESTING], poses[-RESTING:] = start, goal
-        return Motion(basis, np.pad(poses, ((0, 0), (0, 6 * (len(swings) - 1)))), len(start))
+        basis, start = Basis(self._knots), self.problem.start
+        feet = [s for s in self._swings if s.limb.stances[0].sole[2, 2] > UNDERFOOT]
+        routes = np.array([foot.route(basis.centres, lifted=False) for foot in feet])
+        poses = carried_along(start, routes) if feet else np.tile(start, (basis.count, 1))
+        goal = self.robot.equivalents(goal[None], poses[-1:])[0]
+        poses += eased(basis.centres)[:, None] * (goal - poses[-1])
+        poses[:3], poses[-3:] = start, goal
+        return self._with_forces(Path(basis, poses, len(start), self.duration))
+
+    def _with_forces(self, path: Path) -> Path:
+        """With a wrench for each limb but the first."""
+        more = path.size + 6 * (len(self.limbs) - 1) - path.points.shape[1]
+        return path.with_points(np.pad(path.points, ((0, 0), (0, more))))
+
+
+def _smoothed(reference: Reference) -> Path:
+    """The likeliest path if only its distance from the mean, and its own bending, had a cost."""
+    mean, knots = reference.mean, np.pad(reference.mean.basis.knots, 3, "edge")
+    plain = mean.points[0] + eased(mean.basis.centres)[:, None] * (mean.points[-1] - mean.points[0])
+    plain = reference.conditioned(mean.with_points(plain)).points
+    pulls = (mean.points - plain) * (knots[4:] - knots[:-4])[:, None] / 4
+    return reference.conditioned(mean.with_points(plain + reference.prior.covariance_times(pulls)))
+
+
+def _checked(problem: Problem) -> tuple[Robot, float]:
+    robot = floating_robot(
+        problem.body,
+        "Contacts and balance are for a robot with one floating base: read it with floating=True. "
+        "To hold a link of a fixed robot still, use bx.Pose(link, during=...).",
+    )
+    if not robot.masses.sum() > 0:
+        raise InputError(f"{robot} has no mass, so it cannot be balanced.")
+    if problem.duration is None or problem.duration > LONGEST:
+        raise InputError(f"Balance depends on timing: give a duration, of at most {LONGEST:g} s.")
+    if not any(isinstance(constraint, Contact) for constraint in problem.constraints):
+        raise InputError("Balance needs something to stand on: add bx.Contact(foot) constraints.")
+    return robot, problem.duration

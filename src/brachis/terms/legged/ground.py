@@ -7,20 +7,22 @@ plane, and then cannot touch an obstacle that lies wholly behind it: only those 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import product
+import copy
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, product
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.markers import Markers
-from brachis.collision.checker import Surroundings
+from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
 from brachis.collision.sweeps import mark_colliding
+from brachis.compiled.clock import Deadline
 from brachis.errors import ConstraintError, Reason
 from brachis.geometry.shapes import Plane, PointCloud, Shape
 from brachis.geometry.solids import triangles
-from brachis.planning.legged.stances import Limb, Stance
+from brachis.terms.legged.stances import Limb, Stance
 
 SINK, HOVER = 1e-3, 3e-3  # metres by which a planted sole may be inside its support, or above it
 PLANE_REACH = 2.0  # metres round a sole within which a plane must stay behind it
@@ -35,7 +37,7 @@ class Ground:
         excused: For each stance, the names of the obstacles that lie behind its plane.
     """
 
-    def __init__(self, scene: Scene, limbs: Sequence[Limb]) -> None:
+    def __init__(self, scene: Scene, limbs: Sequence[Limb], deadline: Deadline) -> None:
         stances = [s for limb in limbs for s in limb.stances if not s.contact.grip]
         level = [stance for stance in stances if stance.sole[2, 2] > 1 - 1e-6]
         floored = any(isinstance(s, Plane) and _normal(s)[2] > 0.5 for s in scene.shapes)
@@ -43,11 +45,12 @@ class Ground:
         if earliest and not floored and not _rests_on(Scene(scene.shapes, HOVER), earliest):
             floor = Plane(position=(0, 0, min(s.sole[2, 3] for s in level)), name="the floor")
             scene = Scene([*scene.shapes, floor], scene.margin, scene.allowed)
-        self.scene, self.limbs = scene, limbs
+        self.scene, self.limbs, self.deadline = scene, limbs, deadline
         self.excused: dict[Stance, frozenset[str]] = {}
         self._roomy: dict[frozenset[str], Scene] = {}
         outlines = [_outline(shape) for shape in scene.shapes]
         for stance in stances:
+            deadline.check()
             heights = list(map(_height, scene.shapes, outlines, [stance.sole] * len(outlines)))
             # Obstacles that share a name are excused together, or not at all.
             ahead = {name for name, high in zip(scene.names, heights, strict=True) if high > SINK}
@@ -57,6 +60,7 @@ class Ground:
         """Raise unless every sole lies, with all its corners, on something."""
         supports = Scene(self.scene.shapes, HOVER)
         for stance in self.excused:
+            self.deadline.check()
             if not _rests_on(supports, stance):
                 contact, place = stance.contact, stance.sole[:3, 3].round(4).tolist()
                 raise ConstraintError(
@@ -68,43 +72,61 @@ class Ground:
                     time=contact.span[0],
                 )
 
-    def allowed(self, time: float, duration: float) -> frozenset[tuple[str, str]]:
-        """The pairs of link and obstacle that are not checked by their spheres at this time."""
+    def allowed(self, moment: float) -> frozenset[tuple[str, str]]:
+        """The pairs of link and obstacle that are not checked by their spheres at a moment."""
         pairs = {(first, second) for first, second in self.scene.allowed}
         for limb in self.limbs:
-            if stance := grounding(limb, time, duration):
-                pairs.update(product(limb.members, self.excused[stance]))
+            if (index := grounding(limb, np.array([moment]))[0]) >= 0:
+                pairs.update(product(limb.members, self.excused[limb.stances[index]]))
         return frozenset(pairs)
 
-    def in_the_way(self, stance: Stance) -> Surroundings:
+    def phases(self) -> tuple[Array, list[frozenset[tuple[str, str]]]]:
+        """The moments (P - 1,) at which a limb's plane changes, and what is `allowed` between."""
+        moments = np.unique(np.concatenate([_changes(limb) for limb in self.limbs]))
+        moments = moments[(moments > 0) & (moments < 1)]
+        return moments, [self.allowed((a + b) / 2) for a, b in pairwise([0, *moments, 1])]
+
+    def in_the_way(self, stance: Stance) -> CollisionChecker:
         """A point among the obstacles that are not excused for a stance, grown by `ROOM`."""
         scene, excused = self.scene, self.excused.get(stance, frozenset())
         if excused not in self._roomy:
             named = zip(scene.shapes, scene.names, strict=True)
             kept = [shape for shape, name in named if name not in excused]
             self._roomy[excused] = Scene(kept, scene.margin + ROOM)
-        return Surroundings(POINT, self._roomy[excused], stance.sole[None, :3, 3])
+        return CollisionChecker(POINT, self._roomy[excused], stance.sole[None, :3, 3])
 
 
-def grounding(limb: Limb, time: float, duration: float) -> Stance | None:
-    """The stance whose plane the limb keeps in front of at this time."""
-    gaps = [max(stance.first - time, time - stance.last) for stance in limb.stances]
-    nearest = limb.stances[int(np.argmin(gaps))]
-    loose = time < limb.stances[0].first / 2 or time > (limb.stances[-1].last + duration) / 2
-    return None if loose or nearest.contact.grip else nearest
+def grounding(limb: Limb, moments: Array) -> Array:
+    """(T,): the index of the stance whose plane the limb keeps in front of, or -1."""
+    indices = [-1 if stance.contact.grip else index for index, stance in enumerate(limb.stances)]
+    return np.array([-1, *indices, -1])[np.searchsorted(_changes(limb), moments, "right")]
 
 
-def touching(surroundings: Surroundings, points: Array) -> Array:
+def _changes(limb: Limb) -> Array:
+    """The middle of each swing. Where there is none before or after, beyond that end."""
+    moments = np.array([0, *(m for stance in limb.stances for m in (stance.first, stance.last)), 1])
+    middles = (moments[::2] + moments[1::2]) / 2
+    return np.where(middles <= 0, -1, np.where(middles >= 1, 2, middles))
+
+
+def allowing(scene: Scene, pairs: Iterable[tuple[str, str]]) -> Scene:
+    """The same prepared obstacles, with other pairs that may touch."""
+    changed = copy.copy(scene)
+    changed.allowed = tuple(sorted(pairs))
+    return changed
+
+
+def touching(checker: CollisionChecker, points: Array) -> Array:
     """Which of `points` (..., 3) touch an obstacle; for a mesh, its surface."""
     flags = np.empty(points.size // 3, bool)
-    mark_colliding(surroundings.world, np.ascontiguousarray(points.reshape(-1, 3)), flags)
+    mark_colliding(checker.world, np.ascontiguousarray(points.reshape(-1, 3)), flags)
     return flags.reshape(points.shape[:-1])
 
 
 def _rests_on(supports: Scene, stance: Stance) -> bool:
     signs = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1), (0, 0)])
     points = stance.sole[:3, 3] + (signs * stance.half) @ stance.sole[:3, :2].T
-    return bool(Surroundings(POINT, supports, points).colliding(points).all())
+    return bool(CollisionChecker(POINT, supports, points).colliding(points).all())
 
 
 def _normal(plane: Plane) -> Array:

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.dynamics import GRAVITY, mass_table
 from brachis.bodies.robot import Robot
-from brachis.planning.legged.demand import Demand, Flaw, Rows, worst_excess
-from brachis.planning.legged.forces import LEVER, Carried, loads
-from brachis.planning.legged.motion import Basis, Motion
-from brachis.planning.legged.stances import SAME_TIME, Limb, airborne, switches
-from brachis.terms.legged import Balance
+from brachis.compiled.clock import Deadline
+from brachis.errors import Reason
+from brachis.spline import Path
+from brachis.terms.legged.constraints import Balance
+from brachis.terms.legged.forces import LEVER, Carried, loads
+from brachis.terms.legged.stances import SAME_TIME, Limb, airborne, switches
+from brachis.terms.term import Rows, Term, Violation, peaks, rows
 
 # By how much a wrench may miss, in units of the weight and the weight times LEVER. A cubic cannot
 # follow a flight exactly, nor bring a force exactly to nothing.
 TOLERANCE = 5e-3
-GIVE, FLIGHT_GIVE, EFFORT_GIVE = 4e-3, 5e-4, 4e-3
+SIGMA, FLIGHT_SIGMA, EFFORT_SIGMA = 4e-3, 5e-4, 4e-3
+EFFORT_HORIZON = 0.4  # the share of its limit from which an effort has rows
+PROBES_A_PIECE, AT_ONCE = 8, 24  # so many are linearised between two looks at the clock
 EFFORT_SHARE, FRICTION_SHARE, LEAST_SOLE = 0.96, 0.9, 0.5  # of what there is, to aim for
 LEAST_PUSH = 0.02
 NARROW = 0.005  # metres: a sole of less than this half width is an edge or a point
@@ -50,46 +55,48 @@ def wrench_cone(half: Array, friction: float) -> Array:
     return np.array(rows, float)
 
 
-class Balancing(Demand):
+class Balancing(Term):
     """The forces on a robot whose `limbs` are planted in turn."""
 
-    from_the_outset = False
+    reason, from_the_outset = Reason.UNBALANCED, False
 
-    def __init__(self, robot: Robot, limbs: Sequence[Limb], balance: Balance, basis: Basis) -> None:
-        self.robot, self.limbs, self.balance = robot, limbs, balance
-        self._switches = switches(limbs, basis.knots[-1])
-        middles = basis.times(2)[1::2]
-        self.times = np.sort(np.r_[basis.knots, middles[airborne(limbs, middles)]])
+    def __init__(
+        self, robot: Robot, limbs: Sequence[Limb], balance: Balance, deadline: Deadline
+    ) -> None:
+        self.robot, self.limbs, self.balance, self.deadline = robot, limbs, balance, deadline
+        self._switches = switches(limbs)
         self._limited = np.flatnonzero(np.isfinite(robot.effort_limits))
 
-    def rows(self, motion: Motion, softness: float) -> Iterator[Rows]:
-        times, softness = self.times, softness / self.firmness
-        carried = self._carried(times)
-        values, gradients = loads(carried, motion.states(times), 3)
+    def linearise(self, path: Path) -> Iterator[Rows]:
+        middles = path.basis.moments(2)[1::2]
+        moments = self.sites(np.r_[path.basis.knots, middles[airborne(self.limbs, middles)]])
+        carried = self._carried(moments)
+        values, gradients = self._loads(carried, path, moments, 3)
         for index, limb in enumerate(self.limbs):
-            cones, at = self._cones(limb, times, aim=True), slice(6 * index, 6 * index + 6)
+            self.deadline.check()
+            cones, at = self._cones(limb, moments, aim=True), slice(6 * index, 6 * index + 6)
             shares = carried.shares[:, index, None]
             on = cones.any(axis=(1, 2)) & (shares[:, 0] > 0)
             wrenches, slopes = values[on, at], gradients[on, at]
-            faces = np.einsum("tfk,tkox->tfox", cones[on], slopes, optimize=True)
-            least = LEAST_PUSH * shares[on] * np.eye(len(FAILURES))[0]
-            yield Rows(
-                times[on], np.matvec(cones[on], wrenches), faces, least, np.inf, GIVE * softness
+            faces = (cones[on] @ slopes.reshape(len(slopes), 6, -1)).reshape(
+                len(slopes), len(FAILURES), 3, -1
             )
-            yield Rows(times[on], wrenches[:, 3:5], slopes[:, 3:5], 0, 0, CENTRING)
+            least = LEAST_PUSH * shares[on] * np.eye(len(FAILURES))[0]
+            yield rows(moments[on], np.matvec(cones[on], wrenches), faces, least, np.inf, SIGMA)
+            yield rows(moments[on], wrenches[:, 3:5], slopes[:, 3:5], 0, 0, CENTRING, softening=0)
         flying, at = (
             ~carried.shares.any(axis=1),
             slice(6 * len(self.limbs), 6 * len(self.limbs) + 6),
         )
-        yield Rows(
-            times[flying], values[flying, at], gradients[flying, at], 0, 0, FLIGHT_GIVE * softness
-        )
-        limits, columns = self.robot.effort_limits[self._limited], at.stop + self._limited
-        most, give = EFFORT_SHARE * limits, EFFORT_GIVE * softness * limits
-        yield Rows(times, values[:, columns], gradients[:, columns], -most, most, give)
+        yield rows(moments[flying], values[flying, at], gradients[flying, at], 0, 0, FLIGHT_SIGMA)
+        limits, efforts = self.robot.effort_limits, values[:, at.stop :]
+        sigma = np.where(np.abs(efforts) > EFFORT_HORIZON * limits, EFFORT_SIGMA * limits, np.inf)
+        most = EFFORT_SHARE * limits
+        yield rows(moments, efforts, gradients[:, at.stop :], -most, most, sigma)
 
-    def flaw(self, motion: Motion, probes: Array) -> Flaw | None:
-        values = loads(self._carried(probes), motion.states(probes), 0)[0]
+    def check(self, path: Path) -> Violation | None:
+        probes = path.basis.moments(PROBES_A_PIECE)
+        values = self._loads(self._carried(probes), path, probes, 0)[0]
         count, label = len(self.limbs), self.balance.label
         wrenches = values[:, : 6 * count + 6].reshape(len(probes), -1, 6)
         faces = [
@@ -108,11 +115,13 @@ class Balancing(Demand):
             np.abs(wrenches[:, -1]) - TOLERANCE,
             efforts / limits - 1,
         ]
-        if not (found := worst_excess(np.hstack(excess), probes)):
+        if not (found := peaks(excesses := np.hstack(excess), probes)):
             return None
-        times, probe, column = found
+        probe, column, moments = found
+        amount = excesses[probe, column]
         index, face = divmod(column, len(FAILURES))
-        culprit, column = {"constraint": label}, column - count * len(FAILURES) - 6
+        culprit: dict[str, Any] = {"constraint": label, "moments": moments}
+        column = column - count * len(FAILURES) - 6
         if index < count:
             culprit["link"] = self.limbs[index].link
             message = f"{culprit['link']} {FAILURES[face]}"
@@ -124,41 +133,54 @@ class Balancing(Demand):
                 f"{culprit['joint']} needs an effort of {efforts[probe, column]:.3g}, "
                 f"and has {limits[column]:g}"
             )
-        return Flaw(times, message, culprit)
+        return Violation(message, probes[probe], amount, **culprit)
 
-    def _narrow(self, times: Array) -> Array:
+    def _loads(
+        self, carried: Carried, path: Path, moments: Array, orders: int
+    ) -> tuple[Array, Array]:
+        states = np.stack([path.at(moments, k, path.points.shape[1]) for k in range(3)], axis=1)
+        parts, at_once = [], AT_ONCE * (1 if orders else 50)
+        for first in range(0, len(moments), at_once):
+            self.deadline.check()
+            some = slice(first, first + at_once)
+            own = carried._replace(soles=carried.soles[some], shares=carried.shares[some])
+            parts.append(loads(own, states[some], orders))
+        values, gradients = map(np.concatenate, zip(*parts, strict=True))
+        return values, gradients
+
+    def _narrow(self, moments: Array) -> Array:
         """(T, C · 17): where a limb stands on an edge or a point, whose cone has no inside."""
-        narrow = np.zeros((len(times), len(self.limbs)))
+        narrow = np.zeros((len(moments), len(self.limbs)))
         for index, limb in enumerate(self.limbs):
             for stance in limb.stances:
-                narrow[stance.holds(times), index] = stance.half.min() < NARROW
+                narrow[stance.holds(moments), index] = stance.half.min() < NARROW
         return np.repeat(narrow, len(FAILURES), axis=1)
 
-    def _cones(self, limb: Limb, times: Array, aim: bool) -> Array:
+    def _cones(self, limb: Limb, moments: Array, aim: bool) -> Array:
         """(T, 17, 6), zero where the limb is free or grips. Those to `aim` for are narrower."""
-        cones = np.zeros((len(times), len(FAILURES), 6))
+        cones = np.zeros((len(moments), len(FAILURES), 6))
         for stance in limb.stances:
             half, friction = stance.half, self.balance.friction
             if aim:
                 half = np.maximum(half - self.balance.margin, LEAST_SOLE * half)
                 friction *= FRICTION_SHARE
             if not stance.contact.grip:
-                cones[stance.holds(times)] = wrench_cone(half, friction)
+                cones[stance.holds(moments)] = wrench_cone(half, friction)
         return cones
 
-    def _carried(self, times: Array) -> Carried:
+    def _carried(self, moments: Array) -> Carried:
         """A limb takes its share over the phase after it lands, and sheds it over its last."""
         robot, phases = self.robot, self._switches
-        soles = np.zeros((len(times), len(self.limbs), 4, 4))
-        shares = np.zeros((len(times), len(self.limbs)))
+        soles = np.zeros((len(moments), len(self.limbs), 4, 4))
+        shares = np.zeros((len(moments), len(self.limbs)))
         for index, limb in enumerate(self.limbs):
             for stance in limb.stances:
                 inside = phases[stance.holds(phases)]
-                rising = (times - inside[0]) / (inside[1] - inside[0]) if inside[0] > 0 else 1
-                falling = (inside[-1] - times) / (inside[-1] - inside[-2])
+                rising = (moments - inside[0]) / (inside[1] - inside[0]) if inside[0] > 0 else 1
+                falling = (inside[-1] - moments) / (inside[-1] - inside[-2])
                 share = np.minimum(rising, falling if inside[-1] < phases[-1] else 1).clip(0, 1)
                 shares[:, index] += np.where(share > SAME_TIME, share, 0)
-                soles[stance.holds(times), index] = stance.sole
+                soles[stance.holds(moments), index] = stance.sole
         carriers = np.array([robot.tree.index(limb.link) for limb in self.limbs])
         weight = GRAVITY * float(robot.masses.sum())
         return Carried(robot.tree.links, mass_table(robot), weight, carriers, soles, shares)

@@ -30,7 +30,7 @@ NUDGE = 1e-6
 
 
 class Carried(NamedTuple):
-    """A tree with its masses, and its C limbs at T times.
+    """A tree with its masses, and its C limbs at T moments.
 
     Attributes:
         carriers: (C,) the limbs' links.
@@ -104,7 +104,7 @@ def _load(
 
 @kernel
 def loads(carried: Carried, states: Array, orders: int) -> tuple[Array, Array]:
-    """For `states` (T, 4, X): the loads (T, K), and their gradients (T, K, orders, X).
+    """For `states` (T, 3, X): the loads (T, K), and their gradients (T, K, orders, X).
 
     The K loads are each limb's wrench in its sole's frame; in flight, the wrench about the centre
     of mass that nothing supplies; and the D efforts, in N m or N.

@@ -1,0 +1,172 @@
+"""What was asked of `plan`, checked."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array, as_list, finite, numbers, positive, whole
+from brachis.bodies.body import Body, Coordinates
+from brachis.collision.scene import Scene, check_scene
+from brachis.compiled.clock import Deadline
+from brachis.compiled.random import random_state
+from brachis.errors import InputError
+from brachis.learning.motion_model import MotionModel
+from brachis.spline import Path, even_moments
+from brachis.terms.constraint import Constraint
+from brachis.terms.costs import Cost
+from brachis.terms.function import Function
+from brachis.terms.linear import Linear, Prescribed
+from brachis.terms.links import LinkConstraint
+from brachis.terms.term import Violation
+from brachis.trajectory import Trajectory
+
+DEFAULT_STEPS = 50
+MOST_STEPS, MOST_NUMBERS = 100_000, 20_000_000
+
+
+class Problem(NamedTuple):
+    """The arguments of `plan`. The goal is any of the poses `goals`, or meets all `targets`."""
+
+    body: Body
+    start: Array
+    goals: list[Array]
+    targets: list[Constraint]
+    model: MotionModel | None
+    variation: int | None
+    scene: Scene | None
+    constraints: list[Constraint]
+    costs: list[Cost]
+    guess: Trajectory | None
+    steps: int
+    duration: float | None
+    search: bool
+
+    def trajectory(self, path: Path, duration: float, steps: int | None = None) -> Trajectory:
+        """`path` over `duration` seconds, sampled at `steps` even times."""
+        moments, body = even_moments(steps or self.steps), self.body
+        poses = body.normalised(path.at(moments))
+        motion = Trajectory(poses, names=body.names, body=body if body.point_names else None)
+        motion.times *= duration / motion.times[-1]
+        motion.times[-1], motion.curve = duration, path.curve(duration)
+        return motion
+
+
+class Run:
+    """What changes while a problem is solved.
+
+    Attributes:
+        state: The random numbers'.
+        latest: The path last worked on, and what was found wrong with it if it was checked.
+    """
+
+    def __init__(self, seed: int, time_limit: float) -> None:
+        seconds = time_limit if time_limit == np.inf else positive(time_limit, "time_limit")
+        self.deadline, self.state = (
+            Deadline(seconds),
+            random_state(whole(seed, "seed", 0, 2**64 - 1)),
+        )
+        self.latest: tuple[Path, list[Violation]] | None = None
+
+
+def checked_problem(
+    start: Any,
+    goal: Any,
+    model: MotionModel | None,
+    body: Body | None,
+    scene: Scene | None,
+    constraints: Iterable[Constraint],
+    costs: Iterable[Cost],
+    guess: Any,
+    steps: int | None,
+    duration: float | None,
+    search: bool,
+    variation: int | None,
+) -> Problem:
+    """Raises an `InputError` for the first argument that is not what `plan` needs."""
+    check_scene(scene)
+    if body is None:
+        if scene is not None:
+            raise InputError(
+                'A scene needs a body. For one point in space, pass body=bx.Markers(["point"]).'
+            )
+        body = Coordinates(model.names if model else len(finite(start, "start", (None,))))
+    if model is not None:
+        _check_names(model, body)
+    pose, size = body.pose(start, "start"), len(body.names)
+    goals, targets = _goals(body, goal)
+    listed, functions = as_list(constraints), as_list(costs)
+    if not all(map(callable, functions)):
+        raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
+    for constraint in listed:
+        if not isinstance(constraint, Constraint):
+            raise InputError(f"{constraint!r} is not a constraint, such as bx.Via or bx.Upright.")
+        rate = isinstance(constraint, Prescribed) and constraint.derivative
+        if rate and body.rate_limits and duration is None and np.any(constraint.values):  # type: ignore[attr-defined]
+            raise InputError(
+                f"{constraint.label} is per second, so a robot's plan needs a duration."
+            )
+    most = min(MOST_STEPS, MOST_NUMBERS // size)
+    return Problem(
+        body,
+        pose,
+        goals,
+        targets,
+        model,
+        variation,
+        scene,
+        listed,
+        functions,
+        None if guess is None else _guess(guess, size),
+        _default_steps(listed, size) if steps is None else whole(steps, "steps", 2, most),
+        None if duration is None else positive(duration, "duration"),
+        search,
+    )
+
+
+def _check_names(model: MotionModel, body: Body) -> None:
+    # Names that the two do not share at all say nothing about their order.
+    ours, theirs = body.names, model.names
+    if ours != theirs and (len(ours) != len(theirs) or set(ours) & set(theirs)):
+        raise InputError(
+            f"The model's coordinates ({textwrap.shorten(', '.join(theirs), 200)}) are "
+            f"not those of {body}, in its order. "
+            "Read its recordings with body=; or, if it is of a hand, name that with link=."
+        )
+
+
+def _goals(body: Body, goal: Any) -> tuple[list[Array], list[Constraint]]:
+    targets = [goal] if isinstance(goal, Constraint) else goal
+    if isinstance(targets, list | tuple) and targets and isinstance(targets[0], Constraint):
+        if not all(isinstance(target, LinkConstraint | Function) for target in targets):
+            raise InputError("A goal in task space is made of link constraints, such as bx.Pose.")
+        return [], list(targets)
+    values = numbers(goal, "goal")
+    if not values.size:
+        raise InputError("goal has no coordinates.")
+    several = values.shape[1:] == (len(body.names),)
+    return [body.pose(pose, "goal") for pose in (values if several else [values])], []
+
+
+def _guess(guess: Any, size: int) -> Trajectory:
+    poses = finite(
+        guess.positions if isinstance(guess, Trajectory) else guess, "guess", (None, size)
+    )
+    if len(poses) < 2:
+        raise InputError("guess needs at least two poses.")
+    return guess if isinstance(guess, Trajectory) else Trajectory(poses)
+
+
+def _default_steps(constraints: list[Constraint], size: int) -> int:
+    """A matrix's own count; else, if possible, one that puts a pose on each named moment."""
+    for constraint in constraints:
+        if isinstance(constraint, Linear):
+            return int(constraint.rows(size)[0].shape[1])
+    moments = {moment for constraint in constraints for moment in constraint.span}
+    for steps in range(DEFAULT_STEPS, 2 * DEFAULT_STEPS + 2):
+        if all(round(moment * (steps - 1), 9) % 1 == 0 for moment in moments):
+            return steps
+    return DEFAULT_STEPS

@@ -1,0 +1,80 @@
+"""An initial path from the tree search, a leg for each stretch with the same constraints."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.errors import ConstraintError, PlanningError, Reason
+from brachis.planning.reference import Reference
+from brachis.planning.task import Task
+from brachis.solvers.edges import Edges, lengths_along, shorten, spaced_along
+from brachis.solvers.tree_search import search
+from brachis.spline import Path
+from brachis.terms.equations import key_poses
+from brachis.terms.term import Violation
+
+STRIDE = 0.8  # radians in a step of a tree
+CHECKS_A_METRE = 8.0
+SHORTCUTS = 6  # tries, and one more for each corner
+PROVE_EDGES = 2.5  # the resolution beyond which sampling edges has evidently missed something thin
+
+
+def waypoints(task: Task, reference: Reference, near: Path) -> dict[float, Array]:
+    """A free pose for each moment at which the constraints change, close to the path `near`."""
+    keys = {m: pose for m, pose in key_poses(reference.equations.conditions).items() if 0 < m < 1}
+    manifold, checker, offset = task.manifold, task.checker, np.zeros(near.size)
+    for moment in manifold.named if manifold else ():
+        task.run.deadline.check()
+        plain = near.at(np.array([moment]))
+        if manifold and moment not in keys:
+            poses = plain + offset  # going on from the last keeps to one branch of the solutions
+            free = manifold.project(poses, moment) & (
+                ~checker.colliding(poses) if checker else True
+            )
+            if not free[0]:
+                poses, free = task.poses.near(plain[0] + offset, moment, task.run)
+            if not free.any():
+                raise _conflict(task, manifold.labels_at(moment), moment, poses)
+            keys[moment] = poses[free.argmax()]
+        offset = keys[moment] - plain[0]
+    return dict(sorted(keys.items()))
+
+
+def _conflict(task: Task, labels: list[str], moment: float, poses: Array) -> PlanningError:
+    contact = task.checker.contact(poses[0]) if len(poses) and task.checker else None
+    link, obstacle, clearance = contact or (None, None, -np.inf)
+    what = f"no pose was found that meets {' and '.join(labels)}"
+    what += f" without {link} touching {obstacle}" if contact else ""
+    reason = Reason.UNREACHABLE if len(labels) == 1 else Reason.CONSTRAINTS_CONFLICT
+    found = Violation(what, moment, -clearance, link, obstacle, constraint=labels[-1])
+    return found.error(f"At {moment:g} of the duration, {what}.", reason, kind=ConstraintError)
+
+
+def tree_path(
+    task: Task, mean: Path, ends: Array, keys: dict[float, Array], resolution: float, rounds: int
+) -> Path | None:
+    """A path at the pace of `mean`, from `ends[0]` through `keys` to another end; or None."""
+    checker, run, legs = task.checker, task.run, [ends[:1]]
+    assert checker
+    manifold = task.manifold.manifold if task.manifold else None
+    lower, upper = task.poses.sampling_box(ends, resolution**0.5)
+    density, stride = checker.levers * (CHECKS_A_METRE * resolution), STRIDE / resolution**0.5
+    for first, last in pairwise([0.0, *keys, 1.0]):
+        moment, proven = (first + last) / 2, resolution > PROVE_EDGES
+        edges = Edges(lower, upper, density, checker.weights, stride, moment, proven)
+        targets = np.vstack([legs[-1][-1], keys.get(last, ends[1:])]) if keys else ends
+        corners = search(checker.world, manifold, edges, targets, run.state, run.deadline, rounds)
+        if corners is None:
+            return None
+        tries = SHORTCUTS + len(corners)
+        legs.append(shorten(checker.world, manifold, edges, corners, run.state, tries))
+    centres, progress = mean.basis.centres, lengths_along(mean.points)
+    if not keys and progress[-1] > 0:
+        return mean.with_points(spaced_along(legs[1], progress / progress[-1]))
+    progress += 1e-3 * (progress[-1] or 1) * centres
+    lengths = np.cumsum([lengths_along(leg)[-1] for leg in legs])
+    along = np.interp(progress, np.interp([0, *keys, 1], centres, progress), lengths)
+    return mean.with_points(spaced_along(np.vstack(legs), along / (lengths[-1] or 1)))

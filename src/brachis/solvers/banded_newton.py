@@ -1,0 +1,156 @@
+"""Conditioning the prior on any number of rows, in few coordinates.
+
+Each row reads four neighbouring control points, so the posterior's precision is banded, and a solve
+is linear in the knots however many rows bind, but cubic in the coordinates. Inequalities count only
+where they are violated: Newton's method on that piecewise quadratic energy, with an exact line
+search, finds which.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
+from brachis.compiled.jit import kernel, lean
+from brachis.solvers.prior import Prior
+from brachis.spline import SPAN, weights_at
+from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER, Rows
+
+MOST_NEWTON_STEPS = 12
+SETTLED = 0.01  # the share of the energy that a Newton step must save, for another to follow
+
+
+def coordinates_read(blocks: Sequence[Rows]) -> Array:
+    """The coordinates that any row depends on. The prior couples no others to them."""
+    return np.unique(np.concatenate([np.flatnonzero(r.gradients.any(axis=(0, 1))) for r in blocks]))
+
+
+def condition(
+    prior: Prior,
+    duration: float,
+    blocks: Sequence[Rows],
+    pull: Array,
+    variance: float,
+    deadline: Deadline,
+) -> Array:
+    """The likeliest change (N, X), under the prior about `pull`, widened by `variance`."""
+    from scipy.linalg.lapack import dpbsv
+    from scipy.sparse import csr_array
+
+    read, result = coordinates_read(blocks), pull.copy()
+    parts = [_prior_entries(prior, read, pull[:, read], variance)]
+    for table, gradients, *_ in blocks:
+        deadline.check()
+        bounds = table[:, [LOWER, UPPER]] / table[:, [SIGMA]]
+        parts.append((*_entries(prior.basis.pieces, duration, table, gradients, read), *bounds.T))
+    lengths, columns, entries, lower, upper = map(np.concatenate, zip(*parts, strict=True))
+    starts, size = np.r_[0, np.cumsum(lengths)].astype(np.int32), len(pull) * len(read)
+    matrix = csr_array((entries, columns, starts), (len(lengths), size))
+
+    precision = np.zeros((size, SPAN * len(read)))
+    change, values, counted = np.zeros(size), np.zeros(len(lower)), np.zeros(len(lower), bool)
+    excess = values - values.clip(lower, upper)
+    for _ in range(MOST_NEWTON_STEPS):
+        deadline.check()
+        binding = (excess != 0) | (lower == upper)
+        _update(precision, starts, columns, entries, binding, counted)
+        deadline.check()
+        counted, band = binding, precision.copy()
+        band[:, 0] *= 1 + 1e-13
+        _, step, failed = dpbsv(band.T, -(excess @ matrix), lower=True, overwrite_ab=True)
+        if failed:
+            break
+        rates = matrix @ step
+        length = _best_length(values, rates, lower, upper)
+        change += length * step
+        values += length * rates
+        energy, excess = excess @ excess, values - values.clip(lower, upper)
+        same = (binding == ((excess != 0) | (lower == upper))).all()
+        if same or (length > 0.5 and excess @ excess > (1 - SETTLED) * energy):
+            break
+    result[:, read] = change.reshape(len(pull), -1)
+    return result
+
+
+def _prior_entries(prior: Prior, read: Array, pull: Array, variance: float) -> tuple[Array, ...]:
+    """The prior as rows of the same form: R · change = R · pull."""
+    count, size = pull.shape
+    factors = prior.firm_factors[prior.factors[1][read]].swapaxes(0, 1)
+    entries = factors / np.sqrt(variance * prior.variances[read])[:, None]
+    columns = np.arange(pull.size).reshape(count, size, 1) + size * np.arange(SPAN)
+    inside = columns < pull.size
+    wanted = (entries * np.pad(pull, ((0, SPAN), (0, 0))).ravel()[columns]).sum(axis=2).ravel()
+    return (
+        inside.sum(axis=2).ravel(),
+        columns[inside].astype(np.int32),
+        entries[inside],
+        wanted,
+        wanted,
+    )
+
+
+@kernel
+def _entries(
+    pieces: Array, duration: float, table: Array, gradients: Array, read: Array
+) -> tuple[Array, Array, Array]:
+    """The rows as a sparse matrix, in units of σ: their lengths, columns and entries."""
+    count, orders, width = gradients.shape
+    lengths, room = np.empty(count, np.int64), count * SPAN * min(width, len(read))
+    columns, entries, used = np.empty(room, np.int32), np.empty(room), np.empty(len(read), np.int64)
+    weights, filled = np.empty((orders, SPAN)), 0
+    for row in range(count):
+        gradient, first, felt = gradients[row], 0, 0
+        for k in range(orders):
+            order = int(table[row, ORDER]) + k
+            first, found = weights_at(pieces, table[row, MOMENT], order)
+            for point in range(SPAN):
+                weights[k, point] = found[point] / (duration**order * table[row, SIGMA])
+        for place in range(len(read)):
+            used[felt], size = place, 0.0
+            for k in range(orders if read[place] < width else 0):
+                size += abs(gradient[k, read[place]])
+            felt += size > 0
+        before = filled
+        for point in range(SPAN):
+            for place in used[:felt]:
+                entry = 0.0
+                for k in range(orders):
+                    entry += weights[k, point] * gradient[k, read[place]]
+                columns[filled], entries[filled] = (first + point) * len(read) + place, entry
+                filled += entry != 0
+        lengths[row] = filled - before
+    return lengths, columns[:filled], entries[:filled]
+
+
+@lean
+def _update(
+    precision: Array, starts: Array, columns: Array, entries: Array, wanted: Array, counted: Array
+) -> None:
+    """Add the rows that are `wanted` to the band, and take off those that no longer are."""
+    for row in range(len(wanted)):
+        if wanted[row] != counted[row]:
+            end = np.uint64(starts[row + 1])
+            for i in range(np.uint64(starts[row]), end):
+                band, entry = precision[columns[i]], entries[i] if wanted[row] else -entries[i]
+                for j in range(i, end):
+                    band[np.uint32(columns[j] - columns[i])] += entry * entries[j]
+
+
+@lean
+def _best_length(values: Array, rates: Array, lower: Array, upper: Array) -> float:
+    """Where along `rates`, from 0 to 1, the energy is least. Its slope only rises."""
+    short, long, length = 0.0, 1.0, 1.0
+    for _ in range(24):
+        slope = 0.0
+        for row in range(len(values)):
+            value = values[row] + length * rates[row]
+            slope += (value - min(max(value, lower[row]), upper[row])) * rates[row]
+        short, long = (length, long) if slope <= 0 else (short, length)
+        if long - short <= 0.01 * long:
+            break
+        length = (short + long) / 2
+    # Just past the minimum, so that the row which ends the descent is counted next time.
+    return long

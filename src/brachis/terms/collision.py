@@ -1,0 +1,178 @@
+"""Keeping a body clear of obstacles and of itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.collision.checker import CollisionChecker
+from brachis.collision.collide import SELF_SHARE, World
+from brachis.collision.contacts import (
+    CARRIER,
+    CLEARANCE,
+    CONTACT_ROWS,
+    MOST_CONTACTS,
+    add_gradient,
+    nearest_contacts,
+    new_contacts,
+    penetrations,
+)
+from brachis.compiled.cholesky import inner_product
+from brachis.compiled.clock import Deadline
+from brachis.compiled.jit import integer, kernel, lean
+from brachis.compiled.lanes import WIDTH, first_lane, load
+from brachis.spline import Basis, Path, write_state
+from brachis.terms.margins import margin_at
+from brachis.terms.term import NOWHERE, Rows, Term, Violation
+
+MARGIN, HORIZON = 0.012, 0.045  # metres of clearance: to aim for, and within which things are seen
+SIGMA = 2e-3  # metres: in a gap too narrow for both margins, the path keeps to the middle
+SHORT_LEVER = 0.1  # metres a radian: on less, a full margin would take a large turn
+SITES_A_METRE, FEWEST_SITES, MOST_SITES = 12, 32, 96  # of the way that the levers say a part goes
+ROWS_A_SITE = 32
+NEARBY = np.linspace(-0.03, 0.03, 15)  # moments round a failed proof, to be watched
+
+
+class Collision(Term):
+    """Each of the `checkers` serves one phase of the motion. The moments `switches` part them.
+
+    Attributes:
+        padding: Metres of clearance below which `costs` begin.
+    """
+
+    from_the_outset = False
+    padding = 0.0
+    _placed: tuple[Basis | None, list[tuple[CollisionChecker, Array]]] = None, []
+
+    def __init__(
+        self,
+        checkers: Sequence[CollisionChecker],
+        anchors: Array,
+        deadline: Deadline,
+        per_piece: int,
+        switches: Array = NOWHERE,
+    ) -> None:
+        self.checkers, self.switches, self.anchors = checkers, switches, anchors
+        self.deadline, self.per_piece = deadline, per_piece
+
+    def linearise(self, path: Path) -> Iterable[Rows]:
+        basis, found = path.basis, list[Rows]()
+        if self._placed[0] is not basis:
+            moments = self.sites(self._regular(path))
+            groups = (
+                [
+                    (
+                        checker,
+                        moments[(moments >= basis.knots[first]) & (moments < basis.knots[last])],
+                    )
+                    for checker, first, last in self._phases(basis)
+                ]
+                if len(self.switches)
+                else [(self.checkers[0], moments)]
+            )
+            self._placed = basis, groups
+        for checker, within in self._placed[1]:
+            if found:
+                self.deadline.check()
+            table, gradients, clearance = contact_rows(
+                checker.world, basis.pieces, path.points, within, self.anchors, HORIZON
+            )
+            found.append(Rows(table, gradients, -2 * clearance / MARGIN))
+        return found
+
+    def costs(self, basis: Basis, points: Array) -> Array:
+        depths, poses = np.zeros(points.shape[:2]), basis.at_centres.times(points)
+        for checker, first, last in self._phases(basis):
+            penetrations(checker.world, poses, first + 2, last + 2, self.padding, depths)
+        return depths
+
+    def check(self, path: Path) -> Violation | None:
+        """The curve is proven clear everywhere, or else the violation says where it is not."""
+        found = []
+        for checker, first, last in self._phases(path.basis):
+            moment = checker.first_unproven(path, first, last, self.deadline)
+            if moment is not None:
+                found.append((moment, checker))
+        if not found:
+            return None
+        (moment, checker), moments = found[0], tuple(moment for moment, _ in found)
+        if not (contact := checker.contact(path.at(np.array([moment]))[0])):
+            return Violation("it is not proven clear of collisions", moment, moments=moments)
+        link, obstacle, clearance = contact
+        message = f"{link} touches {obstacle}"
+        return Violation(message, moment, max(-clearance, 0), link, obstacle, moments=moments)
+
+    def insist(self, violation: Violation) -> None:
+        super().insist(violation)
+        self.watched = np.union1d(self.watched, (violation.time + NEARBY).clip(0, 1))
+        self._placed = None, []
+
+    def _regular(self, path: Path) -> Array:
+        metres = travel(path.points, self.checkers[0].levers)
+        wanted = min(max(SITES_A_METRE * metres, FEWEST_SITES), MOST_SITES)
+        return path.basis.moments(max(self.per_piece, round(wanted / len(path.basis.pieces))))[1:-1]
+
+    def _phases(self, basis: Basis) -> Iterable[tuple[CollisionChecker, int, int]]:
+        """Each checker, with the knots that it serves between. A piece goes by its middle."""
+        borders = (
+            np.searchsorted(basis.moments(2)[1::2], self.switches) if len(self.switches) else ()
+        )
+        return zip(self.checkers, [0, *borders], [*borders, len(basis.pieces)], strict=True)
+
+
+@lean
+def travel(points: Array, levers: Array) -> float:
+    """A path's length, with each coordinate's change in metres by its lever."""
+    total = 0.0
+    for i in range(1, len(points)):
+        square = 0.0
+        for d in range(len(levers)):
+            square += ((points[i, d] - points[i - 1, d]) * levers[d]) ** 2
+        total += np.sqrt(square)
+    return total
+
+
+@kernel
+def contact_rows(
+    world: World, pieces: Array, points: Array, moments: Array, anchors: Array, horizon: float
+) -> tuple[Array, Array, float]:
+    """Rows that keep whatever is within `horizon` at the margin, and the least clearance."""
+    size, room = len(world.shift), ROWS_A_SITE * max(len(moments), WIDTH)
+    table, gradients = np.empty((room, 5)), np.empty((room, 1, size))
+    keys = np.empty((MOST_CONTACTS, 3), np.int64)
+    contacts = np.empty(new_contacts(keys), np.float32)
+    wanted, work, count, least = np.empty(WIDTH), np.empty((2, size)), 0, np.inf
+    for first in range(0, len(moments), WIDTH):
+        used = min(WIDTH, len(moments) - first)
+        for lane in range(WIDTH):
+            moment = moments[first + min(lane, used - 1)]
+            write_state(pieces, points, moment, integer(0), work[0])
+            wanted[lane] = min(MARGIN, margin_at(pieces, points, anchors, moment, work[0], work[1]))
+            for d in range(size):
+                world.scratch.poses[d, lane] = work[0, d] - world.shift[d]
+        for slot in range(nearest_contacts(world, horizon, integer(0), keys, contacts)):
+            at, other_part = slot * CONTACT_ROWS, keys[slot, 1]
+            share = 1.0 if other_part < 0 else SELF_SHARE
+            near = (load(contacts, at + CLEARANCE) < horizon * share) & ((1 << used) - 1)
+            while near:
+                lane = first_lane(near)
+                near &= near - 1
+                clearance = contacts[at + CLEARANCE, lane]
+                least = min(least, clearance)
+                # Once half the room is gone, the rest is for contacts that matter now.
+                if count >= (room if clearance < 2 * MARGIN * share else room // 2):
+                    continue
+                row, gradient, count = table[count], gradients[count, 0], count + 1
+                for d in range(size):
+                    gradient[d] = 0.0
+                part = integer(contacts[at + CARRIER, lane])
+                add_gradient(world, contacts, at, lane, part, 1.0, gradient)
+                if other_part >= 0:
+                    add_gradient(world, contacts, at, lane, other_part, -1.0, gradient)
+                lever = np.sqrt(inner_product(gradient, gradient, size))
+                scale = min(max(lever / SHORT_LEVER, 0.1), 1.0)
+                row[0], row[1], row[3], row[4] = moments[first + lane], 0, np.inf, SIGMA * scale
+                row[2] = wanted[lane] * share * scale - clearance
+    return table[:count], gradients[:count], least
