@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from brachis import ports
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
@@ -172,9 +173,7 @@ class Trajectory:
 
         `unit`, such as "cm", is that of a BVH's lengths, which C3D and TRC need.
         """
-        from brachis.io.dispatch import write  # the one import that points up the layers
-
-        write(self, path, rate=rate, unit=unit)
+        ports.write_trajectory(self, path, rate=rate, unit=unit)
 
     def _checksum(self) -> int:
         times, positions = numbers(self.times, "times"), numbers(self.positions, "positions")

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation, Slerp
 
 import brachis as bx
-from brachis.bodies.skeleton import Joint, Skeleton
+from brachis.bodies.joints import Joint
+from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.kinematics import euler
 from brachis.matching import matched

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import brachis as bx
-from brachis.bodies.skeleton import Joint
+from brachis.bodies.joints import Joint
 
 RATE = 60
 BALL = ("Zrotation", "Xrotation", "Yrotation")

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from brachis import ports
 from brachis.arrays import Array, as_list, finite, numbers, whole
 from brachis.bodies.assembly import MOST_LINKS
 from brachis.bodies.body import Body, Spheres
@@ -182,10 +183,10 @@ class Robot(Body):
             ignore_visuals: Links without <collision> whose <visual> is not to stand in for it, so
                 that they pass through everything. True means all such links.
         """
-        from brachis.io.robot.load import robot_fields  # points up the layers
-
         files = path, srdf, limits, packages, arguments or {}
-        return cls(**robot_fields(*files, joints, group, locked or {}, floating, ignore_visuals))
+        return cls(
+            **ports.read_robot(*files, joints, group, locked or {}, floating, ignore_visuals)
+        )
 
     @classmethod
     def planar_chain(cls, links: int) -> Self:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.skeleton import Joint, Skeleton
+from brachis.bodies.joints import Joint
+from brachis.bodies.skeleton import Skeleton
 from brachis.trajectory import Trajectory
 
 NAMES = ("ankle", "knee", "hip", "shoulder", "elbow")

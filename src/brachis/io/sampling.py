@@ -10,8 +10,7 @@ import numpy as np
 from brachis.arrays import Array, positive
 from brachis.bodies.robot import Robot
 from brachis.errors import InputError
-from brachis.io.ros.message import JointTrajectory
-from brachis.io.source import MOST_VALUES, kept, nearest, source_rows
+from brachis.io.source import MOST_VALUES, nearest, source_rows
 from brachis.trajectory import Trajectory
 
 LONE_POSE_RATE = 120.0
@@ -22,7 +21,7 @@ ROUNDING = 0.1  # of a step: 120 Hz printed to the millisecond is out by 0.06
 
 def commands_joints(take: Trajectory) -> bool:
     """Whether a robot may be made to play it, so that what lies between its poses matters."""
-    return isinstance(take.body, Robot) or kept(take, JointTrajectory) is not None
+    return isinstance(take.body, Robot) or bool(take.source and take.source.commands_joints)
 
 
 def at_rate(take: Trajectory, rate: float) -> Trajectory:

@@ -49,6 +49,7 @@ class Source:
         units: The units of the take's coordinates, and of the file's, for people.
         rate: The file's poses a second, if it has a fixed rate.
         timed: Whether the file itself says when its poses are.
+        commands_joints: Whether the format is one that a robot's controller plays.
         extras: What else it holds, for people, such as {"analog channels": 16}.
         notes: What was odd about the file, which `read` warns of.
         kept: Whatever the format's writer needs to put all that back.
@@ -59,6 +60,7 @@ class Source:
     units: str = NOT_STATED
     rate: float | None = None
     timed: bool = True
+    commands_joints: bool = False
     extras: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     kept: Any = None

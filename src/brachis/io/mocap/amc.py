@@ -12,7 +12,8 @@ import numpy as np
 
 from brachis.archive import reading
 from brachis.arrays import Array, positive
-from brachis.bodies.skeleton import Joint, Skeleton
+from brachis.bodies.joints import Joint
+from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.io.mocap import asf
 from brachis.io.sampling import evenly, first_frame, frame_times, without_gaps

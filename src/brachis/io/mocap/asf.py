@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from brachis.bodies.skeleton import ASF_CHANNELS, Joint
+from brachis.bodies.joints import ASF_CHANNELS, Joint
 from brachis.errors import InputError
 from brachis.io.source import METRES, distinct
 from brachis.io.text import number

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from brachis.bodies.skeleton import BVH_CHANNELS, Joint, Skeleton
+from brachis.bodies.joints import BVH_CHANNELS, Joint
+from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.io.source import distinct
 from brachis.io.text import number

@@ -31,9 +31,8 @@ def to_take(message: JointTrajectory, format: str, *, measured: bool = False) ->
     extras = {"joint rates": others} if others else {}
     if not measured:
         take.curve = played(message)
-    return sourced(
-        take, format, units="rad and m", extras=extras, kept=None if measured else message
-    )
+    command = {} if measured else {"kept": message, "commands_joints": True}
+    return sourced(take, format, units="rad and m", extras=extras, **command)
 
 
 def from_take(take: Trajectory) -> JointTrajectory:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, numbers
 from brachis.errors import InputError
-
-if TYPE_CHECKING:
-    from brachis.solvers.geodesic.grid_field import GridField
 
 MOST_COMPONENTS = 64
 MOST_GRID_COMPONENTS = 3
@@ -47,7 +44,7 @@ class CostField(ABC):
         """C (N,), its gradient (N, d) and its Hessian (N, d, d) at points (N, d)."""
 
     @abstractmethod
-    def guide(self, ends: Array) -> GridField:
+    def guide(self, ends: Array) -> SearchableField:
         """A smooth table of C in the leading components, to search between `ends` (2, d)."""
 
     @abstractmethod
@@ -98,6 +95,27 @@ class CostField(ABC):
         if not np.isfinite(points).all():
             finite(array, "poses", array.shape)
         return points
+
+
+class SearchableField(CostField):
+    """A field in so few components that a grid can be laid over it.
+
+    Attributes:
+        bounds: (d, 2), beyond which C does not change.
+        least: The lowest C anywhere.
+        search_cells: How many cells a search of it may use.
+    """
+
+    bounds: Array
+    least: float
+    search_cells: int
+
+    @abstractmethod
+    def averaged(self, corner: Array, spacing: Array, shape: Array) -> Array:
+        """The mean of C over each cell of a grid, so that no thin wall is skipped."""
+
+    def guide(self, ends: Array) -> SearchableField:
+        return self
 
 
 def orthonormal(components: ArrayLike) -> Array:

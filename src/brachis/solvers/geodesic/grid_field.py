@@ -8,7 +8,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
-from brachis.solvers.geodesic.field import FINE_SEGMENTS, CostField, Derivatives
+from brachis.solvers.geodesic.field import FINE_SEGMENTS, Derivatives, SearchableField
 
 SEARCH_CELLS = 80_000
 FINE_SEARCH_CELLS = (30_000, 120_000, 160_000)  # for one, two and three components
@@ -16,7 +16,7 @@ FINE_TABLE = 65  # nodes along an axis
 GENTLE_BEND = 0.05  # the second difference of log C, from one probe to the next
 
 
-class GridField(CostField):
+class GridField(SearchableField):
     """The cubic B-spline whose coefficients are a table of costs.
 
     It is twice differentiable, never overshoots the table, and is constant beyond its edges.
@@ -46,14 +46,10 @@ class GridField(CostField):
     def derivatives(self, points: Array) -> Derivatives:
         return _evaluate(*self._spline, np.ascontiguousarray(points), True)
 
-    def guide(self, ends: Array) -> GridField:
-        return self
-
     def arrays(self) -> dict[str, Array]:
         return {"components": self.components, "bounds": self.bounds, "table": self.table}
 
     def averaged(self, corner: Array, spacing: Array, shape: Array) -> Array:
-        """The table's mean over each cell of another grid, so that no thin wall is skipped."""
         costs = self.table
         for axis, count in enumerate(self.table.shape):
             first = (corner[axis] - self.bounds[axis, 0]) / self.pitch[axis]

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.solvers.geodesic.grid_field import GridField
+from brachis.solvers.geodesic.field import SearchableField
 from brachis.solvers.geodesic.marching import march
 from brachis.solvers.geodesic.polish import Route, measured, polish
 
@@ -26,7 +26,7 @@ FEWEST_CELLS = 6  # along an axis
 MARGINS = np.geomspace(1e6, 1e-12, 48)[:, None]  # the values of (least C / k)² − 1 that are tried
 
 
-def search(field: GridField, ends: Array) -> Route:
+def search(field: SearchableField, ends: Array) -> Route:
     """The best route between `ends` (2, d + 1), roughly polished."""
     along, cyclic = np.arange(field.segments + 1)[:, None] / field.segments, ends[1, -1]
     line = (1 - along) * ends[0, :-1] + along * ends[1, :-1]
@@ -52,7 +52,7 @@ def search(field: GridField, ends: Array) -> Route:
     return best
 
 
-def lift(field: GridField, points: Array, cyclic: float) -> Array:
+def lift(field: SearchableField, points: Array, cyclic: float) -> Array:
     """Nodes (N, d + 1) over points (N, d), covering the cyclic distance as cheaply as they can.
 
     Momentum k covers k / √(C² − k²) of it for each unit of length in the components.
@@ -73,7 +73,7 @@ def _momentum(route: Route) -> float:
     return float(momenta @ moves[:, -1] / (route.nodes[-1, -1] or 1.0))
 
 
-def _polished(field: GridField, nodes: Array) -> Route:
+def _polished(field: SearchableField, nodes: Array) -> Route:
     return polish(field, measured(field, nodes), max(field.segments // 2, 24), ROUGH)
 
 
@@ -81,7 +81,9 @@ def _better(best: Route, other: Route) -> Route:
     return other if other.cost < (1 - 3 * ROUGH) * best.cost else best
 
 
-def _grid(field: GridField, ends: Array, cost: float, cyclic: float) -> tuple[Array, Array, Array]:
+def _grid(
+    field: SearchableField, ends: Array, cost: float, cyclic: float
+) -> tuple[Array, Array, Array]:
     """The corner, spacing and costs of a grid round every path that could beat `cost`.
 
     It has one more axis than the field if there is a cyclic distance to cover.
