@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array, finite, numbers
 from brachis.errors import InputError
 
-MOST_COMPONENTS = 64
-MOST_GRID_COMPONENTS = 3
+MOST_COMPONENTS = 64  # Newton's steps take time as the cube of this
+MOST_GRID_COMPONENTS = 3  # a table of more would not fit in memory
 GAUSS = 0.5 + np.array([-1, 1]) / np.sqrt(12)
-MOST_PIECES = 32
+MOST_PIECES = 32  # that one step's integral is cut into
+SEGMENTS = 32  # of a path through a learned cost, which is smooth
 FINE_SEGMENTS = 192  # for a finely tabulated field, in which the cost may jump
 
 Derivatives: TypeAlias = tuple[Array, Array, Array]

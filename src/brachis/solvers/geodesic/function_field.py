@@ -20,8 +20,10 @@ from brachis.solvers.geodesic.field import (
 from brachis.solvers.geodesic.grid_field import GridField
 
 TABLE_NODES = (4097, 769, 97)  # along each axis, for one, two and three components
-SLICE_NODES = 33
-POINTS_A_CALL = 65_536
+SLICE_NODES = 33  # with more components, where each path needs a table of its own
+SLICE_SEGMENTS = 64  # of such a path, which is polished on the function itself
+PROBES_A_CELL = 8  # for finite differences
+POINTS_A_CALL = 65_536  # bounds memory
 
 
 class FunctionField(CostField):
@@ -46,7 +48,7 @@ class FunctionField(CostField):
         if widths.min() <= 0:
             raise InputError(f"Each row of bounds must be (low, high), not {self.bounds.tolist()}.")
         self.spacing = widths / (TABLE_NODES[min(size, MOST_GRID_COMPONENTS) - 1] - 1)
-        self.segments = FINE_SEGMENTS if size <= MOST_GRID_COMPONENTS else 64
+        self.segments = FINE_SEGMENTS if size <= MOST_GRID_COMPONENTS else SLICE_SEGMENTS
 
     def reduced(self, points: Array) -> Array:
         inside = self.confined(points)
@@ -71,7 +73,7 @@ class FunctionField(CostField):
     def derivatives(self, points: Array) -> Derivatives:
         """By finite differences, which are kept inside the bounds."""
         size = len(self.components)
-        step = self.spacing / 8
+        step = self.spacing / PROBES_A_CELL
         rows, columns = np.triu_indices(size, 1)
         axes = np.diag(step)
         offsets = np.concatenate([np.zeros((1, size)), axes, -axes, axes[rows] + axes[columns]])

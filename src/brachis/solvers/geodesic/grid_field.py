@@ -8,12 +8,12 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
-from brachis.solvers.geodesic.field import FINE_SEGMENTS, Derivatives, SearchableField
+from brachis.solvers.geodesic.field import FINE_SEGMENTS, SEGMENTS, Derivatives, SearchableField
 
-SEARCH_CELLS = 80_000
+SEARCH_CELLS = 80_000  # in a march over a learned cost, which bounds its time
 FINE_SEARCH_CELLS = (30_000, 120_000, 160_000)  # for one, two and three components
-FINE_TABLE = 65  # nodes along an axis
-GENTLE_BEND = 0.05  # the second difference of log C, from one probe to the next
+FINE_TABLE = 65  # nodes along an axis; a table with more may hold walls
+GENTLE_BEND = 0.05  # the second difference of log C up to which probes may skip nodes
 
 
 class GridField(SearchableField):
@@ -35,7 +35,7 @@ class GridField(SearchableField):
         detail = _detail(self.table)
         self.spacing = detail * self.pitch
         fine = max(table.shape) > FINE_TABLE
-        self.segments = FINE_SEGMENTS if fine else 32
+        self.segments = FINE_SEGMENTS if fine else SEGMENTS
         self.search_cells = FINE_SEARCH_CELLS[table.ndim - 1] if fine else SEARCH_CELLS
         cube = self.table.reshape(table.shape + (1,) * (3 - table.ndim))
         self._spline = (cube, bounds[:, 0].copy(), self.pitch)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.solvers.geodesic.field import CostField, Derivatives
+from brachis.solvers.geodesic.field import SEGMENTS, CostField, Derivatives
 from brachis.solvers.geodesic.grid_field import GridField
 
-POINTS_A_CHUNK = 512
+POINTS_A_CHUNK = 512  # bounds memory
 
 
 class KernelField(CostField):
@@ -35,7 +35,7 @@ class KernelField(CostField):
         self.components, self.centres, self.masses = components, centres, masses
         self.bandwidth, self.far, self.leading = bandwidth, far, leading
         self.spacing = np.full(len(components), bandwidth)
-        self.segments = 32
+        self.segments = SEGMENTS
         self._middle = centres.mean(axis=0)
         self._scaled = (centres - self._middle) / bandwidth
 

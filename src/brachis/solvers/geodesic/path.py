@@ -13,12 +13,11 @@ from brachis.arrays import Array, finite
 from brachis.curve import Curve
 from brachis.solvers.geodesic.corners import cleared
 from brachis.solvers.geodesic.field import FINE_SEGMENTS, CostField
-from brachis.solvers.geodesic.polish import Route, measured, polish
+from brachis.solvers.geodesic.polish import FINE_DENSITY, Route, measured, polish
 from brachis.solvers.geodesic.search import search
 from brachis.solvers.geodesic.segments import remeshed
 
-TOLERANCE = 3e-6
-FINAL_DENSITY = 16.0  # probes to a cell, where a cost may jump
+TOLERANCE = 3e-6  # of the cost: below the error of a path's straight segments
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +117,7 @@ def _best_route(field: CostField, ends: Array) -> Route:
     ]
     for nodes in guesses:
         nodes[1:-1, :-1] = field.confined(nodes[1:-1, :-1])
-    routes = [measured(field, nodes, FINAL_DENSITY) for nodes in guesses]
+    routes = [measured(field, nodes, FINE_DENSITY) for nodes in guesses]
     return min(routes, key=lambda route: route.cost)
 
 

@@ -19,10 +19,17 @@ from brachis.solvers.geodesic.marching import march
 from brachis.solvers.geodesic.polish import Route, measured, polish
 
 ROUGH = 1e-4  # the tolerance to which valleys are compared
+BETTER = 3 * ROUGH  # a smaller saving may be the same valley, polished again
+FEWEST_SEGMENTS = 24  # of a rough route, to follow a bend
+MOST_MOMENTUM = 0.99  # of the least C, so that Routh's weight stays positive
 HALFWAY = 0.6  # of the best known cost: how far the march from each end goes
+MIDDLE = 0.1  # of that cost: how unequal the two marches may be where a valley is looked for
+LEVEL = 1e-3  # of that cost: a rise that is only the march's noise
 GRID_ERROR = 0.04  # valleys this near the grid's best are polished too
-MOST_VALLEYS = 3
-FEWEST_CELLS = 6  # along an axis
+MOST_MEETINGS, MOST_VALLEYS = 256, 3  # places compared, and paths polished, to bound the time
+SAME_VALLEY, DRIFT = 2, 25  # cells from a path, and one more for each `DRIFT` of its length
+SMOOTHINGS = 2  # take the edge off the grid's staircase, which Newton's method would keep
+FEWEST_CELLS = 6  # along an axis, to find a way round anything
 MARGINS = np.geomspace(1e6, 1e-12, 48)[:, None]  # the values of (least C / k)² − 1 that are tried
 
 
@@ -37,11 +44,10 @@ def search(field: SearchableField, ends: Array) -> Route:
     # The reduced march sees more detail for its cells, so it is worth a try whatever k is.
     # In one component it could only find the line again.
     if len(field.components) > 1:
-        momentum = min(_momentum(best), 0.99 * field.least)
+        momentum = min(_momentum(best), MOST_MOMENTUM * field.least)
         corner, spacing, costs = _grid(field, ends, best.cost, 0.0)
         weights, bound = np.sqrt(costs**2 - momentum**2), best.cost - momentum * cyclic
-        tolls = (costs - momentum) * cyclic if cyclic else None
-        for points in _valleys(weights, corner, spacing, ends[:, :-1], bound, tolls):
+        for points in _valleys(weights, corner, spacing, ends[:, :-1], bound):
             best = _better(best, _polished(field, lift(field, points, cyclic)))
     # If its own k leads to no other valley, a route meets the bound k·L + ∫√(C² − k²) ds.
     if not cyclic or (best is known and _momentum(best) < field.least):
@@ -74,11 +80,11 @@ def _momentum(route: Route) -> float:
 
 
 def _polished(field: SearchableField, nodes: Array) -> Route:
-    return polish(field, measured(field, nodes), max(field.segments // 2, 24), ROUGH)
+    return polish(field, measured(field, nodes), max(field.segments // 2, FEWEST_SEGMENTS), ROUGH)
 
 
 def _better(best: Route, other: Route) -> Route:
-    return other if other.cost < (1 - 3 * ROUGH) * best.cost else best
+    return other if other.cost < (1 - BETTER) * best.cost else best
 
 
 def _grid(
@@ -110,18 +116,9 @@ def _grid(
 
 
 def _valleys(
-    costs: Array,
-    corner: Array,
-    spacing: Array,
-    ends: Array,
-    bound: float,
-    tolls: Array | None = None,
+    costs: Array, corner: Array, spacing: Array, ends: Array, bound: float
 ) -> Iterator[Array]:
-    """The grid's best path between `ends`, then others that its error could have put second.
-
-    `tolls` is what covering the cyclic distance at each cell would add. The best place to do
-    that gives one more path, which may turn back on itself.
-    """
+    """The grid's best path between `ends`, then others that its error could have put second."""
     fronts = [march(costs, spacing, (end - corner) / spacing, HALFWAY * bound) for end in ends]
     outward, inward = (front.padded.ravel() for front in fronts)
     through = outward + inward
@@ -131,24 +128,20 @@ def _valleys(
         return
     # Each valley crosses the surface halfway between the ends at a local minimum of the total.
     meetings = np.flatnonzero(through <= (1 + GRID_ERROR) * least)
-    meetings = meetings[np.abs(outward[meetings] - inward[meetings]) < 0.1 * least]
+    meetings = meetings[np.abs(outward[meetings] - inward[meetings]) < MIDDLE * least]
     shape = fronts[0].padded.shape
     for stride in np.cumprod((1, *shape[:0:-1])):
         beside = np.minimum(through[meetings - stride], through[meetings + stride])
-        meetings = meetings[through[meetings] <= beside + 1e-3 * least]
-    ranked = np.append(cheapest, meetings[through[meetings].argsort()][:256])
+        meetings = meetings[through[meetings] <= beside + LEVEL * least]
+    ranked = np.append(cheapest, meetings[through[meetings].argsort()][:MOST_MEETINGS])
     vias = np.array(np.unravel_index(ranked, shape)).T - 1
-    if tolls is not None:
-        detours = fronts[0].times + fronts[1].times + tolls
-        if detours.min() < bound:
-            vias = np.insert(vias, 1, np.unravel_index(detours.argmin(), tolls.shape), axis=0)
     for _ in range(MOST_VALLEYS):
         cells = np.concatenate([fronts[0].descent(vias[0])[::-1], fronts[1].descent(vias[0])[1:]])
         nodes = np.concatenate([ends[:1], corner + cells[1:-1] * spacing, ends[1:]])
-        for _ in range(2):  # take the edge off the staircase
+        for _ in range(SMOOTHINGS):
             nodes[1:-1] = 0.25 * (nodes[:-2] + nodes[2:]) + 0.5 * nodes[1:-1]
         yield nodes
         apart = np.abs(vias[:, None] - cells[::2]).max(axis=2).min(axis=1)
-        vias = vias[apart > 2 + len(cells) // 25]
+        vias = vias[apart > SAME_VALLEY + len(cells) // DRIFT]
         if not len(vias):
             return
