@@ -11,9 +11,6 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
-from brachis.bodies.markers import Markers
-from brachis.bodies.robot import Robot
-from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.unplanned import DEFAULT, LOCKED, START
 from brachis.errors import InputError, listing, warn
 from brachis.trajectory import Trajectory
@@ -45,8 +42,7 @@ def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajector
     found = columns_of(take.names, body, label)
     as_it_stands = [found[name] for name in body.names] == list(range(len(take.names)))
     columns: Any = slice(None) if as_it_stands else [found[name] for name in body.names]
-    if isinstance(body, Robot):
-        body = _as_logged(body, take, found, label)
+    body = _as_logged(body, take, found, label)
     if curve := take.curve:
         values, slopes = (np.ascontiguousarray(a[:, columns]) for a in (curve.values, curve.slopes))
         curve = replace(curve, values=values, slopes=slopes)
@@ -64,7 +60,7 @@ def columns_of(names: Sequence[str], body: Body, label: str) -> dict[str, int]:
     Letter case may differ, and all the names on one side may have a prefix. Names that only count
     are taken in order, as are any for a body that is not a robot.
     """
-    wanted = [*body.names, *(body.unplanned if isinstance(body, Robot) else ())]
+    wanted = [*body.names, *body.unplanned]
     where = {name: column for column, name in enumerate(names)}
     if where.keys() >= set(body.names):
         return {name: where[name] for name in wanted if name in where}
@@ -82,7 +78,7 @@ def columns_of(names: Sequence[str], body: Body, label: str) -> dict[str, int]:
     if len(names) == len(body.names) and where.keys().isdisjoint(wanted):
         counts = [int(match[1]) for match in map(COUNTED.fullmatch, names) if match]
         in_order = counts in (list(range(len(names))), list(range(1, len(names) + 1)))
-        if in_order or not isinstance(body, Robot):
+        if in_order or not body.is_solid:
             if names[0] != "x0":  # what a column without a name is called
                 warn(f"{label} has none of the names of {body}, so its columns are taken in order.")
             return {name: column for column, name in enumerate(body.names)}
@@ -114,10 +110,10 @@ def _near_matches(names: Sequence[str], wanted: Sequence[str], needed: int) -> l
     return ways
 
 
-def _as_logged(robot: Robot, take: Trajectory, columns: dict[str, int], label: str) -> Robot:
-    """The robot with the take's unplanned joints. A log is a fact, so none is refused here."""
+def _as_logged(body: Body, take: Trajectory, columns: dict[str, int], label: str) -> Body:
+    """The body with the take's unplanned joints. A log is a fact, so none is refused here."""
     values = {}
-    for joint in robot.unplanned_joints:
+    for joint in body.unplanned_joints:
         logged = logged_values(take, joint.name, columns)
         if not len(logged := logged[np.isfinite(logged)]):
             continue
@@ -135,21 +131,21 @@ def _as_logged(robot: Robot, take: Trajectory, columns: dict[str, int], label: s
                 else "its limit"
             )
             warn(f"{told} {span}. The take's body has it at {why}, {value:g}, throughout.")
-    return robot.told(values, START, label)
+    return body.told(values, START, label)
 
 
 def logged_values(take: Trajectory, joint: str, columns: dict[str, int]) -> Array:
     """(T,), an unplanned joint's column, or else where the take's own robot had it, or else NaN."""
     if joint in columns:
         return take.positions[:, columns[joint]]
-    own = take.body.unplanned_joints if isinstance(take.body, Robot) else ()
+    own = take.body.unplanned_joints if take.body else ()
     known = [each.value for each in own if each.name == joint and each.source != DEFAULT]
     return np.full(len(take), known[0] if known else np.nan)
 
 
 def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str) -> Trajectory:
     if sorted(take.names) != sorted(first.names):
-        markers = isinstance(take.body, Markers) and isinstance(first.body, Markers)
+        markers = all(one.body and one.body.is_points for one in (first, take))
         ours, theirs = (one.point_names if markers else one.names for one in (first, take))
         raise InputError(
             f"Takes must have the same names, but {label} ({len(take.names)} coordinates) differs "
@@ -160,7 +156,7 @@ def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str
     if len(where) < len(take.names):
         raise InputError(f"The columns of {label} cannot be matched, because names repeat.")
     columns = [where[name] for name in first.names]
-    if isinstance(first.body, Skeleton) and isinstance(take.body, Skeleton):
+    if first.body and take.body:
         poses = first.body.adopt(take.positions, take.body)
     else:
         poses = take.positions[:, columns]

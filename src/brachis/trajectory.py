@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from brachis import ports
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
-from brachis.bodies.markers import Markers
-from brachis.bodies.unitless import UnitlessMarkers, unitless
+from brachis.bodies.markers import Markers, UnitlessMarkers
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import PathLike
@@ -161,11 +160,16 @@ class Trajectory:
             edited.filled = marked if self.filled is None else marked | self.filled
         return edited
 
+    @property
+    def track_names(self) -> tuple[str, ...]:
+        """What is measured, or missing, as a whole: each marker, or else each coordinate."""
+        return self.point_names if self.body and self.body.is_points else self.names
+
     def as_markers(self) -> Trajectory:
         """The body's points as a take of markers."""
-        if isinstance(self.body, Markers):
+        if self.body and self.body.is_points:
             return self
-        body = (UnitlessMarkers if unitless(self.body) else Markers)(self.point_names)
+        body = (UnitlessMarkers if self.body and self.body.unitless else Markers)(self.point_names)
         return Trajectory(self.points(), times=self.times, body=body)
 
     def write(self, path: PathLike, *, rate: float | None = None, unit: str | None = None) -> None:

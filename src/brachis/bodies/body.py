@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +15,8 @@ from brachis.arrays import Array, direction, finite, numbers
 from brachis.errors import InputError
 
 if TYPE_CHECKING:
+    from brachis.bodies.joints import Channels
+    from brachis.bodies.unplanned import UnplannedJoint
     from brachis.kinematics.tree import KinematicTree
 
 
@@ -36,6 +40,12 @@ class Body(ABC):
         is_solid: It has a volume and hard limits of its own, which every plan must keep to.
         rests: Its plans start and end at rest.
         mobility: (D,), how readily each coordinate gives way; None if they are alike.
+        is_captured: It is a performer's, whose takes may jump where tracking failed.
+        is_points: A pose is the x, y and z of each point.
+        unitless: Its lengths may not be taken for metres.
+        turns: The coordinates that are each joint's Euler angles.
+        states: Named poses (D,).
+        unplanned_joints: The joints that could move, and are fixed in `tree`.
     """
 
     tree: KinematicTree
@@ -45,6 +55,12 @@ class Body(ABC):
 
     is_solid: ClassVar[bool] = False
     rests: ClassVar[bool] = False
+    is_captured: ClassVar[bool] = False
+    is_points: ClassVar[bool] = False
+    unitless: bool = False
+    turns: tuple[Channels, ...] = ()
+    states: Mapping[str, Array] = MappingProxyType({})
+    unplanned_joints: tuple[UnplannedJoint, ...] = ()
 
     @property
     def mobility(self) -> Array | None:
@@ -104,6 +120,29 @@ class Body(ABC):
     def normalised(self, poses: Array) -> Array:
         """Poses (..., D) with any quaternions brought back to unit length."""
         return poses
+
+    def all_points(self, poses: Array) -> Array:
+        """The `points` of poses (..., D), and then those that have no name, such as End Sites."""
+        return self.points(poses)
+
+    def adopt(self, poses: Array, other: Body) -> Array:
+        """Poses (T, D) of a body that has these coordinates in another order, as this one's."""
+        where = {name: column for column, name in enumerate(other.names)}
+        return poses[:, [where[name] for name in self.names]]
+
+    @property
+    def stated_ranges(self) -> Array:
+        """(D, 2) as the body's file gives them, whether or not plans keep to them."""
+        return np.column_stack(self.ranges)
+
+    @property
+    def unplanned(self) -> dict[str, float]:
+        """Where each joint stands that could move but is not planned."""
+        return {joint.name: joint.value for joint in self.unplanned_joints}
+
+    def told(self, values: Mapping[str, float], source: str, teller: str) -> Self:
+        """This body with each unplanned joint in `values` placed as `UnplannedJoint.told` says."""
+        return self
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 class Markers(Body):
     """P named points. A pose is x, y and z of the first, then of the second, and so on."""
 
+    is_points = True
+    is_captured = True
+
     def __init__(self, point_names: Iterable[str]) -> None:
         self.point_names = tuple(point_names)
         self.names = tuple(f"{point}_{axis}" for point in self.point_names for axis in "xyz")
@@ -46,3 +49,9 @@ class Markers(Body):
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         return cls(description["point_names"])
+
+
+class UnitlessMarkers(Markers):
+    """The joints of a BVH's skeleton, as points."""
+
+    unitless = True

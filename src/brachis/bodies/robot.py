@@ -210,11 +210,6 @@ class Robot(Body):
         """(D,), true where a file or the caller gave that limit, and false where it is assumed."""
         return np.array(self.sources(kind)) != UNSTATED
 
-    @property
-    def unplanned(self) -> dict[str, float]:
-        """Where each joint stands that could move but is not planned."""
-        return {joint.name: joint.value for joint in self.unplanned_joints}
-
     def unplanned_in(self, state: str) -> dict[str, float]:
         """The values that a named state gives to joints that are not planned."""
         if state not in self.states:
@@ -232,7 +227,6 @@ class Robot(Body):
         return self.told(self.unplanned_in(name), START, f"The state {name!r}"), self.states[name]
 
     def told(self, values: Mapping[str, float], source: str, teller: str) -> Self:
-        """This robot with each unplanned joint in `values` placed as `UnplannedJoint.told` says."""
         joints = tuple(
             joint.told(values[joint.name], source, teller) if joint.name in values else joint
             for joint in self.unplanned_joints

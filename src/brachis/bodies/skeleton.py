@@ -38,12 +38,14 @@ class Skeleton(Body):
         limits: (D, 2) as the file states them, else infinite. Recordings often break them.
     """
 
+    is_captured = True
+
     def __init__(
         self, joints: Iterable[Joint], order: Sequence[int] | None = None, asf: str | None = None
     ) -> None:
         self.joints = tuple(joints)
         self.order = tuple(range(len(self.joints)) if order is None else order)
-        self.asf = asf
+        self.asf, self.unitless = asf, asf is None
         self.point_names = tuple(joint.name for joint in self.joints)
         self._check()
         self.edges = tuple(
@@ -94,6 +96,22 @@ class Skeleton(Body):
     def points(self, poses: Array) -> Array:
         return self.tree.positions(poses, self.point_links)
 
+    @cached_property
+    def all_links(self) -> Array:
+        """The `point_links`, and then the links at the End Sites."""
+        sites = (
+            link + 1 + np.arange(len(joint.end_sites))
+            for link, joint in zip(self.point_links, self.joints, strict=True)
+        )
+        return np.concatenate([self.point_links, *sites])
+
+    def all_points(self, poses: Array) -> Array:
+        return self.tree.positions(poses, self.all_links)
+
+    @property
+    def stated_ranges(self) -> Array:
+        return self.limits
+
     def quaternions(self, poses: Array) -> Array:
         """Poses (..., D) to the `rotations` as (..., G, 4): x, y, z, w in each joint's frame."""
         return euler.to_quaternions(poses[..., self.rotation_columns], self.rotation_axes)
@@ -115,14 +133,14 @@ class Skeleton(Body):
         ends = self.quaternions(first), self.quaternions(second)
         return self.with_quaternions(straight, euler.slerp(*ends, fractions[:, None, None]))
 
-    def adopt(self, poses: Array, other: Skeleton) -> Array:
-        """Poses (T, D) of a skeleton with the same channels, in this one's order of turns."""
+    def adopt(self, poses: Array, other: Body) -> Array:
+        """Euler angles that another skeleton applies in another order are converted."""
         where = {name: column for column, name in enumerate(other.names)}
         origins = np.array([where[name] for name in self.names])
         adopted = poses[:, origins]
         theirs = {frozenset(turns.columns): turns for turns in other.turns}
         for turns in self.turns:
-            their = theirs[frozenset(origins[list(turns.columns)].tolist())]
+            their = theirs.get(frozenset(origins[list(turns.columns)].tolist()), turns)
             if their.axes == turns.axes:
                 continue
             if len(turns.axes) < 3:

@@ -49,7 +49,6 @@ def convert(
         resample: Write this many frames a second.
         points: Write where a skeleton's or a robot's joints are, in place of their angles.
     """
-    from brachis.bodies.unitless import unitless
     from brachis.io import dispatch, lengths, sampling, source, summary
 
     path, unit = split(file)[0], None if unit is None else lengths.checked_unit(unit)
@@ -62,13 +61,14 @@ def convert(
                 f"{path} states its own times, so --rate would do nothing. "
                 f"For {rate:g} frames a second, give --resample {rate:g}."
             )
-        if unit and not unitless(take.body):
+        unitless = take.body and take.body.unitless
+        if unit and not unitless:
             take = lengths.in_metres(take, unit)
             if take.source.units != source.lengths(unit, given=True):
                 raise InputError(f"{path} states its own unit, so --unit would do nothing.")
         timed = take if resample is None else sampling.at_rate(take, resample)
         shown = timed.as_markers() if points else timed
-        dispatch.write(shown, output, unit=unit if unitless(take.body) else None)
+        dispatch.write(shown, output, unit=unit if unitless else None)
         # Reading it back proves the file, and shows what the format really kept.
         model = skeleton if skeleton and skeleton.suffix.lower() == ".osim" else None
         written = dispatch.read(output, skeleton=model)

@@ -66,7 +66,7 @@ def _spans(take: bx.Trajectory, flags: Array) -> list[dict[str, Any]]:
     """Each run of `flags` (T, D): its marker or coordinate, and its first and last frames."""
     from brachis.learning.gaps.channels import runs
 
-    names = take.point_names if isinstance(take.body, bx.Markers) else take.names
+    names = take.track_names
     flagged = flags.reshape(len(take), len(names), -1).max(axis=2)
     return [
         {"name": name, "first": int(run[0]), "last": int(run[-1])}

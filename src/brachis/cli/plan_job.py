@@ -22,7 +22,7 @@ def solve(
 ) -> dict[str, Any]:
     """The facts of the plan that was saved. A failure is raised, and leaves `output` as it was."""
     protect_inputs(output, inputs)
-    if retime and not isinstance(problem.get("body"), bx.Robot):
+    if retime and not ((body := problem.get("body")) and body.rate_limits):
         raise InputError("--retime needs a robot's limits. Name one with --robot.")
     try:
         plan = bx.plan(**problem)

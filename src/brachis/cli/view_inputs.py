@@ -73,7 +73,7 @@ class Inputs:
             self._body = self._robot(found["robot"], found.get("SRDF"))
         if "scene" in found and not self.problem:
             self._scene = self._read_scene(found["scene"])
-            if isinstance(self._body, bx.Robot):
+            if self._body:
                 self._body = in_scene(self._body, self._scene.joint_values)
         self._keys = [self._key(take, index) for take, index in frames]
         for label, take in self.motions.items():
@@ -138,7 +138,7 @@ class Inputs:
     def _read_scene(self, file: Path) -> bx.Scene:
         """Its objects may lie in the frames of the given robot, or of a saved plan's."""
         bodies = [self._body, *(getattr(one, "body", None) for one in self.motions.values())]
-        robot = next((body for body in bodies if isinstance(body, bx.Robot)), None)
+        robot: Any = next((body for body in bodies if body and body.is_solid), None)
         packages = self._setting["robot"].get("packages")
         return bx.read_scene(file, robot, packages, **self._setting["scene"])
 
@@ -186,7 +186,7 @@ class Inputs:
         from brachis.collision.checker import CollisionChecker
 
         message, body = "This attempt failed, and is not safe to run.", attempt.body
-        if isinstance(body, bx.Robot) or (body and self._scene):
+        if body and (body.is_solid or self._scene):
             around = CollisionChecker(body, self._scene or bx.Scene(), attempt.positions[[0, -1]])
             fractions = np.linspace(0, 1, ATTEMPT_SAMPLES if len(attempt) > 2 else 2)
             poses = attempt.at(attempt.times[0] + fractions * attempt.duration)

@@ -11,8 +11,6 @@ import numpy as np
 from brachis.archive import MOST_BYTES, reading
 from brachis.arrays import positive
 from brachis.bodies.body import Body
-from brachis.bodies.markers import Markers
-from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError, InputError, warn
 from brachis.files import PathLike
 from brachis.io.lengths import as_metres, checked_unit, in_metres
@@ -111,7 +109,7 @@ def write(
     try:
         if Path(path).is_dir():
             raise InputError(f"It is a folder. Name a file, such as {Path(path, 'motion.npz')}.")
-        if not Path(path).suffix and isinstance(trajectory.body, Markers | Skeleton):
+        if not Path(path).suffix and trajectory.body and trajectory.body.is_captured:
             raise InputError(f"It needs an extension, one of {', '.join(MODULES)}.")
         module = _module(Path(path))
         if np.isinf(trajectory.positions).any():

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from brachis.bodies.markers import Markers
-from brachis.bodies.unitless import unitless
 from brachis.errors import InputError
 from brachis.io.sampling import evenly
 from brachis.io.source import METRES, MOST_METRES, NOT_STATED, dropouts, kept, length_unit, lengths
@@ -25,7 +23,7 @@ def checked_unit(unit: str) -> str:
 
 def in_metres(take: Trajectory, unit: str) -> Trajectory:
     """A take that was just read, given that its markers are in `unit` if its file does not say."""
-    if not isinstance(take.body, Markers):
+    if not (take.body and take.body.is_points):
         raise InputError(
             "A unit is for reading markers, and it holds none. "
             "A BVH keeps its own lengths: give the unit when writing it as markers."
@@ -43,7 +41,7 @@ def in_metres(take: Trajectory, unit: str) -> Trajectory:
 def as_metres(take: Trajectory, unit: str, path: Path) -> Trajectory:
     """The points of a BVH's skeleton, whose lengths are in `unit`, as markers for `path`."""
     fixed_rate = path.suffix.lower() in (".c3d", ".trc")
-    if not unitless(take.body) or not (fixed_rate or isinstance(take.body, Markers)):
+    if not (take.body and take.body.unitless and (fixed_rate or take.body.is_points)):
         raise InputError("A unit is only for writing a BVH's points: as C3D, as TRC or as markers.")
     take = evenly(take)[0] if fixed_rate else take  # while it still has its curve
     points = take.points() * METRES[checked_unit(unit)]
@@ -54,7 +52,7 @@ def metric_markers(take: Trajectory, format: str) -> Trajectory:
     """The body's points, for a format that says what their unit is."""
     if take.body is None:
         raise InputError(f"{format} holds points, and these are plain vectors. Try .csv or .mot.")
-    if unitless(take.body):
+    if take.body.unitless:
         raise InputError(
             f"{format} states a unit of length, and a BVH's skeleton has none. Give it, as in "
             'write(path, unit="cm") or brachis convert --unit cm.'

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from brachis.archive import Archive, open_archive, read_array, write_archive
 from brachis.arrays import Array, finite, positive
-from brachis.bodies.markers import Markers
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.curve import Curve
 from brachis.errors import InputError
@@ -49,7 +48,7 @@ def write(take: Trajectory, path: Path) -> None:
     """An .npz holds the whole trajectory. An .npy holds only its poses, or its markers."""
     if path.suffix.lower() == ".npy":
         with atomic(path) as file:
-            np.save(file, take.points() if isinstance(take.body, Markers) else take.positions)
+            np.save(file, take.points() if take.body and take.body.is_points else take.positions)
         return
     arrays: dict[str, ArrayLike] = {
         "times": take.times,

@@ -8,7 +8,6 @@ import math
 import numpy as np
 
 from brachis.arrays import Array, positive
-from brachis.bodies.robot import Robot
 from brachis.errors import InputError
 from brachis.io.source import MOST_VALUES, nearest, source_rows
 from brachis.trajectory import Trajectory
@@ -21,7 +20,7 @@ ROUNDING = 0.1  # of a step: 120 Hz printed to the millisecond is out by 0.06
 
 def commands_joints(take: Trajectory) -> bool:
     """Whether a robot may be made to play it, so that what lies between its poses matters."""
-    return isinstance(take.body, Robot) or bool(take.source and take.source.commands_joints)
+    return bool((take.body and take.body.is_solid) or (take.source and take.source.commands_joints))
 
 
 def at_rate(take: Trajectory, rate: float) -> Trajectory:

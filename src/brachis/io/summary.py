@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from brachis.bodies.markers import Markers
 from brachis.io.source import NOT_STATED
 from brachis.trajectory import Trajectory
 
@@ -18,8 +17,7 @@ NOT_CONTENTS = ("skeleton file", "other parts")  # extras that a conversion does
 
 def facts(take: Trajectory) -> dict[str, Any]:
     """The rate, length, units, names and gaps of a take that was read from a file."""
-    markers = isinstance(take.body, Markers)
-    names = take.point_names if markers else take.names
+    names = take.track_names
     missing: Any = np.isnan(take.positions).reshape(len(take), len(names), -1).any(axis=2)
     gaps = {}
     for index in np.flatnonzero(missing.any(axis=0)):

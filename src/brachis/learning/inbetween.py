@@ -10,9 +10,7 @@ from brachis.learning.character.pinning import Hold
 from brachis.learning.motion_model import Inbetween
 from brachis.learning.regression.candidates import Velocities
 from brachis.learning.segment import Knowledge, Segment
-from brachis.learning.spaces import Vectors
 
-FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they must be close
 SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
 HOLD = 1.0  # seconds, when nothing moves and the model has no tempo
 SAME_TIME = 2.0**-30  # of the duration
@@ -73,7 +71,7 @@ def inbetween(
     for k, part in enumerate(parts):
         deadline.check()
         asked = ((fractions[owners == k] - at[k]) / shares[k]).clip(0, 1)
-        local, rows = _frames(asked, 2 if isinstance(known.space, Vectors) else FEWEST_FRAMES)
+        local, rows = _frames(asked, known.space.fewest_frames)
         own = [each.within(at[k], shares[k]) for each in holds]
         poses = _poses(part, passed[k : k + 2], local, held[k], slopes.get(k), own)
         positions[owners == k], passed[k + 1] = poses[rows], poses[-1]

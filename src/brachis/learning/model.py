@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -11,31 +11,19 @@ from numpy.typing import ArrayLike
 from brachis.archive import open_archive, write_archive
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
-from brachis.bodies.markers import Markers
-from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.compiled.clock import Deadline
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
-from brachis.learning.character.feet import Feet
-from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.pinning import Hold
-from brachis.learning.character.skeleton_ik import point_links
 from brachis.learning.fermat.cost_field import field_from_arrays
 from brachis.learning.inbetween import inbetween
 from brachis.learning.motion_model import Inbetween, MotionModel, Pin
 from brachis.learning.regression.library import Library
 from brachis.learning.regression.settings import Settings
 from brachis.learning.segment import Knowledge
-from brachis.learning.spaces import (
-    Joints,
-    MarkerCharacter,
-    SkeletonCharacter,
-    Space,
-    Stance,
-    Vectors,
-    placed,
-)
+from brachis.learning.spaces.choice import stored_space
+from brachis.learning.spaces.vectors import Vectors
 from brachis.learning.stored import Stored, require
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.function_field import FunctionField
@@ -135,7 +123,7 @@ class Model(MotionModel):
 
     def step_costs(self, paths: ArrayLike) -> Array:
         space = self.known.space
-        return self.field.steps(placed(space, space.points(numbers(paths, "paths"))))
+        return self.field.steps(space.placed(space.points(numbers(paths, "paths"))))
 
     def restore(self, poses: ArrayLike) -> Array:
         return self.known.space.restored(numbers(poses, "poses"))
@@ -159,7 +147,7 @@ class Model(MotionModel):
             require(names.ndim == 1 and names.dtype.kind == "U", "list of names")
             require(body is None or body.names == tuple(names), "list of names")
             field, sizes = field_from_arrays(arrays), {"D": len(names)}
-            space = _space(arrays, body, sizes)
+            space = stored_space(arrays, body, sizes)
             require(field.components.shape[1] == sizes["P"] * sizes["A"], "array 'components'")
             spectrum = finite(arrays["spectrum"], "spectrum", (None,))
             library = Library.from_arrays(arrays, sizes) if len(spectrum) else None
@@ -168,7 +156,7 @@ class Model(MotionModel):
 
     def _holds(self, pins: Iterable[Pin], start: Array) -> list[Hold]:
         space, holds = self.known.space, []
-        if self.body is None or isinstance(space, Vectors):
+        if self.body is None or not space.free:
             return []
         for name, place, (first, last) in pins:
             if name not in self.body.point_names:
@@ -179,22 +167,9 @@ class Model(MotionModel):
             holds.append(
                 Hold(
                     point,
-                    space.stance.axes @ finite(place, f"The place of {name}", (3,)),
+                    space.upright @ finite(place, f"The place of {name}", (3,)),
                     first,
                     last,
                 )
             )
         return holds
-
-
-def _space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str, int]) -> Space:
-    if isinstance(body, Skeleton) and "stance.axes" in arrays:
-        sizes |= {"P": len(point_links(body)), "A": 3}
-        stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return SkeletonCharacter(stance, feet, body, Joints.from_arrays(arrays, sizes))
-    if isinstance(body, Markers) and "stance.axes" in arrays:
-        sizes |= {"P": len(body.point_names), "A": 3}
-        stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return MarkerCharacter(stance, feet, Linkage.from_arrays(arrays, sizes))
-    sizes |= {"P": sizes["D"], "A": 1}
-    return Vectors.from_arrays(arrays, sizes)

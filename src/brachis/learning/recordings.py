@@ -10,8 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.markers import Markers
-from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.learning.character.stance import centred
 from brachis.matching import matched
@@ -19,11 +17,12 @@ from brachis.trajectory import Trajectory
 
 Recordings: TypeAlias = Trajectory | Array | Iterable[Trajectory | Array]
 
-SHORTEST_RUN = 5  # frames between two gaps
-LEAST_USABLE = 0.02  # of all frames
+SHORTEST_RUN = 5  # frames between two gaps; fewer show no motion
+LEAST_USABLE = 0.02  # of all frames; with less, the gaps are reported
 SUDDEN, FAR = 8.0, 0.1  # a jump, over the steps around it and over the body's radius
-FRAMES_A_CHUNK = 2000
-UNIT_WITHIN = 2e-3
+AROUND = 3  # steps on each side, whose median a jump there and back does not move
+FRAMES_A_CHUNK = 2000  # bounds memory
+SAMPLES = 400  # poses, which are enough to show a body's bones, feet and size
 
 
 def checked(recordings: Recordings) -> list[Trajectory]:
@@ -51,7 +50,7 @@ def runs_of(recordings: Recordings) -> list[Trajectory]:
             f"{takes[0].names[missing.argmax()]} is missing in {missing.max():,} of {frames:,} "
             "frames. Fill the gaps with fill_gaps, or leave it out."
         )
-    if isinstance(takes[0].body, Markers | Skeleton):
+    if takes[0].body and takes[0].body.is_captured:
         runs = [piece for run in runs for piece in _between_jumps(run)] or runs
     return checked(runs)
 
@@ -115,7 +114,9 @@ def _between_jumps(run: Trajectory) -> list[Trajectory]:
     moves = (np.diff(chunk.points(), axis=0) for chunk in chunks)
     steps = np.sqrt(np.concatenate([np.einsum("tpk,tpk->t", each, each) for each in moves]))
     speeds = steps / np.diff(run.times)
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(speeds, 3, "reflect"), 7)
+    around = np.lib.stride_tricks.sliding_window_view(
+        np.pad(speeds, AROUND, "reflect"), 2 * AROUND + 1
+    )
     size = np.linalg.norm(centred(run[:1].points()))
     jumps = np.flatnonzero((speeds > SUDDEN * np.median(around, axis=1)) & (steps > FAR * size))
     if not len(jumps):
@@ -141,30 +142,16 @@ def kept_runs(take: Trajectory, kept: Array) -> list[Trajectory]:
     return [take[first:stop] for first, stop in edges if stop - first >= SHORTEST_RUN]
 
 
-def sampled(runs: Sequence[Trajectory], count: int, later: int = 0) -> list[Array]:
-    """About `count` evenly spread poses in all, as one array (N, D) for each run that has any.
+def sampled(runs: Sequence[Trajectory], later: int = 0) -> list[Array]:
+    """About `SAMPLES` evenly spread poses in all, as one array (N, D) for each run that has any.
 
     `later` gives the poses that many frames after those.
     """
     stops = np.cumsum([len(run) for run in runs])
-    picks = np.unique(np.linspace(0, stops[-1] - 1, count).astype(int))
+    picks = np.unique(np.linspace(0, stops[-1] - 1, SAMPLES).astype(int))
     shares = np.split(picks, np.searchsorted(picks, stops[:-1]))
     return [
         run.positions[np.minimum(share - stop + later, -1)]
         for run, share, stop in zip(runs, shares, stops, strict=True)
         if len(share)
     ]
-
-
-def quaternion_columns(poses: Array) -> Array:
-    """(Q, 4): every four neighbouring columns of poses (N, D) that are always of unit length."""
-    if poses.shape[1] < 4:
-        return np.zeros((0, 4), np.int64)
-    blocks = np.lib.stride_tricks.sliding_window_view(poses, 4, axis=1)
-    unit = (abs(np.einsum("nbk,nbk->nb", blocks, blocks) - 1) < UNIT_WITHIN).all(axis=0)
-    found: list[int] = []
-    # Zeros beside a quaternion make several blocks fit; quaternions follow their positions.
-    for first in np.flatnonzero(unit)[::-1].tolist():
-        if not found or first + 4 <= found[-1]:
-            found.append(first)
-    return np.array(found, np.int64)[:, None] + np.arange(4)

@@ -14,7 +14,7 @@ from brachis.learning.regression.candidates import Velocities, candidates
 from brachis.learning.regression.kriging import Neighbours
 from brachis.learning.regression.library import Library
 from brachis.learning.regression.settings import Settings
-from brachis.learning.spaces import Space, placed
+from brachis.learning.spaces.space import Space
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.path import Geodesic, least_cost_path
 
@@ -78,7 +78,7 @@ class Segment:
     @cached_property
     def geodesic(self) -> Geodesic:
         """Between the ends as they lie once placed at the origin."""
-        first, last = placed(self.known.space, self.points)
+        first, last = self.known.space.placed(self.points)
         return least_cost_path(self.known.field, first, last, 2)
 
     def at(self, fractions: Array) -> Array:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from brachis.arrays import whole
-from brachis.learning.collecting import library_of, pieces_of, space_of
+from brachis.learning.collecting import library_of, pieces_of
 from brachis.learning.fermat.components import fermat_components
 from brachis.learning.fermat.cost_field import fit_cost_field
 from brachis.learning.model import Model
 from brachis.learning.recordings import Recordings, runs_of
 from brachis.learning.regression.settings import Settings
 from brachis.learning.segment import Knowledge
+from brachis.learning.spaces.choice import space_of
 from brachis.learning.tuning import tuned
 
 

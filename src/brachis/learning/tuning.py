@@ -20,21 +20,24 @@ from brachis.learning.regression.settings import Settings, lead
 from brachis.learning.segment import Knowledge, Segment
 from brachis.trajectory import Trajectory
 
-TRIALS, GEODESIC_TRIALS, FOLDS = 36, 10, 3
-KNOTS = np.linspace(0, 1, 11)
-WINDOWS, LONGEST_WHOLE = (1.5, 3.0, 6.0), 12.0  # tempos
+TRIALS = 36  # held-out stretches, which bounds the time to learn
+GEODESIC_TRIALS, FOLDS = 10, 3  # fewer for the geodesic, since each fold learns a cost again
+KNOTS = np.linspace(0, 1, 11)  # where a stretch is scored
+WINDOWS = (1.5, 3.0, 6.0)  # tempos: short, usual and long requests
+LONGEST_WHOLE = 12.0  # tempos: a longer run is held out in windows
 # The factors to try on each default, downwards and upwards. The kernel never gets much narrower:
 # recordings that repeat exactly would ask for that, and every new request would be far from them.
 LADDERS = {
     "width": ((0.5,), (2, 4, 8)),
     "noise": ((0.3, 0.1, 0.03), (3, 10)),
     "haste": ((0.5, 0.25), (2,)),
-    "backward": ((0.25,), (4, 16)),
-    "mirrored": ((), (5, 25)),
     "correction": ((0.6, 0.3), ()),
 }
-NEAR, FEWEST_TELLING = 0.8, 5
+NEAR = 0.8  # a stretch with nothing this near says only that the kernel should be narrow
+FEWEST_TELLING = 5  # near stretches; fewer would move a setting by chance
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
+FAMILIAR, LEEWAY = 0.9, 1.25  # this share of stretches lie within a novelty of 1 / LEEWAY
+LEAST_FAMILIAR = 0.25  # or recordings that repeat exactly would make every request novel
 CLEARLY = 0.5  # the share of a rival's error that the geodesic must be under
 LAWFUL = 0.15  # of the straight line's error: the recordings obey Fermat's principle
 
@@ -67,14 +70,14 @@ def tuned(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Set
         easing = _easing([whole]) if eased < CLEARLY * line else easing
     settings = replace(known.settings, easing=easing)
     trials = [_consulted(trial, library, runs[trial.run], settings) for trial in trials]
-    nearest = np.array([t.neighbours.distance if t.neighbours else np.inf for t in trials])
-    if np.isfinite(nearest).sum() > 2:
-        familiar = 1.25 * np.quantile(nearest[np.isfinite(nearest)], 0.9)
+    nearest = [trial.neighbours.distance for trial in trials if trial.neighbours]
+    if len(nearest) > 2:
+        familiar = LEEWAY * np.quantile(nearest, FAMILIAR)
         settings = replace(
-            settings, familiar=float(familiar.clip(0.25, STRANGE if library.free else None))
+            settings,
+            familiar=float(familiar.clip(LEAST_FAMILIAR, STRANGE if library.free else None)),
         )
-    # A stretch with nothing like it says only that the kernel should be narrow.
-    telling = [trial for trial, distance in zip(trials, nearest, strict=True) if distance < NEAR]
+    telling = [trial for trial in trials if trial.neighbours and trial.neighbours.distance < NEAR]
     if len(telling) >= FEWEST_TELLING:
         settings = _descended(telling, settings)
     few = trials[:: -(-len(trials) // GEODESIC_TRIALS)]

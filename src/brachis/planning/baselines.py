@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.skeleton import Skeleton
 from brachis.learning.character.anatomy import distances
 from brachis.learning.character.stance import level, turning, upright_axes
 from brachis.trajectory import Trajectory
@@ -50,7 +49,7 @@ class Baselines:
         """Each joint turns the shortest way; for other bodies, each coordinate goes straight."""
         progress = self.eased if eased else self.fractions
         first, last = clip.positions[:1], clip.positions[-1:]
-        if isinstance(clip.body, Skeleton):
+        if clip.body and clip.body.turns:
             return scored(clip, clip.body.interpolate(first, last, progress))
         return scored(clip, first + progress[:, None] * (last - first))
 

@@ -9,11 +9,9 @@ from functools import partial
 import numpy as np
 
 from brachis.arrays import Array, whole
-from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.learning.model import Model
 from brachis.learning.recordings import Recordings, checked
-from brachis.learning.spaces import Vectors
 from brachis.learning.training import learn
 from brachis.planning.baselines import Baselines, evenly, scored
 from brachis.planning.planner import plan
@@ -96,8 +94,8 @@ def evaluate(
 
 def methods(model: Model, examples: Sequence[Trajectory], steps: int) -> dict[str, Method]:
     """The baselines and the model, each as a function from a clip to its planned points."""
-    simple = Baselines(examples, steps, free=not isinstance(model.known.space, Vectors))
-    eased = "Eased SLERP" if isinstance(model.body, Skeleton) else "Eased line"
+    simple = Baselines(examples, steps, free=model.known.space.free)
+    eased = "Eased SLERP" if model.body and model.body.turns else "Eased line"
     return {
         "Straight line": simple.line,
         eased: simple.slerp,

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from brachis.arrays import Array, finite
+from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, SCENE
 from brachis.errors import InputError, listing, warn
+
+AnyBody = TypeVar("AnyBody", bound=Body)
 
 
 def robot_and_ends(
@@ -30,11 +33,11 @@ def robot_and_ends(
     return robot, start, goal
 
 
-def in_scene(robot: Robot, values: Mapping[str, float]) -> Robot:
+def in_scene(robot: AnyBody, values: Mapping[str, float]) -> AnyBody:
     """The robot with a scene's values for those joints that nothing stronger has placed."""
     if values and robot.unplanned and values.keys().isdisjoint([*robot.names, *robot.unplanned]):
         warn(
-            f"The scene's joints, such as {next(iter(values))!r}, are not those of {robot.name}, "
+            f"The scene's joints, such as {next(iter(values))!r}, are not those of {robot}, "
             "so they do not place its unplanned joints."
         )
     return robot.told(values, SCENE, "The scene")
@@ -64,7 +67,7 @@ def named_pose(robot: Robot, name: str, start: Any) -> Array:
     return pose
 
 
-def require_unmoved(robot: Robot, values: Mapping[str, float], teller: str) -> None:
+def require_unmoved(robot: Body, values: Mapping[str, float], teller: str) -> None:
     """Refuse a pose that the robot could reach only by moving a joint that is not planned."""
     for joint in robot.unplanned_joints:
         if joint.differs(value := values.get(joint.name, joint.value)):

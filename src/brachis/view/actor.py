@@ -10,7 +10,6 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.markers import Markers
-from brachis.bodies.robot import Robot
 from brachis.errors import InputError, unknown_name
 from brachis.learning.character.stance import upright_axes
 from brachis.view.looks import look_of
@@ -87,7 +86,7 @@ class Actor:
         """The body at `fractions` (T,) of the motion."""
         take, poses = self.motion.take, self.motion.poses(fractions)
         solids = self.posed(poses, self.colour)
-        if isinstance(take.body, Markers) and take.filled is not None and take.filled.any():
+        if take.body and take.body.is_points and take.filled is not None and take.filled.any():
             moments = take.times[0] + fractions * take.duration
             frames = np.interp(moments, take.times, np.arange(len(take))).round().astype(int)
             made_up = take.filled[frames].reshape(len(frames), -1, 3).any(axis=-1, keepdims=True)
@@ -109,7 +108,7 @@ class Actor:
         if failure is None or moment is None:
             return []
         culprits = [failure.link, failure.obstacle]
-        if failure.joint in self.body.names and isinstance(self.body, Robot):
+        if failure.joint in self.body.names and self.body.is_solid:
             driven = self.body.tree.links["coordinate"] == self.body.names.index(failure.joint)
             culprits += [self.body.point_names[link] for link in np.flatnonzero(driven)]
         named = tuple(name for name in culprits if name in self.look.names)
@@ -146,7 +145,7 @@ class Actor:
         """The points with the longest paths, leaving out those that follow another closely."""
         points = self._points
         travel = np.nansum(np.linalg.norm(np.diff(points, axis=0), axis=-1), axis=0)
-        if isinstance(self.body, Robot):  # only the ends of its limbs
+        if self.body.is_solid:  # only the ends of its limbs
             travel[[parent for parent, _ in self.body.edges]] = -1
         filled = np.linalg.norm(np.fmax.reduce(points) - np.fmin.reduce(points), axis=-1)
         furthest = int(travel.argmax())
@@ -170,7 +169,7 @@ class Actor:
     def _upright(self) -> Array:
         """Robots and lone points have z up. For a performer, the recording itself tells."""
         points = self._points[np.isfinite(self._points).all(axis=-1).any(axis=-1)]
-        if isinstance(self.body, Robot) or points.shape[1] < 4:
+        if self.body.is_solid or points.shape[1] < 4:
             return np.eye(3)
         middles = np.nanmean(points, axis=1, keepdims=True)
         whole = np.where(np.isnan(points), middles, points)

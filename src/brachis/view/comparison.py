@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.matching import matched
 from brachis.planning.evaluation import Evaluation
@@ -30,7 +29,7 @@ def error_over_time(motions: Motions | Evaluation, recording: Motions | None = N
     fractions = np.linspace(0, 1, np.clip(len(truth.take), 50, MOST_STEPS))
     over_time = {one.label: _distances(one, truth, fractions)[None] for one in labelled(motions)}
     body = truth.take.body
-    in_metres = body is not None and not (isinstance(body, Skeleton) and body.asf is None)
+    in_metres = body is not None and not body.unitless
     return errors({f"Against {truth.label}": Evaluation(over_time)}, "m" if in_metres else "")
 
 

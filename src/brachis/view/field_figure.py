@@ -13,7 +13,6 @@ from brachis.arrays import Array, finite
 from brachis.learning.collecting import library_of, pieces_of
 from brachis.learning.model import Model
 from brachis.learning.recordings import runs_of
-from brachis.learning.spaces import placed
 from brachis.matching import matched
 from brachis.solvers.geodesic.field import MOST_GRID_COMPONENTS, CostField
 from brachis.trajectory import Trajectory
@@ -51,7 +50,7 @@ def draw_field(
         poses = finite(
             Motion(motion.label, take).poses(np.linspace(0, 1, 100)), motion.label, (None, None)
         )
-        planned[motion.label] = placed(space, space.points(poses)) @ cost.components.T
+        planned[motion.label] = space.placed(space.points(poses)) @ cost.components.T
     place = _paint(axes, cost, [*recorded, *planned.values()])
     entries: list[tuple[Artist, str]] = []
     for points in recorded:

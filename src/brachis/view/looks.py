@@ -12,7 +12,6 @@ from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError
-from brachis.learning.character.skeleton_ik import point_links
 from brachis.view.palette import BLACK, CULPRIT, WHITE, Colour, mixed
 from brachis.view.solids import Solid, balls, carried, rods, surface_of
 
@@ -108,7 +107,7 @@ class SkeletonLook(Look):
     """A rod for each bone, and an oval for the head."""
 
     def __init__(self, skeleton: Skeleton, poses: Array) -> None:
-        self.links = point_links(skeleton)
+        self.links = skeleton.all_links
         super().__init__(skeleton, poses)
         self.names = tuple(skeleton.tree.link_names[link] for link in self.links)
         owners = [at for at, joint in enumerate(skeleton.joints) for _ in joint.end_sites]

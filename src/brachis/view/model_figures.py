@@ -9,11 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, whole
-from brachis.bodies.robot import Robot
 from brachis.errors import InputError
 from brachis.learning.fermat.components import FermatAnalysis
 from brachis.learning.model import Model
-from brachis.learning.spaces import MarkerCharacter, SkeletonCharacter, Vectors
 from brachis.trajectory import Trajectory
 from brachis.view.palette import NEUTRAL, code, nth
 from brachis.view.pictures import Shot
@@ -92,12 +90,12 @@ def _on_the_body(axes: Axes, model: Model, pose: Array, direction: Array) -> Non
     size = float(np.linalg.norm(np.ptp(points[12], axis=0))) or 1.0
     speed = abs(points[-1] - points[0]).max() / 2e-4
     # A joint that hardly moves any point, such as a wrist's roll, turns by a radian at most.
-    least = SWING * size if isinstance(model.body, Robot) else 0
+    least = SWING * size if model.body and model.body.is_solid else 0
     take = swing(SWING * size / max(speed, least, 1e-9))
     stage, space = Stage(take, {}), model.known.space
     [actor] = stage.actors
-    if not isinstance(space, Vectors):
-        actor.turn = space.stance.axes
+    if space.free:
+        actor.turn = space.upright
     # Half turned from the body's widest side, the same for every component.
     level = actor.points(pose[None])[0, :, :2] @ (1, 1j)
     stage.azimuth = float(np.angle(np.square(level - level.mean()).sum()) / 2 + 1.0)
@@ -113,8 +111,4 @@ def _on_the_body(axes: Axes, model: Model, pose: Array, direction: Array) -> Non
 
 def _typical(model: Model) -> Array:
     space, library = model.known.space, model.known.library
-    if isinstance(space, SkeletonCharacter):
-        return space.joints.typical
-    if isinstance(space, MarkerCharacter):
-        return (space.stance.template @ space.stance.axes).ravel()
-    return np.zeros(len(model.names)) if library is None else library.origin.ravel()
+    return space.typical(np.zeros(len(model.names)) if library is None else library.origin.ravel())

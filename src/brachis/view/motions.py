@@ -10,7 +10,6 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
-from brachis.bodies.robot import Robot
 from brachis.errors import InputError, PlanningError
 from brachis.matching import embodied
 from brachis.planning.result import Plan
@@ -115,6 +114,6 @@ def _motion(label: str, shown: object) -> Motion:
 
 def _embodied(motion: Motion, body: Body) -> Motion:
     take = motion.take
-    if take.body is not None and not (isinstance(body, Robot) and take.names == body.names):
+    if take.body is not None and not (body.is_solid and take.names == body.names):
         return motion
     return replace(motion, take=embodied(take, body, motion.label))

@@ -14,9 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from brachis.arrays import Array, as_list, whole
-from brachis.bodies.body import Body
-from brachis.bodies.robot import Robot
-from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.body import Body, Coordinates
 from brachis.errors import InputError, unknown_name
 from brachis.planning.refinement import SPREAD
 from brachis.planning.result import Plan
@@ -83,9 +81,9 @@ def joints(motions: Motions, names: Sequence[str] | None = None, body: Body | No
     """
     listed = labelled(motions, body)
     first = listed[0].take
-    limits = _limits(first.body, len(first.names))
+    limits = (first.body or Coordinates(first.names)).stated_ranges
     columns = _busiest(listed[0], limits) if names is None else _named(first.names, names)
-    rated = [one for one in listed if isinstance(one.take.body, Robot) and one.take.curve]
+    rated = [one for one in listed if _rate_limits(one) and one.take.curve]
     count = len(columns) + 2 * bool(rated)
     across = min(count, 3 if count in (5, 6, 9) else 4)
     figure = sheet(max(3 * across, 5.5), 2.1 * math.ceil(count / across) + 0.6)
@@ -144,12 +142,6 @@ def _convergence(axes: Axes, plan: Plan) -> None:
         axes.set(xticks=[], yticks=[])
 
 
-def _limits(body: Body | None, size: int) -> Array:
-    if isinstance(body, Robot):
-        return np.c_[body.lower, body.upper]
-    return body.limits if isinstance(body, Skeleton) else np.tile([-np.inf, np.inf], (size, 1))
-
-
 def _busiest(motion: Motion, limits: Array) -> list[int]:
     poses = motion.take.positions
     used = np.nan_to_num(np.fmax.reduce(poses) - np.fmin.reduce(poses))
@@ -177,11 +169,13 @@ def _sampled(motion: Motion, derivative: int = 0) -> tuple[Array, Array]:
     return times - times[0], take.at(times, derivative)
 
 
+def _rate_limits(motion: Motion) -> tuple[Array, ...]:
+    return motion.take.body.rate_limits if motion.take.body else ()
+
+
 def _rates(axes: Axes, motion: Motion, derivative: int, index: int) -> None:
-    robot = motion.take.body
-    assert isinstance(robot, Robot)
     times, rates = _sampled(motion, derivative)
-    shares = 100 * abs(rates) / (robot.velocity_limits, robot.acceleration_limits)[derivative - 1]
+    shares = 100 * abs(rates) / _rate_limits(motion)[derivative - 1]
     axes.plot(times, shares, color=code(mixed(nth(index), WHITE, 0.6)), linewidth=0.7)
     axes.plot(times, shares.max(axis=1), color=code(nth(index)))
     tidy(axes, f"{('Speed', 'Acceleration')[derivative - 1]}, % of limit")

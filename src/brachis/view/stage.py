@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, numbers
 from brachis.bodies.body import Body
-from brachis.bodies.robot import Robot
-from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, unknown_name
 from brachis.geometry.shapes import Plane, PointCloud
 from brachis.view.actor import Actor
@@ -178,7 +176,7 @@ class Stage:
                     (one.look for one in self.actors if one.projection), key=lambda look: look.size
                 )
         # A BVH has no unit, so beside a body that is measured in metres it is drawn as large.
-        unitless = [a for a in self.actors if isinstance(a.body, Skeleton) and a.body.asf is None]
+        unitless = [a for a in self.actors if a.body.unitless]
         measured = [a for a in self.actors if a not in unitless and a.projection is None]
         for actor in unitless if measured else ():
             if not 0.5 < actor.size / measured[0].size < 2:
@@ -199,7 +197,7 @@ class Stage:
         clutter = self.outline([first]).mean(axis=0) - first.outline().mean(axis=0)
         behind = -(np.exp(-1j * choices) * complex(*clutter[:2])).real
         self.azimuth = float(choices[behind.argmax() if self.scene else 0])
-        self.elevation = ELEVATION * (1.25 if isinstance(first.body, Robot) else 0.7)
+        self.elevation = ELEVATION * (1.25 if first.body.is_solid else 0.7)
 
     def _spread(self) -> None:
         """Stand the actors in rows across the view, unless they share a place."""

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from brachis.bodies.robot import Robot
 from brachis.errors import InputError
 from brachis.files import PathLike
 from brachis.io.dispatch import read
@@ -88,7 +87,7 @@ class ProblemReader(threading.local):
         if world := section.scene:
             world.packages = world.packages + (described.packages if described else [])
             recipe = [world.model_dump(), described or saved]
-            learned = model.body if model and isinstance(model.body, Robot) else None
+            learned: Any = model.body if model and model.body and model.body.is_solid else None
             problem["scene"] = shared(
                 "scene", recipe, lambda at: build_scene(world, robot or learned, at)
             )

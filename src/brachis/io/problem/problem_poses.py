@@ -12,7 +12,6 @@ import numpy as np
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
-from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.unplanned import DEFAULT, START
 from brachis.errors import InputError, unknown_name
 from brachis.io.frame_names import only_frame, split
@@ -43,14 +42,14 @@ class Poses:
     ) -> None:
         self.body, self.names, self._read_take, self._folder = body, names, read_take, folder
         self.source: tuple[Trajectory, int] | None = None
-        self._settled = isinstance(body, Robot)
+        self._settled = bool(body and body.is_solid)
         self._scene_values = scene_values
         self._start: Array | None = None
 
     def start(self, written: Any) -> Array:
         """The first pose, which is read first and may place a robot's unplanned joints."""
         self._start = self.read(written)
-        if isinstance(self.body, Robot):
+        if self.body:
             # `plan` says what is to be said of the scene's values.
             free = {j.name for j in self.body.unplanned_joints if j.source == DEFAULT}
             self.body = in_scene(
@@ -60,9 +59,9 @@ class Poses:
 
     def _place(self, values: Mapping[str, float], teller: str) -> None:
         """Heed a pose's values for unplanned joints."""
-        if isinstance(self.body, Robot) and self._start is None:
+        if self.body and self._start is None:
             self.body = self.body.told(values, START, teller)
-        elif isinstance(self.body, Robot):
+        elif self.body:
             require_unmoved(self.body, values, teller)
 
     def read(self, written: Any) -> Array:
@@ -92,7 +91,7 @@ class Poses:
 
     def _meaning(self, text: str) -> Any:
         """Values, or a tuple of file, part and frames."""
-        states = self.body.states if isinstance(self.body, Robot) else {}
+        states = self.body.states if self.body else {}
         if text in states:
             return self._state(self.body, text)  # type: ignore[arg-type]
         if NUMBERS.fullmatch(text):
@@ -112,7 +111,7 @@ class Poses:
 
     def _by_name(self, values: dict[str, Any]) -> list[Any]:
         self.names = self.names or tuple(map(str, values))
-        unplanned = self.body.unplanned if isinstance(self.body, Robot) else {}
+        unplanned = self.body.unplanned if self.body else {}
         for name in values:
             if name not in self.names and name not in unplanned:
                 raise unknown_name("coordinate", name, [*self.names, *unplanned])
@@ -133,7 +132,7 @@ class Poses:
         if not self._settled and take.body and take.names == self.names:
             self.body = take.body
         self._settled = True
-        if isinstance(self.body, Robot):
+        if self.body and self.body.is_solid:
             columns = columns_of(take.names, self.body, file)
             logged = {
                 name: logged_values(take, name, columns)[index] for name in self.body.unplanned
@@ -157,6 +156,6 @@ class Poses:
         columns = {name: column for column, name in enumerate(take.names)}
         if missing := [name for name in names if name not in columns]:
             raise InputError(f"{file} has no values for {', '.join(missing[:10])}.")
-        if isinstance(self.body, Skeleton) and isinstance(take.body, Skeleton):
+        if self.body and take.body:
             return self.body.adopt(pose[None], take.body)[0]
         return pose[[columns[name] for name in names]]

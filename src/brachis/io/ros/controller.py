@@ -17,7 +17,6 @@ import math
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.robot import Robot
 from brachis.curve import MOST_STRAY, Curve
 from brachis.io.bounds import largest, peaks, subdivision, weighted
 from brachis.io.ros.message import NANO, along, quintics
@@ -36,8 +35,8 @@ def controller_points(plan: Trajectory, curve: Curve) -> tuple[Array, Array]:
         return plan.times, own
     breaks = curve.breaks(plan.times[[0, -1]])
     bend = peaks(curve, breaks, 2).max(axis=0)
-    robot = plan.body if isinstance(plan.body, Robot) else None
-    if _reproduced(plan, breaks, own, robot.acceleration_limits if robot else bend):
+    rates = plan.body.rate_limits if plan.body else ()
+    if _reproduced(plan, breaks, own, rates[1] if rates else bend):
         return plan.times, own
 
     # A third of the stray is the spline's, and a third goes to meeting the ends. Evenly timed poses
@@ -46,7 +45,7 @@ def controller_points(plan: Trajectory, curve: Curve) -> tuple[Array, Array]:
     count = math.ceil(max(plan.duration * rate, 2 * FADING_TICKS) / (len(plan) - 1))
     spline = _Spline(plan, count * (len(plan) - 1))
     ticks = np.unique(np.rint((plan.times - plan.times[0]) / spline.tick).astype(np.int64))
-    steps, limits = np.array([ticks[:-1], ticks[1:]]), _limits(plan, breaks, robot)
+    steps, limits = np.array([ticks[:-1], ticks[1:]]), _limits(plan, breaks)
     while (steps := steps[:, steps[1] - steps[0] > 1]).size:
         times, states = spline.states(steps)
         points = quintics((times[1] - times[0])[:, None], states[:, 0], states[:, 1])
@@ -147,12 +146,12 @@ def _strays(
     return strays
 
 
-def _limits(plan: Trajectory, breaks: Array, robot: Robot | None) -> Array:
+def _limits(plan: Trajectory, breaks: Array) -> Array:
     """(3, 2, D), the least and greatest position, velocity and acceleration to keep to."""
-    if robot is None:
+    if not (plan.body and plan.body.rate_limits):
         return np.full((3, 2, 1), [[-np.inf], [np.inf]])
-    rates = np.array([robot.velocity_limits, robot.acceleration_limits]) * (1 + ROUNDING)
-    limits = np.stack([[robot.lower - 1e-9, *-rates], [robot.upper + 1e-9, *rates]], axis=1)
+    rates, (lower, upper) = np.array(plan.body.rate_limits) * (1 + ROUNDING), plan.body.ranges
+    limits = np.stack([[lower - 1e-9, *-rates], [upper + 1e-9, *rates]], axis=1)
     # No choice of points mends a curve that breaks a limit itself.
     moments = (breaks[:-1] + np.outer([1e-6, 0.5, 1 - 1e-6], np.diff(breaks))).ravel()
     for derivative, (low, high) in enumerate(limits):

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.robot import Robot
 from brachis.errors import InputError, warn
 from brachis.io.ros.controller import controller_points
 from brachis.io.ros.message import FIELDS, NANO, JointTrajectory, played
-from brachis.io.sampling import without_gaps
+from brachis.io.sampling import commands_joints, without_gaps
 from brachis.io.source import distinct, kept, source_rows, sourced
 from brachis.trajectory import Trajectory
 
@@ -64,7 +63,7 @@ def _points(take: Trajectory, original: JointTrajectory | None) -> tuple[Array, 
         return take.times, {name: values[rows] for name, values in original.fields.items()}
     if (curve := take.curve) is None:
         return take.times, fields
-    if isinstance(take.body, Robot) or original or not (take.body or take.resampled):
+    if commands_joints(take) or not (take.body or take.resampled):
         times, states = controller_points(take, curve)
         return times, dict(zip(FIELDS, states, strict=False))
     rates = {"velocities": take.at(take.times, 1), "accelerations": take.at(take.times, 2)}

@@ -10,11 +10,16 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.learning.character.stance import centred, facing, turning
 
-MOST_LANDMARKS = 64
-LIMBS = 5
+MOST_LANDMARKS = 64  # bounds the library's memory
+K_MEANS_PASSES = 6  # from centres that are already spread out
+RIDGE = 1e-4  # of the landmarks' scatter, since those on one bone are collinear
+LIMBS = 5  # arms, legs and trunk
+POINTS_A_LIMB = 4  # at least, on average; fewer have no shape to compare
+LEAST_WOBBLE = 0.01  # of a distance, so that among rigid pairs the near ones join first
+SIDED = 0.4  # the share of points that must have a side in their names for those to be believed
+MIRROR_PLANES = 36  # tried otherwise; 5° off still pairs the right points
 SIDES = {"l": "r", "L": "R", "left": "right", "Left": "Right", "LEFT": "RIGHT"}
 SIDES |= {right: left for left, right in SIDES.items()}
-MIRROR_PLANES = 36
 
 
 def distances(first: Array, second: Array) -> Array:
@@ -56,7 +61,7 @@ def spread_out(rows: Array, count: int) -> Array:
 def clusters(rows: Array, count: int) -> Array:
     """Each row's cluster by k-means, numbered from 0 with none empty."""
     centres = rows[spread_out(rows, count)]
-    for _ in range(6):
+    for _ in range(K_MEANS_PASSES):
         labels = np.unique(distances(rows, centres).argmin(axis=1), return_inverse=True)[1]
         centres = averaging(labels) @ rows
     return labels
@@ -67,10 +72,12 @@ def limbs(poses: Array) -> Array:
     apart, wobble = spacing(poses)
     labels, sizes = np.arange(len(apart)), np.ones(len(apart))
     # Rigid pairs, and left and right, would tie; rounding must not decide between them.
-    squares = apart * (wobble + 0.01 * apart) + 1e-6 * apart.mean() ** 2
+    squares = apart * (wobble + LEAST_WOBBLE * apart) + 1e-6 * apart.mean() ** 2
     squares *= 1 + 1e-4 * np.add.outer(labels, labels)
     np.fill_diagonal(squares, np.inf)
-    for _ in range(len(labels) - np.clip(len(labels) // 4, 1, LIMBS)):  # Ward's clustering
+    for _ in range(
+        len(labels) - np.clip(len(labels) // POINTS_A_LIMB, 1, LIMBS)
+    ):  # Ward's clustering
         kept, gone = sorted(divmod(int(squares.argmin()), len(labels)))
         merged = (sizes + sizes[kept]) * squares[kept] + (sizes + sizes[gone]) * squares[gone]
         merged = (merged - sizes * squares[kept, gone]) / (sizes + sizes[kept] + sizes[gone])
@@ -99,7 +106,7 @@ def landmarks(poses: Array) -> tuple[Array, Array]:
     shape = np.eye(len(reduce)) - 1 / len(reduce)
     known = shape @ reduce @ rows
     scatter = known @ known.T
-    scatter += 1e-4 * scatter.diagonal().mean() * np.eye(len(reduce))
+    scatter += RIDGE * scatter.diagonal().mean() * np.eye(len(reduce))
     offsets = np.linalg.solve(scatter, known @ (rows - (reduce @ rows)[labels]).T).T
     return reduce, np.eye(len(reduce))[labels] + offsets @ shape
 
@@ -108,7 +115,7 @@ def counterparts(names: Sequence[str], poses: Array, template: Array) -> Array:
     """Each point's opposite number (P,) across the body, by name or else by place."""
     where = {name: index for index, name in enumerate(names)}
     named = np.array([where[_opposite(name, where)] for name in names])
-    if (named != np.arange(len(names))).mean() >= 0.4:
+    if (named != np.arange(len(names))).mean() >= SIDED:
         return named
     poses = centred(poses)
     poses = poses @ facing(poses, template)

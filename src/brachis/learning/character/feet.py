@@ -9,15 +9,21 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.learning.character.anatomy import spread_out, tracks
+from brachis.learning.character.stance import FLOOR_QUANTILES
 from brachis.learning.stored import Stored
 
-MOST_POINTS = 8
-# Shares of the body's height.
-FOOT, LIFTED, CLEARANCE = 0.07, 0.025, 0.018
-CREEP = 0.04  # in one tempo, the time that the recordings take to change pose
+MOST_POINTS = 8  # two feet's worth, which bounds the solve for pins
+STANDING = 0.2  # the quantile of a point's height at which it bears weight
 SKID = 0.5  # of the body's mean speed: feet that are never slower than this are never planted
-HURRY = 0.5  # of a swing's length
+SELDOM = 0.15  # the share of frames that counts as never, since tracking has glitches
+HURRY = 0.5  # of a swing's length: the most that it takes on, or it would jerk
 PINNED = 300.0  # a planted point's weight, over any other point's
+LIFT_OFF = 1 / 6  # of the duration, in which clearance fades in, since the ends are given
+# Shares of the body's height.
+FOOT = 0.07  # a point that stands this near the lowest is on a foot
+LIFTED = 0.025  # above where it stands, a foot is off the ground
+CLEARANCE = 0.018  # how far a foot is lifted that would drag
+CREEP = 0.04  # in one tempo: a slower foot is at rest
 
 
 class Pins(NamedTuple):
@@ -56,12 +62,12 @@ class Feet(Stored):
         """
         heights = poses[..., 2]
         height = float(np.ptp(poses, axis=1).max(axis=1).mean())
-        standing = np.quantile(heights, 0.2, axis=0)
+        standing = np.quantile(heights, STANDING, axis=0)
         points = np.flatnonzero(standing <= standing.min() + FOOT * height)
-        lowest = np.ptp(np.quantile(heights.min(axis=1), (0.05, 0.5)))
+        lowest = np.ptp(np.quantile(heights.min(axis=1), FLOOR_QUANTILES))
         speeds = np.linalg.norm(moves, axis=-1)
         slowest = speeds[:, points].min(axis=1) / (speeds.mean(axis=1) + 1e-300)
-        skidding = np.quantile(slowest, 0.15) > SKID
+        skidding = np.quantile(slowest, SELDOM) > SKID
         if len(points) > len(standing) / 2 or lowest > FOOT * height or skidding:
             points = points[:0]
         elif len(points) > MOST_POINTS:
@@ -108,7 +114,7 @@ class Feet(Stored):
             np.linalg.norm(feet[-1, :, :2] - feet[0, :, :2], axis=-1) / (FOOT * self.height)
         )
         low = np.clip(1 - (feet[..., 2] - self.standing) / (LIFTED * self.height), 0, 1)
-        away_from_ends = ramp(0.5 + 6 * np.minimum(fractions, 1 - fractions))[:, None]
+        away_from_ends = ramp(0.5 + np.minimum(fractions, 1 - fractions) / LIFT_OFF)[:, None]
         return CLEARANCE * self.height * moving * going * low**2 * away_from_ends
 
 

@@ -26,7 +26,7 @@ SUBTREE = np.dtype(
         ("motion", "f8", 6),
     ]
 )
-MOST_STEPS = 12
+MOST_STEPS = 12  # a frame, for targets out of reach
 SETTLED = 0.03  # radians; the step after one this small would be of its square's size
 LONGEST_STEP, SHORTER = 0.5, 0.8  # ever shorter, or targets out of reach would make it flail
 

@@ -17,7 +17,8 @@ from brachis.learning.character.rigid_groups import rigid_groups
 from brachis.learning.stored import Stored, require
 
 UNTURNED = np.array([0.0, 0.0, 0.0, 1.0])
-PIN_PASSES = 3
+PIN_PASSES = 3  # Gauss-Newton steps, since a far pin turns a limb too much for one
+LEAST_INERTIA = 1e-3  # of the largest, or a tiny group would spin to meet a pin
 CROSSING = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)  # from v to v × each axis
 
 
@@ -115,7 +116,7 @@ class Linkage(Stored):
         chain, given, groups = self.chain[:, inside], shapes[:, inside], owners.max(initial=-1) + 1
         in_group = owners == np.arange(groups)[:, None]
         inertia = np.square(chain @ (in_group[..., None] * given[0])).sum(axis=(1, 2))
-        ease = np.repeat(1 / (inertia + 1e-3 * inertia.max(initial=0)), 3)
+        ease = np.repeat(1 / (inertia + LEAST_INERTIA * inertia.max(initial=0)), 3)
         reach = (chain[pins.points, None] * in_group).reshape(count * groups, len(owners))
         sliding = self._tree_means[:, pins.points][self.trees]
         compliance = np.kron(sliding[pins.points], np.eye(3))

@@ -12,10 +12,16 @@ from brachis.learning.character.anatomy import averaging, spacing
 from brachis.learning.character.stance import centred
 
 # How far a distance may wobble, as shares of the body's radius.
-TIGHTEST, WITHIN_GROUP, AT_JOINT = 1e-5, 0.01, 0.02
-LONGEST_LOOSE = 0.9  # a longer distance that wobbles is no bone, but a pose that was held
-STRETCH = 0.04  # of a distance
-FEWEST_FOR_PIVOT = 4
+TIGHTEST = 1e-5  # rounding, in markers that were computed
+WITHIN_GROUP = 0.01  # skin moving on one bone
+AT_JOINT = 0.02  # that, and the play in a joint
+STEADY = 3.0  # times the wobble of a typical marker's steadiest distance: rigid, in this take
+LONGEST_LOOSE = 0.9  # of the radius: a longer distance that wobbles is no bone, but a held pose
+STRETCH = 0.04  # of a distance, which no bone gives
+FEWEST_FOR_PIVOT = 4  # markers, to fix a group's rotation despite noise
+RIDGE = 1e-4  # a hinge leaves its pivot free along the axis; this keeps it near the markers
+REMOTE = 0.01  # the slack that a pivot's distance from its markers counts as, so near ones win
+FLAT = 0.02  # of a group's extent: along a thinner direction, a pivot is not extrapolated
 
 
 class Pivot(NamedTuple):
@@ -50,7 +56,9 @@ def rigid_groups(poses: Array) -> Structure:
     apart, wobble = spacing(poses)
     wobble[wobble >= STRETCH * apart] = np.inf
     np.fill_diagonal(wobble, np.inf)
-    tight = np.clip(3 * np.median(wobble.min(axis=1)), TIGHTEST * radius, WITHIN_GROUP * radius)
+    tight = np.clip(
+        STEADY * np.median(wobble.min(axis=1)), TIGHTEST * radius, WITHIN_GROUP * radius
+    )
     trees = np.arange(len(apart))
     groups = _cliques(wobble, tight, trees)
     pivots = _pivots(poses, groups, AT_JOINT * radius, trees)
@@ -120,13 +128,12 @@ def _pivots(poses: Array, groups: list[Array], tolerance: float, trees: Array) -
         others = axes[first + 1 :]
         design = np.concatenate([np.broadcast_to(axes[first], others.shape), -others], axis=1)
         gaps = (centres[first + 1 :] - centres[first])[..., None]
-        # A hinge leaves its pivot free along the axis: a little ridge keeps it near the markers.
-        scatter = design @ design.mT + 1e-4 * len(poses) * np.eye(6)
+        scatter = design @ design.mT + RIDGE * len(poses) * np.eye(6)
         arms = np.linalg.solve(scatter, design @ gaps)
         slack = np.sqrt(np.square(design.mT @ arms - gaps).sum(axis=(1, 2)) / len(poses))
         reach = np.linalg.norm(arms, axis=(1, 2))
         found += [
-            (slack[k] + 0.01 * reach[k], first, first + 1 + k, arms[k].reshape(2, 3))
+            (slack[k] + REMOTE * reach[k], first, first + 1 + k, arms[k].reshape(2, 3))
             for k in np.flatnonzero(slack <= tolerance).tolist()
         ]
     pivots = []
@@ -135,7 +142,7 @@ def _pivots(poses: Array, groups: list[Array], tolerance: float, trees: Array) -
         if ours != theirs:
             trees[trees == theirs] = ours
             weights = [
-                arm @ np.linalg.pinv(shapes[0, owners == side], 0.02) + 1 / (owners == side).sum()
+                arm @ np.linalg.pinv(shapes[0, owners == side], FLAT) + 1 / (owners == side).sum()
                 for side, arm in zip((first, second), arms, strict=True)
             ]
             pivots.append(Pivot(large[first], large[second], *weights))

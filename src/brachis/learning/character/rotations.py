@@ -6,7 +6,7 @@ from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel, lean
 from brachis.compiled.vectors import Vector, add, cross, dot, from_quaternion, read_vector, scale
 
-SQUARINGS = 18
+SQUARINGS = 18  # enough to tell the leading eigenvector of a group that is nearly a line
 
 
 def fitted(shapes: Array, targets: Array, owners: Array) -> Array:

@@ -13,21 +13,16 @@ from brachis.learning.character.feet import Pins
 from brachis.learning.character.ik_kernels import FREEDOM, diffuse, follow
 
 LEVER = 0.2  # of the body's height, added to what each joint moves, so that fingers have a prior
-# Stiffnesses, as shares of a joint's inertia: towards SLERP, then towards the smoothed motion.
-LOOSE, FIRM = 0.0015, 0.04
+# Stiffnesses, as shares of a joint's inertia.
+LOOSE = 0.0015  # towards SLERP, which only settles what the points leave open
+FIRM = 0.04  # towards the smoothed motion, which has no snap
 HELD = 1e4  # how much stiffer a joint is that has met the end of its range
 DOUBT = 2.0  # a bone that has lost half its length is half the prior's
-SMOOTHING = 0.15  # tempos
-SAME_ANGLE = 1e-6
-
-
-def point_links(skeleton: Skeleton) -> Array:
-    """The links at a skeleton's points, and then at its End Sites."""
-    sites = [len(joint.end_sites) for joint in skeleton.joints]
-    ends = [
-        link + 1 + np.arange(count) for link, count in zip(skeleton.point_links, sites, strict=True)
-    ]
-    return np.concatenate([skeleton.point_links, *ends])
+SMOOTHING = 0.15  # tempos: longer than a snap, and shorter than a motion
+SMOOTHING_PASSES = 2  # one would leave a kink where the snap was
+LATE = 4  # the power of progress by which a miss of the goal is made up, to leave the rest alone
+SLOW_PASSES = 4  # each takes more of a change's slow part, and little of a jerk
+SAME_ANGLE = 1e-6  # radians of rounding
 
 
 class SkeletonIK:
@@ -35,7 +30,7 @@ class SkeletonIK:
 
     def __init__(self, skeleton: Skeleton, ranges: Array, height: float) -> None:
         self.skeleton, self.ranges = skeleton, ranges
-        self.carried = point_links(skeleton)
+        self.carried = skeleton.all_links
         self.links = links = skeleton.tree.links.copy()
         size = len(skeleton.names)
         moving = np.flatnonzero(links["kind"] != FIXED)
@@ -102,9 +97,9 @@ class SkeletonIK:
         found = priors.copy()
         follow(*fixed, priors, LOOSE * self.inertia, found, True)
         # Following alone snaps a limb round as it straightens. So smooth it, and follow again.
-        found += progress[:, None] ** 4 * (self._facing(priors[-1], found[-1]) - found[-1])
+        found += progress[:, None] ** LATE * (self._facing(priors[-1], found[-1]) - found[-1])
         times, rough = progress * tempos / SMOOTHING, found.copy()
-        for _ in range(2):
+        for _ in range(SMOOTHING_PASSES):
             diffuse(found, times)
         # The ends keep their velocities, which the segments beside them share.
         found += np.exp(-np.square(np.minimum(times, times[-1] - times) / 2))[:, None] * (
@@ -120,7 +115,7 @@ class SkeletonIK:
         found = priors.copy()
         follow(*fixed, priors, stiffness, found, False)
         # Pins that a limb cannot meet within its ranges would jerk it from one frame to the next.
-        for _ in range(4):  # each pass takes more of the slow part, and little of a jerk
+        for _ in range(SLOW_PASSES):
             change = found - priors
             diffuse(change, times)
             priors += change

@@ -9,10 +9,12 @@ import numpy as np
 from brachis.arrays import Array
 
 LEVEL, NOISE = 0.03, 0.002  # of the body's size: drifts that any floor, and any marker, may have
+FLOOR_QUANTILES = (0.05, 0.5)  # of the lowest point's height, which agree if there is a floor
 CLEARLY = 2.5  # how much steadier a downward axis must be before it is believed
 # Of the body's size: where the lowest point is on a floor at zero, and how far a body that only
 # stands near that floor, or the middle of one that lies on it, may be from it.
 ON_FLOOR, NEAR_FLOOR, LYING = (-0.005, 0.06), 0.2, 0.13
+ALIGNMENTS = 4  # of the poses to their mean, which by then has settled
 
 
 def upright_axes(recordings: Sequence[Array]) -> Array:
@@ -24,7 +26,7 @@ def upright_axes(recordings: Sequence[Array]) -> Array:
     extents = np.mean([np.ptp(points, axis=1).mean(axis=0) for points in recordings], axis=0)
     size = extents.max()
     lowest = [np.hstack([points.min(axis=1), -points.max(axis=1)]) for points in recordings]
-    levels = np.array([np.quantile(low, (0.05, 0.5), axis=0) for low in lowest]) / size
+    levels = np.array([np.quantile(low, FLOOR_QUANTILES, axis=0) for low in lowest]) / size
     drift = np.ptp(levels, axis=1).mean(axis=0).reshape(2, 3)
     axis = int((extents**2 / (drift.min(axis=0) + LEVEL)).argmax())
     floors = levels[..., :3].reshape(-1, 3)
@@ -66,6 +68,6 @@ def mean_pose(poses: Array) -> Array:
     """The mean (P, 3) of upright poses (N, P, 3), each centred and turned to face one way."""
     poses = centred(poses)
     template = poses[0]
-    for _ in range(4):
+    for _ in range(ALIGNMENTS):
         template = (poses @ facing(poses, template)).mean(axis=0)
     return template

@@ -20,10 +20,10 @@ from brachis.learning.recordings import Recordings, checked
 from brachis.solvers.geodesic.field import MOST_COMPONENTS, MOST_GRID_COMPONENTS
 from brachis.trajectory import Trajectory
 
-CLEAR_GAP = 10.0  # between neighbouring eigenvalues
-MOST_CHOSEN = 8
+CLEAR_GAP = 10.0  # between neighbouring eigenvalues: an exact law leaves such a gap
+MOST_CHOSEN = 8  # a later gap is only the rank of the data
 NEGLIGIBLE = 1e-4  # of the first eigenvalue: what finite differences leave of an exact law
-EXPLAINED = 0.95
+EXPLAINED = 0.95  # of the spectrum, which is kept where it has no gap
 
 
 @dataclass(frozen=True, eq=False)

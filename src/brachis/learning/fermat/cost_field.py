@@ -24,14 +24,16 @@ from brachis.trajectory import Trajectory
 
 SLOWEST = 0.1  # of the typical speed; anything slower is a rest
 FAR = 5.0  # the cost far from the data, over the typical cost
+DEAREST = 0.99  # the far cost is no lower than this quantile, or paths would shun the data
 DOUBT = 0.05  # the far cost's weight, as a share of one pass straight through a kernel
-MARGIN = 4.0  # bandwidths of table round the data
-CELLS_A_BANDWIDTH = 1.25
+MARGIN = 4.0  # bandwidths of table round the data, by when the far cost has taken over
+CELLS_A_BANDWIDTH = 1.25  # the fewest that leave the kernel wider than the table's own blur
 MOST_NODES = (257, 129, 65)  # along an axis, for one, two and three components
 CLOSE = 1 / 16  # of the data's extent: the widest kernel that still shows where recordings went
 PREDICTIVE = 0.4  # the share of the log cost's spread that a wider one may leave unexplained
-MOST_CENTRES = 800
-FEWEST_FOLDS = 6
+WIDTHS, WIDEST = 10, 1 / 4  # kernels that are tried, up to this share of the extent
+MOST_CENTRES = 800  # cross-validation compares all pairs of them
+FEWEST_FOLDS = 6  # so that most of the data is left to predict each
 
 
 class Passes(NamedTuple):
@@ -50,7 +52,7 @@ def fit_cost_field(recordings: Recordings, components: ArrayLike) -> CostField:
     rows = orthonormal(components)
     passes = _passes(recordings, rows)
     typical = _weighted_median(passes.costs, passes.distances)
-    far = max(FAR * typical, _weighted_median(passes.costs, passes.distances, 0.99))
+    far = max(FAR * typical, _weighted_median(passes.costs, passes.distances, DEAREST))
     leading = passes._replace(points=passes.points[:, :MOST_GRID_COMPONENTS])
     table = _tabulated(rows[:MOST_GRID_COMPONENTS], leading, _bandwidth(leading, far), far)
     if len(rows) <= MOST_GRID_COMPONENTS:
@@ -155,7 +157,7 @@ def _bandwidth(passes: Passes, far: float) -> float:
     extent = float(np.ptp(passes.points, axis=0).max()) or float(passes.distances.sum())
     nodes = MOST_NODES[min(passes.points.shape[1], MOST_GRID_COMPONENTS) - 1]
     narrowest = extent / ((nodes - 1) / CELLS_A_BANDWIDTH - 2 * MARGIN)
-    widths = np.geomspace(narrowest, extent / 4, 10)
+    widths = np.geomspace(narrowest, WIDEST * extent, WIDTHS)
     scaled = ((few.points - few.points.mean(axis=0)) / extent).astype(np.float32)
     squares = squared_distances(scaled, scaled)
     squares[few.folds[:, None] == few.folds] = np.inf

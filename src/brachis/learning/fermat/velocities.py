@@ -11,8 +11,12 @@ from brachis.arrays import Array
 from brachis.trajectory import Trajectory
 
 NOISE_SHARE = 0.002  # of the mean squared speed, once smoothed
-NUMBERS_A_CHUNK = 500_000
-NOISE_PROBES = 128
+NOISE_PROBES = 128  # frames, enough for a steady median
+FEWEST_FRAMES = 12  # to tell noise from motion
+WIDENING = 1.4  # from one window that is tried to the next
+FEWEST_WINDOWS = 5  # in a take, or smoothing would erase its motion
+LONGEST_WINDOW = 64  # frames: a take that has not moved beyond its noise by then is at rest
+NUMBERS_A_CHUNK = 500_000  # bounds memory
 
 
 class Samples(NamedTuple):
@@ -72,7 +76,7 @@ def _probes(count: int) -> Array:
 
 def _noise(poses: Array) -> float:
     """The variance of white noise summed over coordinates, from fourth differences."""
-    if len(poses) < 12:
+    if len(poses) < FEWEST_FRAMES:
         return 0.0
     first = _probes(len(poses) - 4)
     fourth = sum(weight * poses[first + lag] for lag, weight in enumerate((1, -4, 6, -4, 1)))
@@ -82,11 +86,10 @@ def _noise(poses: Array) -> float:
 def _window(poses: Array, noise: float) -> int:
     """The fewest frames a window, one or an even number, that bring the noise down."""
     window = 1
-    while (wider := 2 * int(0.7 * window + 1)) <= len(poses) // 5:
+    while (wider := 2 * int(WIDENING / 2 * window + 1)) <= len(poses) // FEWEST_WINDOWS:
         first = _probes(len(poses) - window)
         moved = np.square(poses[first + window] - poses[first]).sum(axis=1).mean() - 2 * noise
-        # Past a few dozen frames, a take that has not moved beyond its noise is at rest.
-        if 2 * noise / window <= NOISE_SHARE * moved or window > 64:
+        if 2 * noise / window <= NOISE_SHARE * moved or window > LONGEST_WINDOW:
             break
         window = wider
     return window

@@ -18,27 +18,31 @@ from brachis.learning.regression.library import Library, Windows
 from brachis.learning.regression.scanning import distinct
 from brachis.learning.regression.settings import Settings
 
-NEIGHBOURS = 64
-SHORTLIST = 1500
-WHOLE_FAVOUR = 0.3  # scales a whole clip's squared distance while neighbours are picked
+# Picking the windows.
+NEIGHBOURS = 64  # the solve's time grows as the cube of this
+SHORTLIST = 1500  # enough to hold that many which do not crowd each other
+WHOLE_FAVOUR = 0.3  # scales a whole clip's squared distance: more like it will be asked for
+# Distances.
 OWN_LIMB = 0.6  # a limb's share in the distance that its own weights go by
 OWN_SHAPE = 0.4  # how far a limb is compared by its shape, rather than by where it is
-# Noise variances beside `Settings.noise`.
-REMOTE = (
-    0.07  # for each unit of a window's squared distance, which keeps kriging from extrapolating
-)
-SHARED = 0.018  # between windows that overlap, and so have the same accidents
-WHOLE_NOISE = 0.55
-REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
 STRIDE = 2.0  # travel beyond this is compared by its ratio, more than by its difference
 LOOKAHEAD = 0.25  # of the duration: a velocity counts as the move that it makes in this long
-FARTHEST_LOOK = 1.0  # tempos
+FARTHEST_LOOK = 1.0  # tempos, beyond which a velocity says little
+# Noise variances beside `Settings.noise`.
+REMOTE = 0.07  # for each unit of a window's squared distance, so that kriging does not extrapolate
+SHARED = 0.018  # between windows that overlap, and so have the same accidents
+WHOLE_NOISE = 0.55  # scales a whole clip's, since it was shown on purpose
+REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
+LEAST_MISFIT = 0.01  # of the mean misfit: no window is exact
+# Trust.
 STRANGE = 1.1  # a distance from the data at which the correction is half trusted
-# So is it where the windows miss the request by this share of its move. In that miss, their
-# distance counts this much, and so does a bend for each factor of e by which it is retimed.
-MISSED, BY_POSE, BY_SPEED = 0.7, 0.5, 1.7
-TWITCH = 0.1  # less trust than this is none: a tenth of a golf swing is no motion at all
+MISSED = 0.7  # so is it where the windows miss the request by this share of its move
+BY_POSE = 0.5  # how much their distance counts in that miss
+BY_SPEED = 1.7  # and how much a bend does, for each factor of e by which it is retimed
+SHOWN = 0.5  # the share of whole clips among them at which a bend counts as shown on purpose
 RETURNING = 0.1  # of its bend: the least move that a window which comes back is credited with
+STEEPNESS = 6  # of trust's fall, so that it is nearly whole or nearly none
+TWITCH = 0.1  # less trust than this is none: a tenth of a golf swing is no motion at all
 
 
 class Neighbours:
@@ -122,7 +126,7 @@ class Neighbours:
             misses = self._products.diagonal(0, 1, 2)[..., None] - 2 * mixed + weights.mT @ mixed
             misses = misses.clip(min=0) + 1e-12
             misses *= abs(weights).sum(1, keepdims=True) / (abs(weights).mT @ misses + 1e-300)
-            noisier = noise[..., None] * (misses + 0.01) ** ROBUST
+            noisier = noise[..., None] * (misses + LEAST_MISFIT) ** ROBUST
             weights = np.linalg.solve(among + noisier * diagonal, kernel[:, 1:, :1])
         weights = weights[self.limbs * by_limb, :, 0].T
         return settings.correction * self._trust(weights.mean(axis=1), settings) * weights
@@ -136,7 +140,7 @@ class Neighbours:
         shares = weights.clip(min=0) + 1e-12
         shares /= shares.sum()
         bend = np.linalg.norm(np.tensordot(weights, self.bends, 1)) / np.sqrt(self.bends.shape[1])
-        shown = min(2 * shares @ self.windows.whole, 1)
+        shown = min(shares @ self.windows.whole / SHOWN, 1)
         miss = math.hypot(
             np.linalg.norm(self.moves[0] - shares @ self.moves[1:]),
             BY_POSE * self.distance,
@@ -149,7 +153,7 @@ class Neighbours:
             self.distance / max(STRANGE, settings.familiar),
             novel * miss / (MISSED * move),
         )
-        trust = float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** 6)))
+        trust = float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** STEEPNESS)))
         return max(trust - TWITCH, 0) / (1 - TWITCH)
 
     @cached_property

@@ -15,10 +15,11 @@ from brachis.learning.stored import Stored, require
 
 SHORTEST, LONGEST = 0.5, 24.0  # tempos: the windows that are tried when no duration is given
 LONGEST_CLIP = 48.0  # tempos: a longer recording is a take of many motions
-LADDER = 1.1  # between the lengths tried
-MOST_WINDOWS = 6000
-SAMPLED = 16  # one block of starts in this many
-RUNGS = 5  # either side of a given duration
+LADDER = 1.1  # between the lengths tried, which then miss a duration by 5% at most
+RUNGS = 5  # either side of a given duration; beyond them a motion is of another kind
+MOST_WINDOWS = 6000  # that a search returns, which bounds the time to rank them
+SAMPLED = 16  # one block of starts in this many says how good those must be
+WORTH_SAMPLING = 4  # times `MOST_WINDOWS`: with fewer blocks, the sample costs more than it saves
 
 
 class Windows(NamedTuple):
@@ -90,6 +91,15 @@ class Library(Stored):
         sound = len(self.runs) and len(self.limbs) and (np.diff(self.runs) > 0).all()
         require(sound and np.bincount(self.limbs).all(), "library of recordings")
 
+    @classmethod
+    def empty(
+        cls, origin: Array, reduce: Array, expand: Array, limbs: Array, mirror: Array
+    ) -> Library:
+        """One that has its landmarks, and no recordings yet."""
+        frames = np.zeros((2, len(reduce), origin.shape[1]))
+        runs, layout = np.array([[0, 1]]), (origin, reduce, expand, limbs, mirror)
+        return cls(frames, np.zeros((2, 3)), runs, np.ones(1), *layout, 1.0)
+
     @property
     def free(self) -> bool:
         """Whether place and heading mean nothing."""
@@ -120,7 +130,7 @@ class Library(Stored):
         blocks = 2 * ((np.diff(runs) - lengths) // widths + 1)[lengths > 0].sum()
         given = apart, cross, weight * centres, travel, runs, lengths, apart - 2 * abs(cross)
         found, limit = np.empty(blocks + 1, WINDOW), np.inf
-        if blocks > 4 * MOST_WINDOWS:  # a sample says how good a window must be to be kept
+        if blocks > WORTH_SAMPLING * MOST_WINDOWS:
             sample = found["square"][: scan(*given, limit, SAMPLED, found)]
             limit = np.quantile(sample, MOST_WINDOWS / blocks)
         found = found[: scan(*given, limit, 1, found)]

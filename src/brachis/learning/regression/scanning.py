@@ -7,7 +7,8 @@ from brachis.compiled.jit import kernel, lean
 
 WINDOW = np.dtype([("first", "i8"), ("last", "i8"), ("square", "f8"), ("turn", "c16")], align=True)
 BLOCK = 0.2  # of a window's length: starts this close compete for one place
-LEAST_BLOCK, STARTS_A_BLOCK = 3, 4
+LEAST_BLOCK = 3  # frames, or short windows would nearly all be kept
+STARTS_A_BLOCK = 4  # that are tried, since nearby starts are much alike
 CROWDED = 0.3  # of a window's length: how far its ends must together be from a better one's
 
 

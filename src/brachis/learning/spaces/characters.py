@@ -1,8 +1,8 @@
-"""Poses as the points that a model learns from, and points as poses again."""
+"""Skeletons and rigid markers, which are learned as upright points seen from one place."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -10,73 +10,21 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
+from brachis.learning.character import anatomy
 from brachis.learning.character.feet import Feet, Pins
 from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.pinning import Hold, hold
-from brachis.learning.character.skeleton_ik import SkeletonIK, point_links
-from brachis.learning.character.stance import facing
+from brachis.learning.character.skeleton_ik import SkeletonIK
+from brachis.learning.character.stance import centred, facing
+from brachis.learning.regression.library import Library
+from brachis.learning.spaces.space import Space
 from brachis.learning.stored import Stored
+from brachis.trajectory import Trajectory
 
-KNOWN_TURN = 0.95  # the least cosine between a quaternion and a recorded one that settles its sign
-
-
-@dataclass(frozen=True, eq=False)
-class Vectors(Stored):
-    """Plain vectors, a robot's joints among them: D points of one axis, in a fixed world.
-
-    Attributes:
-        quaternions: (Q, 4) the columns of each unit quaternion.
-        recorded: (N, Q, 4) some of their values, with the signs that the model knows them by.
-    """
-
-    SHAPES: ClassVar = {"quaternions": "Q 4 < D", "recorded": "N Q 4"}
-    quaternions: Array = field(default_factory=lambda: np.zeros((0, 4), np.int64))
-    recorded: Array = field(default_factory=lambda: np.zeros((1, 0, 4)))
-
-    def points(self, poses: Array) -> Array:
-        """Motions (..., T, D) as points (..., T, D, 1), with no jumps in a quaternion's sign."""
-        if len(self.quaternions):
-            poses = poses.copy()
-            poses[..., self.quaternions] *= self._signs(poses[..., self.quaternions])[..., None]
-        return poses[..., None]
-
-    def placement(self, ends: Array) -> tuple[Array, Array]:
-        return np.zeros(1), np.eye(1)
-
-    def swung(self, ends: Array, progress: Array) -> Array:
-        first, last = self.points(ends)
-        return first + progress[:, None, None] * (last - first)
-
-    def posed(
-        self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
-    ) -> Array:
-        poses = motion[..., 0].copy()
-        turns, given = poses[:, self.quaternions], ends[:, self.quaternions]
-        turns *= np.sign((turns[0] * given[0]).sum(axis=-1, keepdims=True))
-        poses[:, self.quaternions] = turns
-        poses[[0, -1]] = ends
-        poses[-1, self.quaternions] *= np.sign((turns[-1] * given[1]).sum(axis=-1, keepdims=True))
-        return self.restored(poses)
-
-    def restored(self, poses: Array) -> Array:
-        if len(self.quaternions):
-            poses = poses.copy()
-            turns = poses[1:-1, self.quaternions]
-            poses[1:-1, self.quaternions] = turns / np.linalg.norm(turns, axis=-1, keepdims=True)
-        return poses
-
-    def directions(self, components: Array) -> Array:
-        return components
-
-    def _signs(self, turns: Array) -> Array:
-        """Each takes the shorter way from the one before, unless both are like recorded ones."""
-        cosines = np.einsum("...qi,nqi->...qn", turns, self.recorded)
-        best = np.take_along_axis(cosines, abs(cosines).argmax(axis=-1)[..., None], -1)[..., 0]
-        own, known = np.where(best < 0, -1, 1), abs(best) > KNOWN_TURN
-        steps = (turns[..., 1:, :, :] * turns[..., :-1, :, :]).sum(axis=-1)
-        trusted = known[..., 1:, :] & known[..., :-1, :] & (abs(steps) < KNOWN_TURN)
-        flips = np.where(trusted, own[..., 1:, :] * own[..., :-1, :], np.where(steps < 0, -1, 1))
-        return np.concatenate([own[..., :1, :], flips], axis=-2).cumprod(axis=-2)
+UNIT = 0.32  # of the body's radius: the distance that is a marked change of pose
+SPREADS = 3.0  # of the poses: the unit instead, for a body that moves little
+LEAST_UNIT = 0.032  # of the radius, so that a still body's noise is no change of pose
+FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they must be close
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,15 +42,39 @@ class Stance(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Character:
+class Character(Space):
     """A body of P upright points, whose place and heading mean nothing."""
 
+    free: ClassVar[bool] = True
+    fewest_frames: ClassVar[int] = FEWEST_FRAMES
     stance: Stance
     feet: Feet
 
+    @property
+    def upright(self) -> Array:
+        return self.stance.axes
+
     def placement(self, ends: Array) -> tuple[Array, Array]:
-        """The centre and turn that bring a motion between points (2, P, 3) to the origin."""
         return ends.mean(axis=(0, 1)), facing(ends.sum(axis=0), self.stance.template)
+
+    def placed(self, points: Array) -> Array:
+        """All are seen from where the first one's ends are."""
+        centre, turn = self.placement(points.reshape(-1, *points.shape[-3:])[0, [0, -1]])
+        return super().placed(((points - centre).reshape(-1, 3) @ turn).reshape(points.shape))
+
+    def empty_library(self, points: Array, run: Trajectory) -> Library:
+        template = self.stance.template
+        reduce, expand = anatomy.landmarks(points)
+        marks, mean = centred(reduce @ points), centred(reduce @ template)
+        radius = np.sqrt(np.square(marks).sum() / len(marks))
+        spread = np.sqrt(np.square(marks @ facing(marks, mean) - mean).sum() / len(marks))
+        unit = float(np.clip(SPREADS * spread, LEAST_UNIT * radius, UNIT * radius))
+        mirror = reduce @ expand[anatomy.counterparts(self._names(run), points, template)]
+        limbs = anatomy.limbs(marks)
+        return Library.empty(np.zeros_like(template), reduce / unit, expand * unit, limbs, mirror)
+
+    def _names(self, run: Trajectory) -> tuple[str, ...]:
+        return run.point_names
 
     def _held(
         self, motion: Array, fractions: Array, tempos: float, holds: list[Hold]
@@ -147,8 +119,10 @@ class MarkerCharacter(Character):
         return rigid
 
     def directions(self, components: Array) -> Array:
-        """Directions (d, 3P) among the upright points, in a pose's own coordinates (d, D)."""
         return (components.reshape(-1, 3) @ self.stance.axes).reshape(components.shape)
+
+    def typical(self, mean: Array) -> Array:
+        return (self.stance.template @ self.stance.axes).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +146,15 @@ class SkeletonCharacter(Character):
         return SkeletonIK(self.skeleton, self.joints.ranges, self.feet.height)
 
     def points(self, poses: Array) -> Array:
-        return self._upright(self.skeleton.tree.positions(poses, self.ik.carried))
+        return self._upright(self.skeleton.all_points(poses))
+
+    def recorded_points(self, run: Trajectory) -> Array:
+        """On the run's own skeleton, since with another's bones its feet would slide."""
+        if run.body and run.point_names == self.skeleton.point_names:
+            points = run.body.all_points(run.positions)
+            if points.shape[1] == len(self.stance.template):
+                return self._upright(points)
+        return self.points(run.positions)
 
     def swung(self, ends: Array, progress: Array) -> Array:
         return self.points(self.ik.slerp(ends, progress))
@@ -184,9 +166,6 @@ class SkeletonCharacter(Character):
         axes = self.stance.axes
         return self.ik.posed(motion @ axes, held @ axes, pins, ends, fractions, tempos)
 
-    def restored(self, poses: Array) -> Array:
-        return poses
-
     def directions(self, components: Array) -> Array:
         """The changes of the channels that move the points most along each, made orthonormal."""
         typical = self.joints.typical
@@ -194,18 +173,8 @@ class SkeletonCharacter(Character):
         slopes = (points[:-1] - points[-1]) @ facing(points[-1], self.stance.template)
         return np.linalg.qr(slopes.reshape(len(typical), -1) @ components.T)[0].T
 
+    def typical(self, mean: Array) -> Array:
+        return self.joints.typical
 
-def placed(space: Space, points: Array) -> Array:
-    """Motions (..., T, P, A) as a cost field sees them (..., T, P·A), from the first one's ends."""
-    if not isinstance(space, Vectors):
-        centre, turn = space.placement(points.reshape(-1, *points.shape[-3:])[0, [0, -1]])
-        points = ((points - centre).reshape(-1, 3) @ turn).reshape(points.shape)
-    return points.reshape(*points.shape[:-2], -1)
-
-
-def skeleton_points(skeleton: Skeleton, poses: Array) -> Array:
-    """Poses (..., D) as the points (..., P, 3) that a model sees, not yet upright."""
-    return skeleton.tree.positions(poses, point_links(skeleton))
-
-
-Space = Vectors | MarkerCharacter | SkeletonCharacter
+    def _names(self, run: Trajectory) -> tuple[str, ...]:
+        return tuple(self.skeleton.tree.link_names[link] for link in self.skeleton.all_links)
