@@ -7,7 +7,8 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.collision.frames import frame_along
-from brachis.collision.hierarchy import NODE, build_hierarchy, from_nearest
+from brachis.collision.hierarchy import from_nearest
+from brachis.collision.prepared import Prepared, joined, prepare
 from brachis.compiled.jit import inline
 from brachis.compiled.lanes import (
     WIDTH,
@@ -54,30 +55,34 @@ class Obstacles(NamedTuple):
 def pack(shapes: Sequence[Shape], margin: float, anchor: Array) -> Obstacles:
     """Shapes grown by `margin` and by their float32 error, with `anchor` as the origin."""
     table = np.zeros(len(shapes), OBSTACLE)
-    bounds = np.full((-(-len(shapes) // WIDTH) * WIDTH, 6), FAR)
-    nodes, corners = [np.zeros(0, NODE)], [np.zeros((0, 3), np.float32)]
+    half, rounding = np.empty((len(shapes), 3)), np.empty(len(shapes))
+    frames, kinds = np.empty((len(shapes), 4, 4)), table["kind"]
+    starts: dict[Prepared, tuple[int, int]] = {}
+    nodes = corners = 0
     for index, shape in enumerate(shapes):
-        kind, half, rounding, frame, items = _describe(shape)
-        frame[:3, 3] -= anchor
-        axes, centre = frame[:3, :3], frame[:3, 3]
-        if kind == HALF_SPACE:
-            centre = axes[:, 2] * (axes[:, 2] @ centre)
-        rounding += margin + ROUNDING_ERROR * float(np.abs(centre).sum() + sum(half))
-        inverse = np.column_stack([axes.T, -axes.T @ centre])
-        table[index] = kind, inverse, half, rounding, sum(map(len, nodes)), sum(map(len, corners))
-        extent = FAR if kind == HALF_SPACE else np.abs(axes) @ half + rounding
-        bounds[index, :3], bounds[index, 3:] = centre - extent, centre + extent
-        if items is not None:
-            hierarchy, ordered = build_hierarchy(items)
-            nodes.append(hierarchy)
-            corners.append(ordered)
+        kinds[index], half[index], rounding[index], frames[index], part = _describe(shape)
+        if part is not None:
+            if part not in starts:
+                starts[part] = nodes, corners
+                nodes, corners = nodes + len(part.nodes), corners + len(part.corners)
+            table["node"][index], table["corner"][index] = starts[part]
+    axes, centres, endless = frames[:, :3, :3], frames[:, :3, 3] - anchor, kinds == HALF_SPACE
+    normals = axes[endless, :, 2]
+    centres[endless] = normals * np.vecdot(normals, centres[endless])[:, None]
+    rounding += margin + ROUNDING_ERROR * (np.abs(centres) + half).sum(axis=1)
+    table["inverse"][..., :3], table["inverse"][..., 3] = axes.mT, -np.matvec(axes.mT, centres)
+    table["half"], table["rounding"] = half, rounding
+    extents = np.matvec(np.abs(axes), half) + rounding[:, None]
+    extents[endless] = FAR
+    bounds = np.full((-(-len(shapes) // WIDTH) * WIDTH, 6), FAR)
+    bounds[: len(shapes), :3], bounds[: len(shapes), 3:] = centres - extents, centres + extents
     boxes = lane_array(len(bounds) // WIDTH * 6)
     boxes[:] = bounds.reshape(-1, WIDTH, 6).transpose(0, 2, 1).reshape(-1, WIDTH)
-    return Obstacles(table, boxes, np.concatenate(nodes, dtype=NODE), np.concatenate(corners))
+    return Obstacles(table, boxes, *joined(list(starts)))
 
 
-def _describe(shape: Shape) -> tuple[int, Any, float, Array, Array | None]:
-    """Kind, half extents, rounding, frame, and any points or triangles in that frame."""
+def _describe(shape: Shape) -> tuple[int, Any, float, Array, Prepared | None]:
+    """Kind, half extents, rounding, frame, and any hierarchy in that frame."""
     frame = shape.frame
     match shape:
         case Box():
@@ -90,21 +95,17 @@ def _describe(shape: Shape) -> tuple[int, Any, float, Array, Array | None]:
             return CYLINDER, (shape.radius, shape.radius, shape.height / 2), 0.0, frame, None
         case Plane():
             return HALF_SPACE, (0, 0, 0), 0.0, frame @ frame_along(shape.normal), None
+        case PointCloud() if not np.size(shape.points):
+            return BOX, (0, 0, 0), 0.0, frame_along((0, 0, 1), (FAR, 0, 0)), None
         case PointCloud():
-            kind, items, rounding = POINTS, np.asarray(shape.points)[:, None], shape.radius
+            kind, rounding = POINTS, shape.radius
         case Mesh():
-            kind, items, rounding = (
-                TRIANGLES,
-                np.asarray(shape.vertices)[np.asarray(shape.faces)],
-                0,
-            )
+            kind, rounding = TRIANGLES, 0.0
         case _:
             raise InputError(f"{type(shape).__name__} is not a kind of obstacle.")
-    if not len(items):
-        return BOX, (0, 0, 0), 0.0, frame_along((0, 0, 1), (FAR, 0, 0)), None
-    low, high = items.min(axis=(0, 1)), items.max(axis=(0, 1))
-    frame[:3, 3] += frame[:3, :3] @ (low + high) / 2
-    return kind, (high - low) / 2, rounding, frame, items - (low + high) / 2
+    part = prepare(shape)
+    frame[:3, 3] += frame[:3, :3] @ part.centre
+    return kind, part.half, rounding, frame, part
 
 
 @inline

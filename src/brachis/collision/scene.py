@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from copy import copy
+from itertools import count
 from types import MappingProxyType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from brachis.arrays import as_list, finite, positive
 from brachis.collision.obstacles import pack
-from brachis.errors import InputError
+from brachis.errors import InputError, unknown_name
 from brachis.geometry.shapes import Mesh, Shape
 
 
 class Scene:
     """Obstacles, prepared once for any number of plans and robots.
+
+    A scene never changes. `adding`, `moving` and `without` give new ones, which share its prepared
+    meshes and clouds.
 
     Args:
         shapes: Boxes, spheres, cylinders, capsules, planes, meshes and point clouds.
@@ -48,10 +54,7 @@ class Scene:
             str(name): float(finite(value, f"The value of the joint {name!r}", ()))
             for name, value in (joint_values or {}).items()
         }
-        self.names = tuple(
-            shape.name or f"{type(shape).__name__.lower()} {index}"
-            for index, shape in enumerate(self.shapes)
-        )
+        self.names = tuple(_name(shape, index) for index, shape in enumerate(self.shapes))
         self.obstacles = pack(self.shapes, self.margin, np.zeros(3))
         self.has_meshes = any(isinstance(shape, Mesh) for shape in self.shapes)
 
@@ -60,8 +63,79 @@ class Scene:
         """Radians or metres by joint name, read-only."""
         return MappingProxyType(self._joint_values)
 
+    def adding(self, *shapes: Shape, allowed: Iterable[tuple[str, str]] = ()) -> Scene:
+        """A new scene that also has these obstacles, and these pairs that may touch."""
+        every, taken = list(self.shapes), set(self.names)
+        for shape in shapes:
+            if isinstance(shape, Shape) and not shape.name:
+                # Sharing an earlier obstacle's name would share its allowed contacts.
+                free = (_name(shape, index) for index in count(len(every)))
+                shape = _named(shape, next(name for name in free if name not in taken), len(every))
+                taken.add(_name(shape, len(every)))
+            every.append(shape)
+        return Scene(every, self.margin, [*self.allowed, *as_list(allowed)], self._joint_values)
+
+    def moving(
+        self, name: str, position: ArrayLike | None = None, quaternion_xyzw: ArrayLike | None = None
+    ) -> Scene:
+        """A new scene with this obstacle at a new position, in a new orientation, or both.
+
+        Shapes that share the name move as one, so that the first of them takes the pose.
+        """
+        shapes, (first, *others) = list(self.shapes), self._indices(name)
+        old = shapes[first]
+        new = Shape(
+            position=old.position if position is None else position,
+            quaternion_xyzw=old.quaternion_xyzw if quaternion_xyzw is None else quaternion_xyzw,
+            name=name,
+        )
+        shapes[first] = _posed(old, new)
+        if others:
+            from scipy.spatial.transform import Rotation
+
+            change = new.frame @ np.linalg.inv(old.frame)
+            frames = change @ np.array([shapes[index].frame for index in others])
+            turns = Rotation.from_matrix(frames[:, :3, :3]).as_quat()
+            for index, frame, turn in zip(others, frames, turns, strict=True):
+                pose = Shape(position=frame[:3, 3], quaternion_xyzw=turn)
+                shapes[index] = _posed(shapes[index], pose)
+        return Scene(shapes, self.margin, self.allowed, self._joint_values)
+
+    def without(self, *names: str) -> Scene:
+        """A new scene without these obstacles or their allowed pairs. The rest keep their names."""
+        gone = {index for name in names for index in self._indices(name)}
+        kept = [index for index in range(len(self.shapes)) if index not in gone]
+        shapes = [_named(self.shapes[old], self.names[old], new) for new, old in enumerate(kept)]
+        allowed = [(one, other) for one, other in self.allowed if not {one, other} & set(names)]
+        return Scene(shapes, self.margin, allowed, self._joint_values)
+
+    def _indices(self, name: str) -> list[int]:
+        if name not in self.names:
+            raise unknown_name("obstacle", name, list(dict.fromkeys(self.names)))
+        return [index for index, each in enumerate(self.names) if each == name]
+
     def __repr__(self) -> str:
         return f"Scene({len(self.shapes)} obstacles)"
+
+
+def _name(shape: Shape, index: int) -> str:
+    return shape.name or f"{type(shape).__name__.lower()} {index}"
+
+
+def _named(shape: Shape, name: str, index: int) -> Shape:
+    """The shape, so that it is called `name` at this index."""
+    return shape if _name(shape, index) == name else _altered(shape, name=name)
+
+
+def _posed(shape: Shape, pose: Shape) -> Shape:
+    return _altered(shape, position=pose.position, quaternion_xyzw=pose.quaternion_xyzw)
+
+
+def _altered(shape: Shape, **checked: object) -> Shape:
+    """As `dataclasses.replace`, but sharing the shape's large arrays."""
+    altered = copy(shape)
+    vars(altered).update(checked)
+    return altered
 
 
 def check_scene(scene: object) -> None:
