@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from copy import copy
 from itertools import count
-from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import as_list, finite, positive
 from brachis.collision.obstacles import pack
+from brachis.collision.scene_robot import RobotState, attached_in
 from brachis.errors import InputError, unknown_name
 from brachis.geometry.shapes import Mesh, Shape
 
@@ -30,6 +30,7 @@ class Scene:
 
     Attributes:
         names: Each shape's own name, or else its kind and index, such as "box 3".
+        attached: What MoveIt's file has the robot hold. It travels with `joint_values`.
     """
 
     def __init__(
@@ -50,18 +51,15 @@ class Scene:
                 raise InputError(f"allowed must hold pairs of names, not {pair!r}.")
         if not isinstance(joint_values, Mapping | None):
             raise InputError(f"joint_values must map names to numbers, not {joint_values!r}.")
-        self._joint_values = {
+        values = {
             str(name): float(finite(value, f"The value of the joint {name!r}", ()))
             for name, value in (joint_values or {}).items()
         }
+        self.attached = attached_in(joint_values)
+        self.joint_values = RobotState(values, self.attached)
         self.names = tuple(_name(shape, index) for index, shape in enumerate(self.shapes))
         self.obstacles = pack(self.shapes, self.margin, np.zeros(3))
         self.has_meshes = any(isinstance(shape, Mesh) for shape in self.shapes)
-
-    @property
-    def joint_values(self) -> Mapping[str, float]:
-        """Radians or metres by joint name, read-only."""
-        return MappingProxyType(self._joint_values)
 
     def adding(self, *shapes: Shape, allowed: Iterable[tuple[str, str]] = ()) -> Scene:
         """A new scene that also has these obstacles, and these pairs that may touch."""
@@ -73,7 +71,7 @@ class Scene:
                 shape = _named(shape, next(name for name in free if name not in taken), len(every))
                 taken.add(_name(shape, len(every)))
             every.append(shape)
-        return Scene(every, self.margin, [*self.allowed, *as_list(allowed)], self._joint_values)
+        return Scene(every, self.margin, [*self.allowed, *as_list(allowed)], self.joint_values)
 
     def moving(
         self, name: str, position: ArrayLike | None = None, quaternion_xyzw: ArrayLike | None = None
@@ -99,15 +97,20 @@ class Scene:
             for index, frame, turn in zip(others, frames, turns, strict=True):
                 pose = Shape(position=frame[:3, 3], quaternion_xyzw=turn)
                 shapes[index] = _posed(shapes[index], pose)
-        return Scene(shapes, self.margin, self.allowed, self._joint_values)
+        return Scene(shapes, self.margin, self.allowed, self.joint_values)
 
     def without(self, *names: str) -> Scene:
-        """A new scene without these obstacles or their allowed pairs. The rest keep their names."""
-        gone = {index for name in names for index in self._indices(name)}
+        """A new scene without these obstacles or attached objects, and their allowed pairs.
+
+        The other obstacles keep their names.
+        """
+        held = [one.shape.name for one in self.attached]
+        gone = {index for name in names if name not in held for index in self._indices(name)}
         kept = [index for index in range(len(self.shapes)) if index not in gone]
         shapes = [_named(self.shapes[old], self.names[old], new) for new, old in enumerate(kept)]
         allowed = [(one, other) for one, other in self.allowed if not {one, other} & set(names)]
-        return Scene(shapes, self.margin, allowed, self._joint_values)
+        attached = tuple(one for one in self.attached if one.shape.name not in names)
+        return Scene(shapes, self.margin, allowed, RobotState(self.joint_values, attached))
 
     def _indices(self, name: str) -> list[int]:
         if name not in self.names:
