@@ -1,22 +1,28 @@
 """Many plans on all cores, retiming beside toppra, and the time of a warm `brachis plan`."""
 
+import gc
 import json
+import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import yaml
+from threadpoolctl import threadpool_limits
 
 import brachis as bx
 from benchmarks import motion_bench
 from benchmarks.common import table, timed
 
-ROUNDS = 5
+ROUNDS = 9
+CHUNKS_A_CORE, LARGEST_CHUNK = 16, 64
+inherited = {}
 
 
 def problems_of(name, every=1):
@@ -38,18 +44,42 @@ def costs(way):
     return timed(way)[1], used() - before
 
 
+def chunk_of(indices):
+    return [(index, inherited["task"](index)) for index in indices]
+
+
+def in_process_pool(task, count):
+    """`on_all_cores` from `concurrent.futures`. The caller works too, from the back."""
+    cores, inherited["task"] = os.cpu_count(), task
+    size = max(1, min(count // (CHUNKS_A_CORE * cores), LARGEST_CHUNK))
+    chunks = [range(first, min(first + size, count)) for first in range(0, count, size)]
+    forking = multiprocessing.get_context("fork")
+    gc.freeze()
+    with threadpool_limits(1), ProcessPoolExecutor(max(cores - 1, 1), forking) as pool:
+        futures = [pool.submit(chunk_of, chunk) for chunk in chunks]
+        for chunk, future in zip(chunks[::-1], futures[::-1], strict=True):
+            yield from chunk_of(chunk) if future.cancel() else future.result()
+    gc.unfreeze()
+
+
 def speed_ups(label, problems):
     """The ways take turns, and each one's best round counts."""
+
+    def pooled():
+        with patch("brachis.planning.batch.on_all_cores", in_process_pool):
+            bx.plan_many(problems)
+
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         ways = [
             lambda: [bx.plan(**problem) for problem in problems],
             lambda: bx.plan_many(problems),
+            pooled,
             lambda: bx.plan_many(problems, threads),
         ]
         rounds = [[costs(way) for way in ways] for _ in range(ROUNDS)]
-    (loop, loop_cpu), (forks, forks_cpu), (pool, _) = np.min(rounds, axis=0).tolist()
-    gains = loop / forks, forks_cpu / loop_cpu, loop / pool
-    return [label, len(problems), loop / len(problems) * 1e3, *gains]
+    (loop, loop_cpu), *processes, (threaded, _) = np.min(rounds, axis=0).tolist()
+    gains = [gain for seconds, cpu in processes for gain in (loop / seconds, cpu / loop_cpu)]
+    return [label, len(problems), loop / len(problems) * 1e3, *gains, loop / threaded]
 
 
 def toppra_timing(path):
@@ -114,9 +144,11 @@ def command_rows(count=200):
 
 def main():
     panda = problems_of("panda")
-    rows = [speed_ups("Panda", panda), speed_ups("Panda, five times", panda * 5)]
+    rows = [speed_ups("Panda, a few", panda[::7])]
+    rows += [speed_ups("Panda", panda), speed_ups("Panda, five times", panda * 5)]
     rows.append(speed_ups("Fetch", problems_of("fetch", 5)))
-    header = ["Set", "Problems", "Loop, ms a plan", "plan_many", "Its CPU time", "A thread pool"]
+    header = ["Set", "Problems", "Loop, ms a plan", "plan_many", "Its CPU time"]
+    header += ["A process pool", "Its CPU time", "A thread pool"]
     table(f"Speed-ups on {os.cpu_count()} cores", header, rows)
     paths = [plan.trajectory for plan in bx.plan_many(panda[::10])]
     header = [
