@@ -53,6 +53,14 @@ def test_each_joint_of_a_demonstration_is_scaled_to_its_own_move():
     assert abs(motion - shown * scales).max() < 0.12
 
 
+def test_a_character_does_not_raise_its_arm_past_a_lower_goal():
+    poses, arm = np.tile(raising().positions[0], (101, 1)), column("LeftArm_Zrotation")
+    poses[:, arm] = sudden(0.7)
+    model = bx.learn(bx.Trajectory(poses, rate=50, body=performer.BODY))
+    poses[-1, arm] = 0.8
+    assert model.between(poses[[0, -1]], duration=2).positions[:, arm].max() < 0.81
+
+
 def test_a_demonstrated_loop_is_kept_although_its_ends_are_alike():
     def loop(seed):
         random, turn = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 150)
