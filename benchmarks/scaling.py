@@ -1,4 +1,4 @@
-"""Robot plans at ten and a hundred times the usual size, and the collision kernel's rate."""
+"""Plans and scenes at ten and a hundred times the usual size, and the collision kernel's rate."""
 
 import os
 import subprocess
@@ -40,7 +40,26 @@ def clutter(count):
     return [bx.Box((0.1, 0.1, 0.1), position=place) for place in places]
 
 
+def scene_changes():
+    """Milliseconds, with a cloud and ten boxes."""
+    rows = []
+    for count in (10_000, 100_000, 1_000_000):
+        cloud = bx.PointCloud(np.random.default_rng(0).uniform(size=(count, 3)), name="cloud")
+        scene = bx.Scene([*clutter(10), cloud])
+        changes = (
+            partial(scene.moving, "box 0", (1, 2, 3)),
+            partial(scene.moving, "cloud", (1, 2, 3)),
+            partial(scene.adding, bx.Sphere(0.1)),
+            partial(scene.without, "box 0"),
+            partial(bx.Scene, scene.shapes),
+        )
+        rows.append([f"{count:,}", *(1e3 * median_seconds(change) for change in changes)])
+    columns = ["Points", "Move a box", "Move the cloud", "Add", "Remove", "New scene"]
+    table("Milliseconds to change a scene", columns, rows)
+
+
 def main():
+    scene_changes()
     table(
         "Million pose checks a second",
         ["This processor", "AVX2 alone"],

@@ -111,8 +111,8 @@ world:
         ("name: cell", "is_diff: true", "only the changes"),
         ("    - id: shelf", "    - id: bare\n    - id: shelf", "no primitives"),
         ("name: cell", "link_scale: [{link_name: hand, scale: 1.1}]", "link_scale"),
-        ("world:\n", "world:\n  octomap: {octomap: {data: [1]}}\n", "octomap"),
-        ("name: cell", "robot_state: {attached_collision_objects: [{}]}", "holding"),
+        ("world:\n", "world:\n  octomap: {octomap: {data: [1]}}\n", "world.octomap: Its id"),
+        ("name: cell", "robot_state: {attached_collision_objects: [{}]}", "link_name"),
         ("name: cell", "name: [cell", "line 3"),
     ],
 )

@@ -1,17 +1,27 @@
-"""The robot as it stands when a plan begins: its unplanned joints, and its named ends."""
+"""The robot as it stands when a plan begins: its unplanned joints, its load and its named ends."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, SCENE
+from brachis.collision.scene_robot import Attached, attached_in
 from brachis.errors import InputError, listing, warn
+from brachis.geometry.shapes import Shape
 
 AnyBody = TypeVar("AnyBody", bound=Body)
+
+_last_holding: WeakKeyDictionary[Robot, tuple[tuple[Attached, ...], Robot | None]] = (
+    WeakKeyDictionary()
+)
 
 
 def robot_and_ends(
@@ -34,13 +44,48 @@ def robot_and_ends(
 
 
 def in_scene(robot: AnyBody, values: Mapping[str, float]) -> AnyBody:
-    """The robot with a scene's values for those joints that nothing stronger has placed."""
+    """The robot with a scene's attached objects, and its joints that nothing stronger placed."""
     if values and robot.unplanned and values.keys().isdisjoint([*robot.names, *robot.unplanned]):
         warn(
             f"The scene's joints, such as {next(iter(values))!r}, are not those of {robot}, "
             "so they do not place its unplanned joints."
         )
-    return robot.told(values, SCENE, "The scene")
+    placed = robot.told(values, SCENE, "The scene")
+    attached = attached_in(values)
+    return _holding(placed, attached) if attached and isinstance(placed, Robot) else placed  # type: ignore[return-value]
+
+
+def _holding(robot: Robot, attached: tuple[Attached, ...]) -> Robot:
+    """The robot with a scene's attached objects, apart from those that it holds already."""
+    known = {*robot.tree.link_names, *(one.shape.name for one in attached)}
+    if unknown := sorted({name for one in attached for name in one.touching} - known):
+        warn(f"The scene's touch_links name links that {robot} lacks: {listing(unknown)}.")
+    # Planners pack each robot once, so plans that hold the same objects should share one.
+    if (last := _last_holding.get(robot)) and last[0] == attached:
+        return last[1] or robot
+    holder = robot
+    for shape, link, touching in attached:
+        links = holder.tree.link_names
+        if shape.name not in links:
+            holder = holder.holding(shape, link, [name for name in touching if name in links])
+        elif not _holds(holder, shape, link):
+            raise InputError(
+                f"The scene attaches {shape.name!r} to {link!r}, and the robot has something else "
+                f"of that name. Rename either, or use scene.without({shape.name!r})."
+            )
+    _last_holding[robot] = attached, None if holder is robot else holder
+    return holder
+
+
+def _holds(robot: Robot, shape: Shape, link: str) -> bool:
+    """Whether the robot's link of the shape's name is that shape, fixed to `link`."""
+    index, again = robot.tree.index(str(shape.name)), robot.holding(replace(shape, name="?"), link)
+    has, wanted = (
+        np.c_[one.sphere_centres, one.sphere_radii][one.sphere_links == at]
+        for one, at in ((robot, index), (again, len(robot.tree.links)))
+    )
+    on_link = robot.tree.links["parent"][index] == robot.tree.index(link)
+    return bool(on_link) and has.shape == wanted.shape and np.allclose(has, wanted)
 
 
 def named_start(robot: Robot, name: str, scene_values: Mapping[str, float]) -> tuple[Robot, Array]:

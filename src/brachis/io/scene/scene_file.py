@@ -9,13 +9,16 @@ from typing import Any
 from brachis.archive import reading
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene
+from brachis.collision.scene_robot import Attached, RobotState
 from brachis.errors import InputError, warn
 from brachis.files import Packages, PathLike
-from brachis.geometry.shapes import PointCloud
+from brachis.geometry.shapes import PointCloud, Shape
 from brachis.io.robot.packages import Locator
+from brachis.io.scene.attached import attached_objects
 from brachis.io.scene.clouds import read_cloud
+from brachis.io.scene.octomap import occupied_mesh
 from brachis.io.scene.scene_frames import Frames, StatedFrames
-from brachis.io.scene.scene_message import Matrix, PlanningScene
+from brachis.io.scene.scene_message import Matrix, PlacedOctomap, PlanningScene
 from brachis.io.scene.scene_objects import Objects, placed
 from brachis.io.scene.scene_text import text_objects
 from brachis.io.schema import naming, validated
@@ -35,6 +38,8 @@ def read_scene(
 ) -> Scene:
     """Read a moveit_msgs/PlanningScene as YAML, a .scene file, or a PCD, PLY or XYZ cloud.
 
+    A robot that is planned in the scene holds the file's attached objects.
+
     Args:
         robot: With it, objects may be placed in the frames of its links, and allowed contacts of
             links that it lacks are dropped.
@@ -51,20 +56,40 @@ def read_scene(
     with naming(path):
         _check(message, robot)
         known = Frames(message, robot, frames or {})
-        objects = Objects(known, Locator(path, packages))
+        locator = Locator(path, packages)
+        objects = Objects(known, locator)
         for index, entry in enumerate(message.world.collision_objects):
             with naming(f"world.collision_objects[{index}]"):
                 objects.apply(entry, entry.id or f"object {index}")
-        shapes = objects.shapes()
+        with naming("world.octomap"):
+            shapes = objects.shapes() + _octomap(message.world.octomap, known)
         names = list(dict.fromkeys(str(shape.name) for shape in shapes))
-        allowed = _allowed(message.allowed_collision_matrix, names, objects.removed, robot)
+        entries = message.robot_state.attached_collision_objects
+        held = attached_objects(entries, known, locator, robot)
+        for name in held.keys() & names:
+            raise InputError(f"{name!r} is both in the world and attached. Remove one of them.")
+        allowed = _allowed(message.allowed_collision_matrix, names, objects.removed, held, robot)
     if cloud:
         posed = known.knows(file.stem)
         points = PointCloud(read_cloud(file, posed))
         shapes = [placed(points, known.find(file.stem if posed else ""), file.stem)]
     known.report_unused()
     margin = max([0.0, *(entry.padding for entry in message.link_padding)])
-    return Scene(shapes, margin, allowed, message.joint_values)
+    return Scene(shapes, margin, allowed, RobotState(message.joint_values, tuple(held.values())))
+
+
+def _octomap(entry: PlacedOctomap, frames: Frames) -> list[Shape]:
+    if entry.octomap and entry.data:
+        raise InputError("It has both data and an octomap. Keep one.")
+    tree = entry.octomap or entry
+    if (mesh := occupied_mesh(tree)) is None:
+        return []
+    if tree.header.frame not in ("", entry.header.frame):
+        warn(
+            f"The octomap's inner header names the frame {tree.header.frame!r}. As in MoveIt, only "
+            "the header beside its origin counts."
+        )
+    return [placed(mesh, frames.find(entry.header.frame) @ entry.origin.frame(), OCTOMAP)]
 
 
 def _message(file: Path) -> PlanningScene:
@@ -88,14 +113,6 @@ def _message(file: Path) -> PlanningScene:
 
 def _check(message: PlanningScene, robot: Robot | None) -> None:
     """Refuse what would be lost."""
-    octomap = message.world.octomap
-    if octomap and (octomap.data or (octomap.octomap and octomap.octomap.data)):
-        raise InputError("world.octomap is not read. Give its cells as a PointCloud instead.")
-    if message.robot_state.attached_collision_objects:
-        raise InputError(
-            "robot_state.attached_collision_objects belong to the robot, not to a scene. "
-            "Remove them here, and use the robot's `holding`."
-        )
     if message.is_diff:
         raise InputError(
             "is_diff is true, so it holds only the changes to a scene, and other obstacles may be "
@@ -112,7 +129,11 @@ def _check(message: PlanningScene, robot: Robot | None) -> None:
 
 
 def _allowed(
-    matrix: Matrix, objects: list[str], removed: set[str], robot: Robot | None
+    matrix: Matrix,
+    objects: list[str],
+    removed: set[str],
+    held: dict[str, Attached],
+    robot: Robot | None,
 ) -> list[tuple[str, str]]:
     """A pair without an entry may touch if it has a default, and no default forbids it."""
     names, rows = matrix.entry_names, matrix.entry_values
@@ -125,9 +146,12 @@ def _allowed(
     stated = {frozenset((a, b)): rows[i][j] for (i, a), (j, b) in combinations(listed, 2)}
     defaults = dict(zip(matrix.default_entry_names, matrix.default_entry_values, strict=True))
     others = [name for _, name in listed if name not in (*objects, OCTOMAP)]
-    links = robot.tree.link_names if robot else others
+    links = list(dict.fromkeys([*(robot.tree.link_names if robot else others), *held]))
+    touching = [{a, b} for a in held for b in held[a].touching if b in held]
 
     def allows(pair: tuple[str, str]) -> bool:
+        if set(pair) in touching:
+            return True
         by_default = {defaults[name] for name in pair if name in defaults} == {True}
         return stated.get(frozenset(pair), by_default)
 

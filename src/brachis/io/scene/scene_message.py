@@ -1,7 +1,7 @@
 """The fields of moveit_msgs/PlanningScene.
 
 Both spellings are read: `ros2 topic echo` writes {x, y, z} and numbers for kinds, while Robowflex
-and MotionBenchMaker write lists and words. Fields of the type `Any` have no bearing on collisions.
+and MotionBenchMaker write lists and words. Fields of the type `Any` are not checked here.
 """
 
 from __future__ import annotations
@@ -145,19 +145,31 @@ class CollisionObject(Stamped):
     type: Any = None
 
 
-class Octomap(Message):
-    data: Any = None
+class AttachedObject(Message):
+    link_name: str
+    object: CollisionObject
+    touch_links: list[str] = []
+    detach_posture: Any = None
+    weight: Any = None
+
+
+class Octomap(Stamped):
+    data: Any = None  # bytes, as a list or as Robowflex's text
+    binary: bool = False
+    id: str = ""
+    resolution: float = 0.0
+
+
+class PlacedOctomap(Octomap):
+    """An OctomapWithPose, or a bare Octomap."""
+
     octomap: Octomap | None = None
-    header: Any = None
-    origin: Any = None
-    binary: Any = None
-    id: Any = None
-    resolution: Any = None
+    origin: Pose = Field(default_factory=Pose)
 
 
 class World(Message):
     collision_objects: list[CollisionObject] = []
-    octomap: Octomap | None = None
+    octomap: PlacedOctomap = Field(default_factory=PlacedOctomap)
 
 
 class Matrix(Message):
@@ -196,7 +208,7 @@ class JointState(Message):
 class RobotState(Message):
     joint_state: JointState = Field(default_factory=JointState)
     multi_dof_joint_state: Placement = Field(default_factory=Placement)
-    attached_collision_objects: list[Any] = []
+    attached_collision_objects: list[AttachedObject] = []
     is_diff: Any = None
 
 

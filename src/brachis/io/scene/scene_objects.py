@@ -68,7 +68,7 @@ class Objects:
         return self._frames.find(name)
 
     def _add(self, entry: CollisionObject, name: str) -> None:
-        shapes, poses = _shapes(entry, self._locator)
+        shapes, poses = shapes_and_poses(entry, self._locator)
         frame, own = self._frame(entry), entry.pose.frame()
         if len(shapes) == 1 and np.array_equal(own, np.eye(4)):
             own, poses = poses[0], [own]  # a lone shape gives its pose to an object without one
@@ -109,7 +109,8 @@ class Objects:
         one.poses = [pose.frame() for pose in poses] or one.poses
 
 
-def _shapes(entry: CollisionObject, locator: Locator) -> tuple[list[Shape], list[Array]]:
+def shapes_and_poses(entry: CollisionObject, locator: Locator) -> tuple[list[Shape], list[Array]]:
+    """An object's shapes, and their frames (4, 4) in its own."""
     kinds: dict[str, list[Shape]] = {
         "primitive_poses": [_primitive(primitive, entry.id) for primitive in entry.primitives],
         "mesh_poses": [
