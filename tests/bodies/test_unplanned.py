@@ -1,6 +1,7 @@
 """Joints that are not planned stand where a lock, the start or the scene has them."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -178,3 +179,25 @@ def test_a_pair_that_was_proven_apart_is_checked_once_the_lift_brings_it_close(t
     robot = bx.Robot.from_urdf(urdf, joints=["turn"])
     assert robot.unchecked[0, 2] == robot.with_joints({"lift": 0.0002}).unchecked[0, 2] == "never"
     assert [0, 2] in robot.with_joints({"lift": -0.002}).collision_pairs.tolist()
+
+
+def test_standing_refuses_a_state_that_the_robot_s_unplanned_joints_contradict(load):
+    robot = load(floating=True)
+    for stand in (
+        partial(bx.standing, feet=["arm"], posture="home"),
+        partial(bx.footsteps, start="home", feet=["arm"]),
+    ):
+        with pytest.raises(bx.InputError, match=r"'lift' at 0\.5.*at_state\('home'\)"):
+            stand(robot)
+    assert bx.standing(robot.at_state("home")[0], ["arm"], "home")[2] == pytest.approx(
+        -0.45, abs=1e-3
+    )
+
+
+def test_a_joint_trajectory_leaves_out_a_floating_base(load, tmp_path):
+    poses = [[0, 0, 0, 0, 0, 0, 1, 0.1], [1, 0, 0, 0, 0, 0, 1, 0.2]]
+    with pytest.warns(bx.BrachisWarning, match="floating base is left out"):
+        bx.Trajectory(poses, body=load(floating=True)).write(tmp_path / "a.json")
+    message = json.loads((tmp_path / "a.json").read_text())
+    assert message["joint_names"] == ["swing"]
+    assert [point["positions"] for point in message["points"]] == [[0.1], [0.2]]

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import brachis as bx
+from brachis.bodies.joints import Joint
 from brachis.cli.main import main
 
 MILLIMETRES = "time,toe_x,toe_y,toe_z,note\n0,100,1200,0,a\n1,110,1210,,b\n"
@@ -44,3 +45,24 @@ def test_convert_takes_a_unit_only_where_it_has_an_effect(folder, monkeypatch, c
     ]:
         assert main(["convert", *line.split()]) == 2
         assert message in capsys.readouterr().err
+
+
+def test_an_npz_keeps_whether_lengths_have_a_unit(folder):
+    take = bx.read(folder / "take.bvh")
+    for motion in take, take.as_markers():
+        motion.write(folder / "kept.npz")
+        with pytest.raises(bx.FileError, match="--unit cm"):
+            bx.read(folder / "kept.npz").write(folder / "out.trc")
+    made = bx.Skeleton([Joint("hip", -1, ["Xposition"]), Joint("knee", 0, offset=(0, 0, -0.4))])
+    bx.Trajectory([[1], [2]], 30, body=made).write(folder / "kept.npz")
+    bx.read(folder / "kept.npz").write(folder / "out.trc")
+    assert_allclose(bx.read(folder / "out.trc").points()[1], [[2, 0, 0], [2, 0, -0.4]])
+
+
+def test_plan_takes_the_unit_of_a_bvh(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    line = ["plan", "--start", "take.bvh:0", "--goal", "take.bvh:1", "-o", "plan.c3d"]
+    assert main(line) == 2
+    assert main([*line, "--unit", "cm"]) == 0
+    ends = bx.read("plan.c3d").points()[[0, -1]]
+    assert_allclose(ends, bx.read("take.bvh").points()[:2] / 100, atol=1e-6)

@@ -102,6 +102,8 @@ def test_frames_of_one_take_keep_their_timing_and_columns_go_by_name(tmp_path, r
         ("seed: 3", "steps: many", "steps: .*integer.*'many'"),
         ("seed: 3", "version: 2", "version"),
         ("seed: 3", "seed: !!python/name:os.getpid", "not valid YAML"),
+        ("group: arm", "limits: ", "robot: The key 'limits' is empty"),
+        ("at: 0.4", "at: ", "'at' is empty"),
         ("start: left", "", "start: This key is missing"),
         ("start: left", "start: lefty", "start: .*Valid names: left"),
         ("[-1, 0, 0]", "[-1, 0]", "goal: .*2 values, but needs 3"),
@@ -121,3 +123,9 @@ def test_frames_of_one_take_keep_their_timing_and_columns_go_by_name(tmp_path, r
 def test_errors_name_the_file_and_the_key(read, old, new, message):
     with pytest.raises(bx.FileError, match=f"(?s)problem.yaml.*{message}"):
         read(PROBLEM.replace(old, new))
+
+
+def test_only_a_harmless_key_may_be_empty(read):
+    assert "duration" not in read("start: [0]\ngoal: [1]\nduration:")
+    with pytest.raises(bx.FileError, match="'constraints' is empty"):
+        read("start: [0]\ngoal: [1]\nconstraints:")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
@@ -44,11 +44,12 @@ class Markers(Body):
         return poses.reshape(*poses.shape[:-1], len(self.point_names), 3)
 
     def describe(self) -> dict[str, Any]:
-        return {"point_names": list(self.point_names)}
+        return {"point_names": list(self.point_names), "unitless": self.unitless}
 
     @classmethod
-    def from_description(cls, description: dict[str, Any]) -> Self:
-        return cls(description["point_names"])
+    def from_description(cls, description: dict[str, Any]) -> Markers:
+        kind = UnitlessMarkers if description.get("unitless") else Markers
+        return kind(description["point_names"])
 
 
 class UnitlessMarkers(Markers):

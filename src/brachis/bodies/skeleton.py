@@ -28,8 +28,8 @@ class Skeleton(Body):
     Args:
         joints: Parents first, so the root is joint 0. Each gives one point, under its name.
         order: The joints' indices in the order of their columns, if not as listed.
-        asf: The text of the ASF file, whose lengths are now metres. Without one the skeleton is
-            a BVH's, in that file's own units.
+        asf: The text of the ASF file, whose lengths are now metres.
+        unitless: Whether its lengths are in an unknown unit, as a BVH's are, and not in metres.
 
     Attributes:
         shifts, turns: The `Channels` of each joint, which may be empty.
@@ -41,11 +41,16 @@ class Skeleton(Body):
     is_captured = True
 
     def __init__(
-        self, joints: Iterable[Joint], order: Sequence[int] | None = None, asf: str | None = None
+        self,
+        joints: Iterable[Joint],
+        order: Sequence[int] | None = None,
+        asf: str | None = None,
+        *,
+        unitless: bool = False,
     ) -> None:
         self.joints = tuple(joints)
         self.order = tuple(range(len(self.joints)) if order is None else order)
-        self.asf, self.unitless = asf, asf is None
+        self.asf, self.unitless = asf, unitless
         self.point_names = tuple(joint.name for joint in self.joints)
         self._check()
         self.edges = tuple(
@@ -152,12 +157,19 @@ class Skeleton(Body):
 
     def describe(self) -> dict[str, Any]:
         joints = [asdict(joint) for joint in self.joints]
-        return {"joints": joints, "order": list(self.order), "asf": self.asf}
+        return {
+            "joints": joints,
+            "order": list(self.order),
+            "asf": self.asf,
+            "unitless": self.unitless,
+        }
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         joints = [Joint(**joint) for joint in description["joints"]]
-        return cls(joints, description["order"], description["asf"])
+        # Version 1 does not say, and there a skeleton without an ASF may be a BVH's.
+        unitless = bool(description.get("unitless", description["asf"] is None))
+        return cls(joints, description["order"], description["asf"], unitless=unitless)
 
     def _channels(self, index: int, columns: dict[tuple[int, str], int], kind: int) -> Channels:
         names = [n for n in self.joints[index].channels if CHANNELS.index(n) % 6 // 3 == kind]

@@ -45,6 +45,7 @@ def plan(
     variation: int | None = None,
     time_limit: float | None = None,
     retime: Switch = False,
+    unit: str | None = None,
     keep_attempt: Switch = False,
     extension: Annotated[str | None, Parameter(name="--format")] = None,
     as_json: AsJson = False,
@@ -81,6 +82,7 @@ def plan(
         time_limit: Seconds to search for.
         retime: Make a robot's plan as fast as its limits allow, unless the problem sets a duration,
             a pause or a velocity of its own.
+        unit: The unit of a BVH's lengths, to save its plan as C3D or TRC: mm, cm, m, in or ft.
         keep_attempt: If planning fails, save the best attempt as NAME.failed.npz, to view.
         extension: For many problems, the plans' format: json, csv, npz (the default) and so on.
     """
@@ -110,7 +112,7 @@ def plan(
         from brachis.cli.plan_folder import plan_folder
 
         return plan_folder(
-            problems, changes, output, extension or "npz", retime, keep_attempt, as_json
+            problems, changes, output, extension or "npz", retime, unit, keep_attempt, as_json
         )
     with progress("Planning (the first run compiles, which takes up to a minute)"):
         from brachis.cli.plan_job import headline, solve
@@ -118,7 +120,7 @@ def plan(
 
         reader = ProblemReader()
         problem = reader.read(problems[0], changes) if problems else reader.build(changes, Path())
-        facts = solve(problem, reader.files, output, retime, keep_attempt)
+        facts = solve(problem, reader.files, output, retime, unit, keep_attempt)
     report(facts, headline(facts), as_json)
     return 0
 

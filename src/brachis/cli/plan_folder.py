@@ -37,6 +37,7 @@ def plan_folder(
     folder: Path | None,
     extension: str,
     retime: bool,
+    unit: str | None,
     keep_attempt: bool,
     as_json: bool,
 ) -> int:
@@ -52,10 +53,12 @@ def plan_folder(
         file, output = files[index], folder / (files[index].stem + suffix)
         try:
             problem = reader.read(file, changes)
-            source = _fingerprint(problem, reader.files, [changes, retime])
+            source = _fingerprint(problem, reader.files, [changes, retime, unit])
             if facts := journal.finished(output, source):
                 return {"problem": str(file), "status": "kept"} | facts
-            facts = solve(problem, [*reader.files, journal.file], output, retime, keep_attempt)
+            facts = solve(
+                problem, [*reader.files, journal.file], output, retime, unit, keep_attempt
+            )
             journal.add(output, source, facts)
             return {"problem": str(file), "status": "planned"} | facts
         except BrachisError as error:
@@ -127,7 +130,8 @@ def _fingerprint(problem: Mapping[str, Any], files: Sequence[Path], options: Any
     parts = [_shared_hash(file, file.stat().st_mtime_ns) for file in files if file.is_file()]
     parts += [_shared_hash(problem["body"])] if "body" in problem else []
     digest = hashlib.sha256(json.dumps([parts, options]).encode())
-    for shape in problem["scene"].shapes if "scene" in problem else ():
+    scene = problem.get("scene")
+    for shape in [*scene.shapes, *(one.shape for one in scene.attached)] if scene else ():
         digest.update(np.asarray(getattr(shape, "vertices", ())).tobytes())
     return digest.hexdigest()
 

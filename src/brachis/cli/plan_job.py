@@ -18,12 +18,15 @@ def solve(
     inputs: Sequence[Path],
     output: Path | None,
     retime: bool,
+    unit: str | None,
     keep_attempt: bool,
 ) -> dict[str, Any]:
     """The facts of the plan that was saved. A failure is raised, and leaves `output` as it was."""
     protect_inputs(output, inputs)
     if retime and not ((body := problem.get("body")) and body.rate_limits):
         raise InputError("--retime needs a robot's limits. Name one with --robot.")
+    if unit is not None and output is None:
+        raise InputError("--unit is for the file that is written. Name one with -o.")
     try:
         plan = bx.plan(**problem)
     except PlanningError as error:
@@ -36,7 +39,7 @@ def solve(
         raise
     motion = _retimed(plan.trajectory, problem) if retime else plan.trajectory
     if output is not None:
-        motion.write(output)
+        motion.write(output, unit=unit)
     return {
         "output": output and str(output),
         "poses": len(motion),

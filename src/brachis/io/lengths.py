@@ -55,7 +55,7 @@ def metric_markers(take: Trajectory, format: str) -> Trajectory:
     if take.body.unitless:
         raise InputError(
             f"{format} states a unit of length, and a BVH's skeleton has none. Give it, as in "
-            'write(path, unit="cm") or brachis convert --unit cm.'
+            'write(path, unit="cm") or --unit cm.'
         )
     markers = take.as_markers()
     unstated = markers.source and markers.source.units == NOT_STATED

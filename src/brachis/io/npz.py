@@ -17,7 +17,7 @@ from brachis.io.source import Options, check_size, choose, distinct, sourced
 from brachis.io.tables.csv_columns import PER_SECOND, epoch_unit
 from brachis.trajectory import Trajectory
 
-VERSION = 1
+VERSION = 2
 TIMES = ("times", "time", "t", "timestamps")
 RATES = ("rate", "fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
 NAMES = ("names", "labels", "joint_names", "marker_names")

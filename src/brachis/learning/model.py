@@ -28,7 +28,7 @@ from brachis.learning.stored import Stored, require
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.function_field import FunctionField
 
-VERSION = 1
+VERSION = 2
 MOST_STEPS = 10_000_000
 
 

@@ -62,7 +62,8 @@ def parse(lines: list[str]) -> Skeleton:
         if (index, "OFFSET") not in given:
             raise InputError(f"The joint {joint.name!r} has no OFFSET.")
     names = distinct([joint.name for joint in joints], "joint")
-    return Skeleton(replace(joint, name=name) for joint, name in zip(joints, names, strict=True))
+    named = (replace(joint, name=name) for joint, name in zip(joints, names, strict=True))
+    return Skeleton(named, unitless=True)
 
 
 def describe(skeleton: Skeleton) -> tuple[list[str], list[int]]:

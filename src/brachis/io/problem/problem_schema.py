@@ -11,6 +11,12 @@ from brachis.io.schema import tidied
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
+# Keys that may be empty, since their defaults drop no obstacle, limit or constraint.
+HARMLESS = {
+    *("version", "steps", "duration", "seed", "time_limit", "search", "variation"),
+    *("part", "frame", "packages", "touching", "ignore_visuals"),
+}
+
 
 def listed(one: Any) -> Any:
     """A lone entry as a list of one."""
@@ -24,7 +30,7 @@ Folders = Annotated[list[str | dict[str, str]], BeforeValidator(listed)]
 class Section(BaseModel):
     """Keys are read in any letter case, and none may be unknown.
 
-    An empty one has its default, unless that would lose or move an obstacle.
+    An empty one is refused, unless it is among `HARMLESS`.
     """
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
@@ -38,8 +44,7 @@ class Section(BaseModel):
             return {cls.short[type(value)]: value}
         if not isinstance(value, dict):
             return value
-        of_obstacles = cls in (SceneSection, ShapeSection)
-        return tidied(value, cls.model_fields, lambda key: not (of_obstacles or key == "scene"))
+        return tidied(value, cls.model_fields, HARMLESS.__contains__)
 
     def given(self, *apart_from: str) -> dict[str, Any]:
         """The keys that the file sets."""

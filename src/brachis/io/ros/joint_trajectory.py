@@ -38,6 +38,9 @@ def from_take(take: Trajectory) -> JointTrajectory:
     """The message. A plan gives velocities and accelerations too, from its verified curve."""
     original = kept(take, JointTrajectory)
     times, fields = _points(take, original)
+    joints = _joint_columns(take)
+    names = [take.names[column] for column in joints]
+    fields = {key: values.take(joints, axis=1) for key, values in fields.items()}
     # A controller is given time to reach a first point only if the take's own message gave it.
     start = take.times[0] - (take.source.times[0] if original else 0)
     if take.times[-1] - start >= 2**31:
@@ -47,12 +50,26 @@ def from_take(take: Trajectory) -> JointTrajectory:
         raise InputError("Some poses are less than a nanosecond apart.")
     if "velocities" in fields and (moving := abs(fields["velocities"][-1]) > AT_REST).any():
         warn(
-            f"The motion ends with {take.names[moving.argmax()]} moving. A "
+            f"The motion ends with {names[moving.argmax()]} moving. A "
             "joint_trajectory_controller takes that only with "
             "allow_nonzero_velocity_at_trajectory_end."
         )
     header = (original.frame_id, original.stamp) if original else ()
-    return JointTrajectory(list(take.names), nanoseconds, fields, *header)
+    return JointTrajectory(names, nanoseconds, fields, *header)
+
+
+def _joint_columns(take: Trajectory) -> list[int]:
+    """All but a floating base's position and quaternion, which no controller has as joints."""
+    turns = take.body.unit_quaternions if take.body and take.body.is_solid else ()
+    base = [column for turn in turns for column in range(turn.start - 3, turn.stop)]
+    if len(base) == len(take.names):
+        raise InputError("A JointTrajectory holds joints, and only a base moves. Write CSV or NPZ.")
+    if base:
+        warn(
+            "A JointTrajectory holds only joints, so the floating base is left out. "
+            "A CSV or NPZ file has it too."
+        )
+    return [column for column in range(len(take.names)) if column not in base]
 
 
 def _points(take: Trajectory, original: JointTrajectory | None) -> tuple[Array, dict[str, Array]]:

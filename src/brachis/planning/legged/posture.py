@@ -67,8 +67,14 @@ def frames_of(robot: Robot, pose: Array, feet: Sequence[str]) -> Array:
 def posture_of(robot: Robot, given: ArrayLike | str | Mapping[str, float]) -> Array:
     floating_robot(robot, "Only a robot with a floating base stands: read it with floating=True.")
     if isinstance(given, str):
-        if given not in robot.states:
-            raise unknown_name("state", given, robot.states)
+        stated = robot.unplanned_in(given)
+        for joint in robot.unplanned_joints:
+            if joint.differs(value := stated.get(joint.name, joint.value)):
+                raise InputError(
+                    f"The state {given!r} has the unplanned joint {joint.name!r} at {value:g}, and "
+                    f"the robot has it at {joint.value:g} ({joint.source}). Use the robot from "
+                    f"robot.at_state({given!r}), or give the pose robot.states[{given!r}]."
+                )
         given = robot.states[given]
     elif isinstance(given, Mapping):
         values = dict(zip(robot.names, neutral_pose(robot.tree, *robot.ranges), strict=True))
