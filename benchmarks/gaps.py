@@ -1,4 +1,4 @@
-"""Gap filling, beside a cubic spline and ridge regression, on measured samples that are hidden.
+"""Gap filling, beside a spline, ridge regression and a rigid-body fill, on hidden samples.
 
 python -m benchmarks.gaps
 """
@@ -39,6 +39,29 @@ def ridge(points, gap, markers):
     along = np.linspace(0, 1, len(gap) + 2)[1:-1, None]
     guess = fitted[gap] + (1 - along) * before + along * after
     return guess.reshape(len(gap), -1, 3) + centre[gap]
+
+
+def rigid(points, gap, markers):
+    """Each marker goes with the four whose distance to it varies least. They are fitted from the
+    frame on either side of the gap, and the two results are blended across it."""
+    guesses = np.full((len(gap), len(markers), 3), np.nan)
+    for column, marker in enumerate(markers):
+        edges = [at for at in (gap[0] - 1, gap[-1] + 1) if 0 <= at < len(points)]
+        edges = [at for at in edges if np.isfinite(points[at, marker, 0])]
+        others = np.flatnonzero(np.isfinite(points[[*gap, *edges], :, 0]).all(axis=0))
+        if len(others) < 3 or not edges:
+            continue
+        apart = np.linalg.norm(points[:, others] - points[:, marker, None], axis=-1)
+        donors = points[:, others[np.nanstd(apart, axis=0).argsort()[:4]]]
+        centres = donors.mean(axis=1)
+        shapes, placed = donors - centres[:, None], []
+        for edge in edges:
+            left, _, right = np.linalg.svd(shapes[edge].T @ shapes[gap])
+            left[..., 2] *= np.linalg.det(left @ right)[:, None]
+            placed.append(centres[gap] + (points[edge, marker] - centres[edge]) @ (left @ right))
+        along = np.linspace(0, 1, len(gap) + 2)[1:-1, None]
+        guesses[:, column] = (1 - along) * placed[0] + along * placed[-1]
+    return guesses
 
 
 def errors(take, frames, choose, baselines, trials=10, at_end=False):
@@ -94,7 +117,7 @@ def speed(take):
 def main():
     takes = {name.split("/")[-1]: complete(name) for name in PROTOCOL + OTHERS}
     protocol = dict(list(takes.items())[:2])
-    header = ["File", "Frames", "Spline, cm", "Ridge, cm", "brachis, cm", "Filled, %"]
+    header = ["File", "Frames", "Spline, cm", "Ridge, cm", "Rigid, cm", "brachis, cm", "Filled, %"]
     for title, files, frames, choose, at_end in (
         ("3 random markers", takes, 120, three, False),
         ("3 random markers, briefly", takes, 5, three, False),
@@ -104,7 +127,8 @@ def main():
         rows = []
         for name, take in files.items():
             count = min(frames, len(take) // 4)
-            rows.append([name, count, *errors(take, count, choose, (spline, ridge), at_end=at_end)])
+            found = errors(take, count, choose, (spline, ridge, rigid), at_end=at_end)
+            rows.append([name, count, *found])
         table(title, header, rows)
     protocol["13_30.amc, as markers"] = bx.read(DATA / "cmu" / "13_30.amc").as_markers()
     rows = [
@@ -112,7 +136,7 @@ def main():
         for name, take in protocol.items()
         for frames in (5, 30, 120)
     ]
-    table("Every marker", header[:3] + header[4:], rows)
+    table("Every marker", header[:3] + header[5:], rows)
     speed(takes["135_02.c3d"])
 
 

@@ -24,6 +24,7 @@ from .io.problem.problem_file import read_problem as read_problem
 from .io.scene.scene_file import read_scene as read_scene
 from .learning.fermat.components import fermat_components as fermat_components
 from .learning.gaps.filling import fill_gaps as fill_gaps
+from .learning.gaps.outliers import find_outliers as find_outliers
 from .learning.model import Model as Model
 from .learning.training import learn as learn
 from .planning.batch import plan_many as plan_many

@@ -15,7 +15,7 @@ from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers, UnitlessMarkers
 from brachis.curve import Curve
-from brachis.errors import InputError
+from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
 
 EVEN_WITHIN = 1e-3  # of a step
@@ -34,11 +34,15 @@ class Trajectory:
 
     Attributes:
         filled: (T, D), true where a value was made up to fill a gap; or None.
+        uncertainty: (T, P) metres that 95% of the fills' errors are within; or None. It is 0 where
+            a point was measured, and NaN in a gap. Plain vectors have (T, D), in their own units.
+        events: The increasing times of each kind of event, such as "Left Foot Strike".
         source: What else the file held, which `write` puts back; or None.
         resampled: Whether its times are those of a rate that was asked for, which `write` keeps.
     """
 
     filled: Array | None = None
+    uncertainty: Array | None = None
     resampled = False
     source: Any = None
 
@@ -63,6 +67,7 @@ class Trajectory:
         self.names = _named(body.names if body else names, poses.shape[1], "x")
         self.body = body
         self.curve = curve
+        self.events: dict[str, Array] = {}
 
     def __len__(self) -> int:
         return len(self.times)
@@ -82,9 +87,37 @@ class Trajectory:
             body=self.body,
             curve=self.curve,
         )
-        clip.filled = None if self.filled is None else self.filled[frames]
-        clip.source = self.source
-        return clip
+        return clip.annotated_from(self, frames)
+
+    def annotated_from(self, take: Trajectory, frames: slice | Array) -> Trajectory:
+        """Take over what `take` knows of those of its `frames` that these poses stand for."""
+        self.filled = None if take.filled is None else take.filled[frames]
+        self.uncertainty = None if take.uncertainty is None else take.uncertainty[frames]
+        self.source = take.source
+        for name, times in take.events.items():
+            if len(inside := np.asarray(times)[self.frames_at(times) >= 0]):
+                self.events[name] = inside
+        return self
+
+    def frames_at(self, times: ArrayLike) -> Array:
+        """The frame nearest to each time, or -1 for one over half a step outside the take."""
+        asked, half = numbers(times, "times"), self.duration / max(len(self) - 1, 1) / 2
+        frames = np.rint(np.interp(asked, self.times, np.arange(len(self)))).astype(int)
+        return np.where(abs(asked - asked.clip(*self.times[[0, -1]])) <= half, frames, -1)
+
+    def strides(self, event: str, until: str | None = None) -> list[Trajectory]:
+        """A clip from each `event` to the next, or to the `until` that comes before the next.
+
+        Both end frames are included. `take.strides("Left Foot Strike", "Left Foot Off")` gives
+        the stance phases.
+        """
+        starts, ends = self._event_frames(event), self._event_frames(until or event)
+        following = np.append(starts[1:], len(self))
+        return [
+            self[start : later[0] + 1]
+            for start, limit in zip(starts, following, strict=True)
+            if len(later := ends[(ends > start) & (ends <= limit)])
+        ]
 
     @property
     def curve(self) -> Curve | None:
@@ -154,6 +187,7 @@ class Trajectory:
         `filled`, of the same shape, marks made-up values, beside those marked already.
         """
         edited = copy.copy(self)
+        edited.events = dict(self.events)
         edited.positions, edited.curve = self._shaped(positions, "positions"), None
         if filled is not None:
             marked = self._shaped(filled, "filled") != 0
@@ -165,12 +199,29 @@ class Trajectory:
         """What is measured, or missing, as a whole: each marker, or else each coordinate."""
         return self.point_names if self.body and self.body.is_points else self.names
 
+    def with_markers(self, names: Sequence[str]) -> Trajectory:
+        """This take of markers with more of them after its own, as gaps."""
+        if not isinstance(self.body, Markers):
+            raise InputError("Only a take of markers can be given more. See as_markers().")
+        wider, more = self.with_positions(self.positions), len(names)
+        wider.body = type(self.body)([*self.point_names, *names]) if more else self.body
+        wider.names = wider.body.names
+        wider.positions = np.pad(self.positions, ((0, 0), (0, 3 * more)), constant_values=np.nan)
+        if self.filled is not None:
+            wider.filled = np.pad(self.filled, ((0, 0), (0, 3 * more)))
+        if self.uncertainty is not None:
+            gaps = np.full((len(self), more), np.nan)
+            wider.uncertainty = np.hstack([self.uncertainty, gaps])
+        return wider
+
     def as_markers(self) -> Trajectory:
         """The body's points as a take of markers."""
         if self.body and self.body.is_points:
             return self
         body = (UnitlessMarkers if self.body and self.body.unitless else Markers)(self.point_names)
-        return Trajectory(self.points(), times=self.times, body=body)
+        markers = Trajectory(self.points(), times=self.times, body=body)
+        markers.uncertainty, markers.events = self.uncertainty, dict(self.events)
+        return markers
 
     def write(self, path: PathLike, *, rate: float | None = None, unit: str | None = None) -> None:
         """Save in the format that the extension names, resampled if a `rate` is given.
@@ -178,6 +229,18 @@ class Trajectory:
         `unit`, such as "cm", is that of a BVH's lengths, which C3D and TRC need.
         """
         ports.write_trajectory(self, path, rate=rate, unit=unit)
+
+    def _event_frames(self, event: str) -> Array:
+        if not self.events:
+            raise InputError(
+                "This take has no events. Set them like take.events['Strike'] = [0.4, 1.5], in s."
+            )
+        spellings = {name.lower(): name for name in self.events}
+        name = event if event in self.events else spellings.get(str(event).lower())
+        if name is None:
+            raise unknown_name("event", event, self.events)
+        frames = self.frames_at(self.events[name])
+        return np.unique(frames[frames >= 0])
 
     def _checksum(self) -> int:
         times, positions = numbers(self.times, "times"), numbers(self.positions, "positions")

@@ -1,8 +1,4 @@
-"""`brachis plan` on many problems: one plan a file, on all cores, resumable.
-
-Beside the plans lies a journal with a line for each problem that was finished. A problem is passed
-over if its plan's file is still the one that was written, and nothing it was made from has changed.
-"""
+"""`brachis plan` on many problems: one plan a file, on all cores, resumable."""
 
 from __future__ import annotations
 
@@ -10,7 +6,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,15 +14,13 @@ from typing import Any
 import numpy as np
 
 from brachis.bodies.body import Body
-from brachis.cli.console import BAD_INPUT, NO_PLAN, error_facts, progress, report
-from brachis.cli.notices import announce, held_warnings
+from brachis.cli.console import BAD_INPUT, NO_PLAN, error_facts, report
+from brachis.cli.folder import Journal, file_hash, outcomes
 from brachis.cli.plan_job import solve
-from brachis.errors import BrachisError, FileError, InputError, PlanningError, unknown_name
+from brachis.errors import BrachisError, InputError, PlanningError, unknown_name
 from brachis.io.dispatch import MODULES
 from brachis.io.problem.problem_file import ProblemReader
-from brachis.planning.forked import on_all_cores
 
-JOURNAL = "journal.jsonl"
 # Raise it when the same files would give another plan, so that older plans are made again.
 JOURNAL_VERSION = 2
 
@@ -47,7 +41,7 @@ def plan_folder(
     files, suffix = _problem_files(paths), "." + extension.lower().lstrip(".")
     if suffix not in MODULES:
         raise unknown_name("format", extension, (known[1:] for known in MODULES))
-    journal, reader = _Journal(folder), ProblemReader()
+    journal, reader = Journal(folder, JOURNAL_VERSION), ProblemReader()
 
     def outcome(index: int) -> dict[str, Any]:
         file, output = files[index], folder / (files[index].stem + suffix)
@@ -67,22 +61,10 @@ def plan_folder(
             facts = error_facts(error) | {"error": f"{error}{stale}"}
             return {"problem": str(file), "status": status} | facts
 
-    def task(index: int) -> tuple[dict[str, Any], list[str]]:
-        with held_warnings() as held:
-            return outcome(index), held
-
     # Reading one problem first loads its robot once, for all the workers.
     with suppress(BrachisError):
         reader.read(files[0], changes)
-    results: list[Any] = [None] * len(files)
-    with (
-        progress("Planning", len(files)) as advance,
-        closing(on_all_cores(task, len(files))) as done,
-    ):
-        for index, (result, held) in done:
-            announce(held)
-            results[index] = result
-            advance()
+    results = outcomes("Planning", outcome, len(files))
     counts = Counter(result["status"] for result in results)
     lines = [
         f"{result['problem']}: {result['error'].removeprefix(result['problem'] + ': ')}"
@@ -113,15 +95,10 @@ def _problem_files(paths: Sequence[Path]) -> list[Path]:
     return list(by_name.values())
 
 
-def _hash(file: Path) -> str:
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()
-
-
 @lru_cache(maxsize=64)
 def _shared_hash(part: Path | Body, _modified: int = 0) -> str:
     if isinstance(part, Path):
-        return _hash(part)
+        return file_hash(part)
     return hashlib.sha256(json.dumps(part.describe()).encode()).hexdigest()
 
 
@@ -134,45 +111,3 @@ def _fingerprint(problem: Mapping[str, Any], files: Sequence[Path], options: Any
     for shape in [*scene.shapes, *(one.shape for one in scene.attached)] if scene else ():
         digest.update(np.asarray(getattr(shape, "vertices", ())).tobytes())
     return digest.hexdigest()
-
-
-class _Journal:
-    """Every worker appends its own lines, so an interruption loses no plan that was finished."""
-
-    def __init__(self, folder: Path) -> None:
-        self.file, self._entries = folder / JOURNAL, dict[str, Any]()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            self.file.touch()
-            lines = self.file.read_bytes().splitlines()
-        except OSError as error:
-            raise FileError(f"Cannot write in {folder}: {error.strerror}.") from None
-        for line in lines:
-            with suppress(ValueError, KeyError, TypeError):  # a kill can cut a line short
-                entry = json.loads(line)
-                if entry["version"] == JOURNAL_VERSION:
-                    self._entries[entry["name"]] = (
-                        entry["source"],
-                        entry["plan"],
-                        {**entry["facts"]},
-                    )
-
-    def finished(self, output: Path, source: str) -> dict[str, Any] | None:
-        """The facts of the plan in `output`, if it was made from `source`."""
-        made_from, written, facts = self._entries.get(output.name, (None, None, None))
-        if made_from == source and output.is_file() and _hash(output) == written:
-            return facts | {"output": str(output)}
-        return None
-
-    def add(self, output: Path, source: str, facts: Mapping[str, Any]) -> None:
-        entry = {
-            "version": JOURNAL_VERSION,
-            "name": output.name,
-            "source": source,
-            "plan": _hash(output),
-        }
-        try:
-            with self.file.open("ab", buffering=0) as file:
-                file.write(b"\n" + json.dumps(entry | {"facts": facts}).encode())
-        except OSError as error:
-            raise FileError(f"Cannot write {self.file}: {error.strerror}.") from None

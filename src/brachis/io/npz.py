@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.archive import Archive, open_archive, read_array, write_archive
-from brachis.arrays import Array, finite, positive
+from brachis.arrays import Array, finite, numbers, positive
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.curve import Curve
 from brachis.errors import InputError
@@ -58,6 +58,12 @@ def write(take: Trajectory, path: Path) -> None:
     }
     if take.filled is not None:
         arrays["filled"] = take.filled
+    if take.uncertainty is not None:
+        arrays["uncertainty"] = take.uncertainty
+    if take.events:
+        events = {name: np.ravel(times) for name, times in take.events.items()}
+        arrays["event_names"] = [name for name, times in events.items() for _ in times]
+        arrays["event_times"] = np.concatenate(list(events.values()))
     curve, prefix = take.curve, "curve"
     while curve is not None:
         arrays |= {f"{prefix}_{key}": getattr(curve, key) for key in ("knots", "values", "slopes")}
@@ -78,6 +84,14 @@ def _ours(archive: Archive) -> Trajectory:
     )
     if "filled" in archive:
         take = take.with_positions(take.positions, archive["filled"])
+    if "uncertainty" in archive:
+        take.uncertainty = numbers(archive["uncertainty"], "uncertainty")
+        if take.uncertainty.shape != (shape := (len(take), len(take.point_names or take.names))):
+            raise InputError(f"uncertainty must have shape {shape}, not {take.uncertainty.shape}.")
+    if "event_names" in archive:
+        names = _texts(archive["event_names"])
+        times = finite(archive["event_times"], "event_times", (len(names),))
+        take.events = {name: times[np.array(names) == name] for name in dict.fromkeys(names)}
     take.curve = _curve(archive, "curve", len(take.names))
     return sourced(take, "NPZ", units="as saved")
 

@@ -101,6 +101,4 @@ def resampled(take: Trajectory, times: Array) -> Trajectory:
     on_frame = abs(take.times[rows] - times) < 1e-9
     poses = take.at(np.where(on_frame, take.times[rows], times))
     timed = Trajectory(poses, times=times, names=take.names, body=take.body, curve=take.curve)
-    timed.filled = None if take.filled is None else take.filled[rows]
-    timed.source = take.source
-    return timed
+    return timed.annotated_from(take, rows)

@@ -52,6 +52,7 @@ class Source:
         commands_joints: Whether the format is one that a robot's controller plays.
         extras: What else it holds, for people, such as {"analog channels": 16}.
         notes: What was odd about the file, which `read` warns of.
+        computed: The points that the file marks as worked out by a model, and not seen.
         kept: Whatever the format's writer needs to put all that back.
     """
 
@@ -63,6 +64,7 @@ class Source:
     commands_joints: bool = False
     extras: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    computed: tuple[str, ...] = ()
     kept: Any = None
 
 

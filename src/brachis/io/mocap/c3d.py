@@ -11,7 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.io.lengths import metric_markers
-from brachis.io.mocap import c3d_file, c3d_parts
+from brachis.io.mocap import c3d_events, c3d_file, c3d_fills, c3d_parts
 from brachis.io.mocap.c3d_file import C3d
 from brachis.io.mocap.c3d_parameters import BLOCK, FLOAT, WORD, Parameters
 from brachis.io.mocap.c3d_parts import ANALOG, MARKERS
@@ -56,6 +56,7 @@ def read(path: Path, options: Options) -> Trajectory:
     found = [*indices, *([ANALOG] if c3d.analog.size else [])]
     usual = MARKERS if MARKERS in found else None
     part = choose(found, options.part.lower() if options.part else usual, "part")
+    computed: tuple[str, ...] = ()
     if part == ANALOG:
         take, units = c3d_parts.analog(c3d)
         rate, original = c3d.rate * c3d.analog.shape[1], None
@@ -71,7 +72,10 @@ def read(path: Path, options: Options) -> Trajectory:
         names = distinct([labels[index] for index in indices[part]], "marker")
         times = frame_times(c3d.first + np.arange(len(points)), c3d.rate)
         take = Trajectory(points, times=times, names=names)
-        if part != MARKERS:
+        if part == MARKERS:
+            c3d_fills.recall(c3d, indices[part], take)
+            computed = c3d_parts.computed(c3d, indices[part], take.point_names)
+        else:
             take = Trajectory(take.positions, times=times, names=take.names)
         rate, original = c3d.rate, Original(c3d, indices[part], size)
     extras = {
@@ -86,7 +90,9 @@ def read(path: Path, options: Options) -> Trajectory:
         ),
     }
     extras = {name: value for name, value in extras.items() if value}
-    return sourced(take, "C3D", units=units, rate=rate, extras=extras, notes=notes, kept=original)
+    take.events = c3d_events.events(c3d)
+    details = {"units": units, "rate": rate, "extras": extras, "notes": notes, "computed": computed}
+    return sourced(take, "C3D", **details, kept=original)
 
 
 def write(take: Trajectory, path: Path) -> None:
@@ -96,6 +102,9 @@ def write(take: Trajectory, path: Path) -> None:
     take = take if original and not take.body else metric_markers(take, "C3D")
     c3d = _excerpt(original.c3d, take, rate) if original else _blank(take, rate)
     markers, size = (original.indices, original.size) if original else (slice(None), METRES["mm"])
+    if original and (added := take.point_names[len(original.indices) :]):
+        markers = np.append(original.indices, c3d.points.shape[1] + np.arange(len(added)))
+        c3d = _widened(c3d, added)
     points, quality = take.positions.reshape(len(take), -1, 3) / size, c3d.points[:, markers, 3]
     # A residual of zero is C3D's mark for a point that was worked out and not measured.
     quality[~(quality >= 0)] = 0
@@ -108,8 +117,10 @@ def write(take: Trajectory, path: Path) -> None:
         c3d.parameters.put_text("POINT:UNITS", next(u for u in METRES if METRES[u] == size))
     if not c3d.parameters.texts("POINT:LABELS"):
         c3d.parameters.put_texts("POINT:LABELS", list(take.point_names))
+    if take.body:
+        c3d_fills.record(c3d, take)
     _complete(c3d)
-    c3d_file.save(c3d, path)
+    c3d_file.save(c3d_events.with_events(c3d, take), path)
 
 
 def _points(c3d: C3d, indices: Array) -> Array:
@@ -157,6 +168,14 @@ def _excerpt(c3d: C3d, take: Trajectory, rate: float) -> C3d:
         analog=c3d.analog[picked // samples, picked % samples],
         rotations=c3d.rotations[rows],
     )
+
+
+def _widened(c3d: C3d, names: tuple[str, ...]) -> C3d:
+    """The file with more points after its own."""
+    count = c3d.points.shape[1]
+    for key, more in (("POINT:LABELS", names), ("POINT:DESCRIPTIONS", [""] * len(names))):
+        c3d.parameters.put_texts(key, [*c3d_parts.labels(c3d, key, count), *more])
+    return replace(c3d, points=np.pad(c3d.points, ((0, 0), (0, len(names)), (0, 0))))
 
 
 def _blank(take: Trajectory, rate: float) -> C3d:

@@ -86,9 +86,14 @@ class Parameters:
         return texts
 
     def put(self, key: str, kind: int, values: ArrayLike) -> None:
-        """Set a numeric parameter, keeping its description."""
+        """Set a numeric parameter, keeping its description. C3D lists the last axis first."""
         array = np.asarray(values).astype("<f4" if kind == FLOAT else "<u2")
-        self._put(key, kind, array.shape, array.tobytes())
+        self._put(key, kind, array.shape[::-1], array.tobytes())
+
+    def drop(self, group: str) -> None:
+        """Remove a group and its parameters."""
+        self.groups.pop(group, None)
+        self.entries = {k: v for k, v in self.entries.items() if k.partition(":")[0] != group}
 
     def put_text(self, key: str, text: str) -> None:
         self._put(key, TEXT, (len(text.encode()),), text.encode())

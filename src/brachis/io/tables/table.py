@@ -50,6 +50,8 @@ def edited(take: Trajectory, path: Path) -> dict[int, str] | None:
     frames = source_rows(take) if table and path.suffix.lower() in table.suffixes else None
     if frames is None or (table.fixed_rate and (np.diff(frames) != 1).any()):
         return None
+    if len(table.columns) != len(take.names):  # markers were added
+        return None
     grid = table.grid
     rows = {row: text for row, text in enumerate(grid.rows) if row not in grid.omitted}
     for frame in np.setdiff1d(np.arange(len(table.rows)), frames):

@@ -67,7 +67,13 @@ def blend(guesses: Sequence[Guess]) -> Guess:
     weights = (variances.min(axis=0) / variances) ** 2
     weights /= weights.sum(axis=0)
     values = np.einsum("gm,gm...->m...", weights, np.array([guess.values for guess in guesses]))
-    return Guess(values, (weights * variances).sum(axis=0))
+    dissent = np.array([squared_offsets(guess.values, values) for guess in guesses])
+    return Guess(values, (weights * np.where(weights > 0, variances + dissent, 0)).sum(axis=0))
+
+
+def squared_offsets(first: Array, second: Array) -> Array:
+    """(M,) the mean squared difference between the coordinates of values (M, ...)."""
+    return np.square(first - second).reshape(len(first), -1).mean(axis=1)
 
 
 def joined(pieces: Iterable[Guess]) -> Guess:

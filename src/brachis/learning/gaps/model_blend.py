@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.markers import Markers
 from brachis.errors import InputError
-from brachis.learning.gaps.channels import runs
+from brachis.learning.gaps.coordinates import coordinates_of
+from brachis.learning.gaps.frames import runs, stretch
 from brachis.learning.model import Model
 from brachis.learning.training import learn
 from brachis.trajectory import Trajectory
@@ -23,10 +23,10 @@ from brachis.trajectory import Trajectory
 TRIALS = 8  # for each octave of gap lengths
 HIDDEN = 0.25  # the share of a take that one round of trials may hide from its own model
 MOST_ROUNDS, FRAMES_FOR_ROUNDS = 4, 6000  # each round learns anew, so long takes get fewer
-UNTRIED_TRUST = 0.75  # in a given model, where the take has no stretch long enough for a trial
+UNTRIED_WEIGHT = 0.75  # of a given model, where the take has no stretch long enough for a trial
 
 
-class Adviser:
+class ModelBlend:
     """Moves filled gaps towards a model's motion between their edges.
 
     Args:
@@ -38,19 +38,19 @@ class Adviser:
     def __init__(self, take: Trajectory, blank: Array, unaided: Callable[[Array], Array]) -> None:
         self.take, self.blank, self.unaided = take, blank, unaided
 
-    def improved(self, gaps: list[Array], model: Model | None) -> Array:
+    def blended(self, gaps: list[Array], model: Model | None) -> Array:
         """The take's poses (T, D), with the help of `model` or one learned from the take."""
         poses = self.take.positions.copy()
-        trust = self._trust(gaps, model)
-        if not any(trust.values()) or not (model := model or self._learned(self.blank)):
+        weights = self._weights(gaps, model)
+        if not any(weights.values()) or not (model := model or self._learned(self.blank)):
             return poses
         for gap in gaps:
-            share = trust[_octave(gap)]
-            if share and (advice := self._advice(model, gap, poses[gap])) is not None:
-                poses[gap] = self._mixed(poses[gap], advice, share)
+            share = weights[_octave(gap)]
+            if share and (modelled := self._modelled(model, gap, poses[gap])) is not None:
+                poses[gap] = self._mixed(poses[gap], modelled, share)
         return poses
 
-    def _trust(self, gaps: list[Array], given: Model | None) -> dict[int, float]:
+    def _weights(self, gaps: list[Array], given: Model | None) -> dict[int, float]:
         """The model's weight, from 0 to 1, for each octave of gap lengths."""
         gain: dict[int, float] = defaultdict(float)
         room: dict[int, float] = defaultdict(float)
@@ -58,12 +58,12 @@ class Adviser:
         for model, trials in self._rounds(list(lengths.values()), given):
             for gap in trials:
                 own = self.unaided(gap)
-                if model and (advice := self._advice(model, gap, own)) is not None:
-                    pull = self._placed(advice) - self._placed(own)
+                if model and (modelled := self._modelled(model, gap, own)) is not None:
+                    pull = self._placed(modelled) - self._placed(own)
                     need = self._placed(self.take.positions[gap]) - self._placed(own)
                     gain[_octave(gap)] += np.nansum(pull * need)
                     room[_octave(gap)] += np.nansum(pull * pull)
-        untried = UNTRIED_TRUST if given else 0.0
+        untried = UNTRIED_WEIGHT if given else 0.0
         return {
             octave: min(max(gain[octave] / room[octave], 0.0), 1.0) if room[octave] else untried
             for octave in lengths
@@ -73,14 +73,14 @@ class Adviser:
         self, lengths: list[int], given: Model | None
     ) -> Iterator[tuple[Model | None, list[Array]]]:
         """Stretches to try, each with a model that has not learned from them."""
-        blanks, waiting = np.append(0, self.blank.cumsum()), []
-        for turn in range(TRIALS):
-            for rank, length in enumerate(lengths):
-                starts = np.flatnonzero(blanks[length + 2 :] == blanks[: -length - 2])
-                # Steps of the golden ratio spread however many are used over the whole take.
-                place = (0.5 + 0.618 * turn + 0.27 * rank) % 1
-                if len(starts) > turn * length // 2:
-                    waiting.append(starts[int(place * len(starts))] + 1 + np.arange(length))
+        free = ~self.blank
+        waiting = [
+            frames
+            for turn in range(TRIALS)
+            for rank, length in enumerate(lengths)
+            if free.sum() > length + turn * length // 2
+            and (frames := stretch(free, length, turn + TRIALS * rank)) is not None
+        ]
         if given:
             yield given, waiting
             return
@@ -96,20 +96,14 @@ class Adviser:
 
     def _learned(self, hidden: Array) -> Model | None:
         """A model of the take without its `hidden` frames and its seldom seen markers."""
-        rest = self.take
-        if rest.body is None or isinstance(rest.body, Markers):
-            values = rest.points() if rest.body else rest.positions
-            seen = np.isfinite(values[~self.blank]).mean(axis=(0, *range(2, values.ndim)))
-            kept = np.flatnonzero(seen >= 0.9 * seen.max())
-            names = [(rest.point_names or rest.names)[channel] for channel in kept]
-            rest = Trajectory(values[:, kept], times=rest.times, names=names)
+        rest = coordinates_of(self.take).learnable(self.take, ~self.blank)
         whole = np.isfinite(rest.positions).all(axis=1) & ~hidden
         try:
             return learn([rest[run[0] : run[-1] + 1] for run in runs(whole) if len(run) > 2])
         except InputError:  # nothing is left, or nothing that moves
             return None
 
-    def _advice(self, model: Model, gap: Array, own: Array) -> Array | None:
+    def _modelled(self, model: Model, gap: Array, own: Array) -> Array | None:
         """`own` (M, D) with the model's values, if it has the edges of the gap to go on."""
         poses, times = self.take.positions, self.take.times
         columns, before, after = model_columns(model, self.take), gap[0] - 1, gap[-1] + 1
@@ -129,9 +123,9 @@ class Adviser:
             velocities=(velocities[0], velocities[1]),
         ).positions
         even = np.linspace(times[before], times[after], len(motion))
-        advice = own.copy()
-        advice[:, columns] = Trajectory(motion, times=even).at(times[gap])
-        return advice
+        modelled = own.copy()
+        modelled[:, columns] = Trajectory(motion, times=even).at(times[gap])
+        return modelled
 
     def _placed(self, poses: Array) -> Array:
         return self.take.body.points(poses) if self.take.body else poses
