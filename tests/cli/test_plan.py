@@ -6,7 +6,7 @@ import pytest
 import trimesh
 
 import brachis as bx
-from brachis.cli import plan_folder
+from brachis.cli import folder as cli_folder
 from brachis.cli.main import main
 from brachis.io.problem.problem_file import ProblemReader
 from brachis.planning import forked
@@ -99,11 +99,11 @@ def test_a_folder_resumes_and_plans_again_only_what_changed(run, tmp_path, monke
         yield from ((index, task(index)) for index in range(2))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(plan_folder, "on_all_cores", interrupted)
+    monkeypatch.setattr(cli_folder, "on_all_cores", interrupted)
     run("jobs -o plans --format json", 130)
     with (tmp_path / "plans" / "journal.jsonl").open("a") as journal:
         journal.write('\n{"version": 1, "na')
-    monkeypatch.setattr(plan_folder, "on_all_cores", forked.on_all_cores)
+    monkeypatch.setattr(cli_folder, "on_all_cores", forked.on_all_cores)
     assert statuses() == "kept kept planned planned"
     assert bx.read("plans/3.json").positions[-1, 0] == -1.3
 

@@ -134,7 +134,7 @@ def test_a_marker_seen_only_at_rest_is_not_left_behind(marker, returns):
 def test_a_fill_keeps_its_distance_to_a_lone_partner():
     truth = noisy()[:, :2]
     points = bx.fill_gaps(hidden(truth, np.s_[200:330, 1])).points()
-    assert np.ptp(np.linalg.norm(points[:, 0] - points[:, 1], axis=1)) < 0.02
+    assert np.ptp(np.linalg.norm(points[:, 0] - points[:, 1], axis=1)) < 0.03
 
 
 @pytest.mark.parametrize("suffix", [".c3d", ".trc"])

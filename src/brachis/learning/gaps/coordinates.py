@@ -14,7 +14,6 @@ from brachis.learning.gaps.outliers import Screening, screened, whole_points
 from brachis.learning.gaps.segments import lengths
 from brachis.trajectory import Trajectory
 
-QUATERNION = ("base_qx", "base_qy", "base_qz", "base_qw")
 DRAWS = 16  # of errors in a body's coordinates, to see how far they move its points
 
 
@@ -109,8 +108,7 @@ class JointCoordinates(Coordinates):
 
     def channels(self, poses: Array) -> Array:
         values = poses.copy()
-        if set(QUATERNION) <= set(self.names):
-            columns = [self.names.index(name) for name in QUATERNION]
+        for columns in self.body.unit_quaternions:
             values[:, columns] = _steady(values[:, columns])
         return values[..., None]
 

@@ -224,13 +224,13 @@ class Filler:
             slack = SLACK * np.sqrt(
                 self.variances[frames[:, None], self.segments.partners[channel]]
             )
+            slack += least * (1 / deep[:, None] - 1)  # near an edge, the path itself says more
             moved = self.segments.projected(
                 self.values, slack, channel, known, frames, values, alone
             )
             # Where a triple holds the marker more firmly than that, the partner is what is wrong.
             apart = squared_offsets(moved, values)
             heeded = np.where(np.isnan(apart), least, np.sqrt(apart) / TOLERANCE) < play
-            heeded &= seconds > 2 * SETTLING  # nearer to an edge, the path itself says more
             heeded &= (novel < 0.5) | alone  # at rest, every marker seems a partner
             values = np.where(heeded[:, None], moved, values)
             variances = variances + np.where(heeded, apart, 0)
