@@ -19,7 +19,7 @@ from brachis.learning.gaps.frames import stretch, thinned
 from brachis.learning.gaps.process import Guess
 from brachis.learning.gaps.segments import lengths
 
-COVERAGE = 0.965  # a little over the 95% promised, as trials are few and errors have long tails
+COVERAGE = 0.96  # a little over the 95% promised, as trials are few and errors have long tails
 TRIALS, FEWEST_TRIALS = 40, 16  # for a take, and for each class of gap lengths in it
 PROBES = 12  # frames of a trial that are predicted
 POSE_TRIALS = 12

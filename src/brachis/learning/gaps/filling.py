@@ -126,7 +126,8 @@ def filling(take: Trajectory, options: Options, progress: Callable[[], None] | N
     swaps = swaps & ~faults.spikes & ~faults.ghosts
     wanted |= wrong & faults.swaps & ~swaps
     poses = np.where(by_column(wrong), np.nan, take.positions)
-    poses = np.where(by_column(swaps), guessed, poses)
+    if swaps.any():
+        poses = np.where(by_column(swaps), faults.points.reshape(poses.shape), poses)
     filled = by_column(wanted) & ~np.isfinite(poses) & np.isfinite(guessed)
     result = take.with_positions(np.where(filled, guessed, poses), filled=filled)
     changed = coordinates.any_by_name(filled)

@@ -77,7 +77,9 @@ def carried(
     areas = _moments(lengths(_cross(edges[:, :, 0], edges[:, :, 1])))[0]
     # An error in a corner tilts the triple, the more so the flatter and the farther away it is.
     lever = 1 + np.square(lengths(local) * sides.max(axis=1) / (areas + 1e-100))
-    lever[np.isfinite(corners).all(axis=(2, 3)).mean(axis=0) < 0.15] = np.nan
+    # One that was seldom whole has had few chances to stray.
+    whole = np.isfinite(corners).all(axis=(2, 3)).mean(axis=0)
+    strayed /= np.square(np.where(whole >= 0.15, whole, np.nan))[:, None]
 
     def expected(frames: Array, chosen: Array) -> Array:
         bend = abs(_sides(during[frames][:, triples[chosen]]) - sides[chosen])
