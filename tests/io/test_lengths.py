@@ -66,3 +66,16 @@ def test_plan_takes_the_unit_of_a_bvh(folder, monkeypatch):
     assert main([*line, "--unit", "cm"]) == 0
     ends = bx.read("plan.c3d").points()[[0, -1]]
     assert_allclose(ends, bx.read("take.bvh").points()[:2] / 100, atol=1e-6)
+
+
+def test_millimetres_do_not_become_metres_by_way_of_a_plan_or_an_npz(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    (folder / "a.csv").write_text(MILLIMETRES.replace(",,", ",5,"))
+    bx.read("a.csv").write("a.npz")
+    for line in "plan --start a.csv:0 --goal a.csv:1 -o b.trc", "convert a.npz -o b.trc":
+        assert main(line.split()) == 2
+        assert "--unit mm" in capsys.readouterr().err
+        assert main([*line.split(), "--unit", "mm"]) == 0
+        assert_allclose(bx.read("b.trc").positions[-1], [0.11, 1.21, 0.005])
+        assert main([*line.split(), "--unit", "m"]) == 0
+        assert_allclose(bx.read("b.trc").positions[-1], [110, 1210, 5])

@@ -103,6 +103,8 @@ def test_frames_of_one_take_keep_their_timing_and_columns_go_by_name(tmp_path, r
         ("seed: 3", "version: 2", "version"),
         ("seed: 3", "seed: !!python/name:os.getpid", "not valid YAML"),
         ("group: arm", "limits: ", "robot: The key 'limits' is empty"),
+        ("group: arm", "locked: {wrist: true}", "locked.wrist: It must be a number, not true"),
+        ("[-1, 0, 0]", "{link: tool, position: [0.5, 0, 0], at: 0.5}", "goal: .*at the end"),
         ("at: 0.4", "at: ", "'at' is empty"),
         ("start: left", "", "start: This key is missing"),
         ("start: left", "start: lefty", "start: .*Valid names: left"),

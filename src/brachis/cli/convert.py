@@ -61,7 +61,7 @@ def convert(
                 f"{path} states its own times, so --rate would do nothing. "
                 f"For {rate:g} frames a second, give --resample {rate:g}."
             )
-        unitless = take.body and take.body.unitless
+        unitless = take.body and take.body.unitless and not take.body.is_points
         if unit and not unitless:
             take = lengths.in_metres(take, unit)
             if take.source.units != source.lengths(unit, given=True):

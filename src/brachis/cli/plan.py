@@ -82,7 +82,8 @@ def plan(
         time_limit: Seconds to search for.
         retime: Make a robot's plan as fast as its limits allow, unless the problem sets a duration,
             a pause or a velocity of its own.
-        unit: The unit of a BVH's lengths, to save its plan as C3D or TRC: mm, cm, m, in or ft.
+        unit: For a plan saved as C3D or TRC, the unit of a BVH or of markers whose file states
+            none: mm, cm, m, in or ft.
         keep_attempt: If planning fails, save the best attempt as NAME.failed.npz, to view.
         extension: For many problems, the plans' format: json, csv, npz (the default) and so on.
     """

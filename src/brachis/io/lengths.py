@@ -5,9 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from brachis.bodies.markers import Markers
 from brachis.errors import InputError
 from brachis.io.sampling import evenly
-from brachis.io.source import METRES, MOST_METRES, NOT_STATED, dropouts, kept, length_unit, lengths
+from brachis.io.source import (
+    AS_SAVED,
+    METRES,
+    MOST_METRES,
+    NOT_STATED,
+    dropouts,
+    kept,
+    length_unit,
+    lengths,
+    sourced,
+)
 from brachis.io.tables.table import Table
 from brachis.trajectory import Trajectory
 
@@ -21,6 +32,17 @@ def checked_unit(unit: str) -> str:
     return key
 
 
+def needs_unit(take: Trajectory) -> bool:
+    """Whether its lengths are a BVH's, or those of markers too far away to be taken for metres.
+
+    A plan or a saved take no longer knows whether the markers' first file stated a unit.
+    """
+    if take.body is None or take.body.unitless:
+        return take.body is not None
+    stated = take.source and take.source.units not in (NOT_STATED, AS_SAVED)
+    return take.body.is_points and not stated and bool((abs(take.positions) > MOST_METRES).any())
+
+
 def in_metres(take: Trajectory, unit: str) -> Trajectory:
     """A take that was just read, given that its markers are in `unit` if its file does not say."""
     if not (take.body and take.body.is_points):
@@ -28,8 +50,9 @@ def in_metres(take: Trajectory, unit: str) -> Trajectory:
             "A unit is for reading markers, and it holds none. "
             "A BVH keeps its own lengths: give the unit when writing it as markers."
         )
-    if take.source.units == NOT_STATED:
-        take.positions = take.positions * METRES[unit]
+    if take.source.units == NOT_STATED or needs_unit(take):
+        take.positions, take.curve = take.positions * METRES[unit], None
+        take.body = Markers(take.point_names) if take.body.unitless else take.body
         table = kept(take, Table)
         table = table and replace(
             table, units=table.units * METRES[unit], positions=table.positions * METRES[unit]
@@ -39,13 +62,18 @@ def in_metres(take: Trajectory, unit: str) -> Trajectory:
 
 
 def as_metres(take: Trajectory, unit: str, path: Path) -> Trajectory:
-    """The points of a BVH's skeleton, whose lengths are in `unit`, as markers for `path`."""
+    """The points of a take that `needs_unit`, given in `unit`, as markers for `path`."""
     fixed_rate = path.suffix.lower() in (".c3d", ".trc")
-    if not (take.body and take.body.unitless and (fixed_rate or take.body.is_points)):
-        raise InputError("A unit is only for writing a BVH's points: as C3D, as TRC or as markers.")
+    if not (take.body and needs_unit(take) and (fixed_rate or take.body.is_points)):
+        raise InputError(
+            "A unit is only for writing a BVH's points, as C3D, as TRC or as markers; or for "
+            f"markers that have none and pass {MOST_METRES}."
+        )
     take = evenly(take)[0] if fixed_rate else take  # while it still has its curve
     points = take.points() * METRES[checked_unit(unit)]
-    return Trajectory(points, times=take.times, names=take.point_names)
+    markers = Trajectory(points, times=take.times, names=take.point_names)
+    markers.events = take.events
+    return sourced(markers, "markers", units=lengths(unit, given=True))
 
 
 def metric_markers(take: Trajectory, format: str) -> Trajectory:
@@ -57,14 +85,13 @@ def metric_markers(take: Trajectory, format: str) -> Trajectory:
             f"{format} states a unit of length, and a BVH's skeleton has none. Give it, as in "
             'write(path, unit="cm") or --unit cm.'
         )
-    markers = take.as_markers()
-    unstated = markers.source and markers.source.units == NOT_STATED
-    if unstated and (abs(markers.positions) > MOST_METRES).any():
+    if needs_unit(take):
         raise InputError(
-            f"{format} states a unit of length. The markers' file had none, and they would be over "
-            f'{MOST_METRES} m away. Give it, as in bx.read(path, unit="mm") or brachis convert '
-            "--unit mm."
+            f"{format} states a unit of length. None is known for these markers, and in metres "
+            f"they would be over {MOST_METRES} m away. Give it, as in "
+            'write(path, unit="mm") or --unit mm.'
         )
+    markers = take.as_markers()
     # A joint that really is at the origin, as in a BVH's rest pose, must not read back as lost.
     if (at_origin := dropouts(markers.points())).any():
         return markers.with_positions(markers.points() + OFF_ORIGIN * at_origin[..., None])

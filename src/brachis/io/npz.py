@@ -13,7 +13,7 @@ from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import atomic
-from brachis.io.source import Options, check_size, choose, distinct, sourced
+from brachis.io.source import AS_SAVED, Options, check_size, choose, distinct, sourced
 from brachis.io.tables.csv_columns import PER_SECOND, epoch_unit
 from brachis.trajectory import Trajectory
 
@@ -93,7 +93,7 @@ def _ours(archive: Archive) -> Trajectory:
         times = finite(archive["event_times"], "event_times", (len(names),))
         take.events = {name: times[np.array(names) == name] for name in dict.fromkeys(names)}
     take.curve = _curve(archive, "curve", len(take.names))
-    return sourced(take, "NPZ", units="as saved")
+    return sourced(take, "NPZ", units=AS_SAVED)
 
 
 def _curve(archive: Archive, prefix: str, size: int) -> Curve | None:

@@ -14,7 +14,7 @@ from brachis.files import PathLike
 from brachis.trajectory import Trajectory
 
 MOST_VALUES = 250_000_000
-NOT_STATED = "not stated"
+NOT_STATED, AS_SAVED = "not stated", "as saved"
 MOST_METRES = 50  # from the origin, in any laboratory
 DROPOUT_JUMP = 10  # times a marker's fast steps
 METRES = {"mm": 1e-3, "cm": 1e-2, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}

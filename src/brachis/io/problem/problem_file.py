@@ -213,4 +213,6 @@ def _target(written: dict[str, Any]) -> Constraint:
     )
     if not implied and "type" not in written:
         raise InputError("A link's target needs the key 'position', 'quaternion_xyzw' or both.")
+    if section.at not in (None, 1) or section.during not in (None, (1, 1)):
+        raise InputError("A goal holds at the end. For another time, list it under constraints.")
     return build_constraint(section.type, section.given("type"))

@@ -23,6 +23,13 @@ def listed(one: Any) -> Any:
     return [one] if isinstance(one, str | dict) else one
 
 
+def _no_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"It must be a number, not {str(value).lower()}.")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_no_flag)]
 Names = Annotated[list[str], BeforeValidator(listed)]
 Folders = Annotated[list[str | dict[str, str]], BeforeValidator(listed)]
 
@@ -57,8 +64,8 @@ class ShapeSection(Section):
     position: Vector | None = None
     quaternion_xyzw: Quaternion | None = None
     size: Vector | None = None
-    radius: float | None = None
-    height: float | None = None
+    radius: Number | None = None
+    height: Number | None = None
     normal: Vector | None = None
     file: str | None = None
     scale: Any = None
@@ -79,7 +86,7 @@ class RobotSection(Section):
     limits: str | None = None
     group: str | None = None
     joints: Names | None = None
-    locked: dict[str, float] = {}
+    locked: dict[str, Number] = {}
     floating: bool = False
     packages: Folders = []
     ignore_visuals: bool | Names = False
@@ -91,7 +98,7 @@ class SceneSection(Section):
     short = {str: "file", list: "obstacles"}
     file: str | None = None
     obstacles: list[ShapeSection] = []
-    margin: float | None = Field(None, ge=0)
+    margin: Number | None = Field(None, ge=0)
     allowed: list[tuple[str, str]] = []
     frames: dict[str, Any] = {}
     packages: Folders = []
@@ -100,7 +107,7 @@ class SceneSection(Section):
 class ConstraintSection(Section):
     type: str
     name: str | None = None
-    at: float | None = None
+    at: Number | None = None
     during: tuple[float, float] | None = None
     pose: Any = None
     values: list[float] | None = None
@@ -108,7 +115,7 @@ class ConstraintSection(Section):
     link: str | None = None
     relative_to: str | None = None
     offset: Vector | None = None
-    tolerance: float | None = Field(None, ge=0)
+    tolerance: Number | None = Field(None, ge=0)
     position: Vector | None = None
     quaternion_xyzw: Quaternion | None = None
     axis: Vector | None = None
@@ -133,8 +140,8 @@ class ProblemSection(Section):
     goal: Any
     constraints: list[ConstraintSection] = []
     steps: int | None = Field(None, ge=2)
-    duration: float | None = Field(None, gt=0)
+    duration: Number | None = Field(None, gt=0)
     seed: int = Field(0, ge=0)
-    time_limit: float | None = Field(None, gt=0)
+    time_limit: Number | None = Field(None, gt=0)
     search: bool = True
     variation: int | None = None
