@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 import brachis as bx
 from brachis.bodies.joints import Joint
 from brachis.cli.main import main
+from brachis.io import summary
 
 MILLIMETRES = "time,toe_x,toe_y,toe_z,note\n0,100,1200,0,a\n1,110,1210,,b\n"
 
@@ -53,6 +54,7 @@ def test_an_npz_keeps_whether_lengths_have_a_unit(folder):
         motion.write(folder / "kept.npz")
         with pytest.raises(bx.FileError, match="--unit cm"):
             bx.read(folder / "kept.npz").write(folder / "out.trc")
+    assert summary.facts(bx.read(folder / "kept.npz"))["body"] == "markers"
     made = bx.Skeleton([Joint("hip", -1, ["Xposition"]), Joint("knee", 0, offset=(0, 0, -0.4))])
     bx.Trajectory([[1], [2]], 30, body=made).write(folder / "kept.npz")
     bx.read(folder / "kept.npz").write(folder / "out.trc")

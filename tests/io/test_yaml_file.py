@@ -49,3 +49,7 @@ def test_a_merged_key_may_be_replaced(read):
 def test_faults_are_named(read, text, message):
     with pytest.raises(bx.FileError, match=message):
         read(text)
+
+
+def test_repeated_values_keep_their_own_types(read):
+    assert read("[1, '1', 1, !!str 1, &a 1, *a, -1, 1.0]") == [1, "1", 1, "1", 1, 1, -1, 1.0]

@@ -36,7 +36,7 @@ def facts(take: Trajectory) -> dict[str, Any]:
         "start": float(take.times[0]),
         "duration": take.duration,
         "units": take.source.units,
-        "body": type(take.body).__name__.lower() if take.body else None,
+        "body": type(take.body).__name__.lower().removeprefix("unitless") if take.body else None,
         "coordinates": len(take.names),
         "names": list(take.names),
         "point_names": list(take.point_names),

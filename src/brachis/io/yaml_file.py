@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from yaml import MappingNode, YAMLError, load_all
+from yaml import MappingNode, Node, YAMLError, load_all
 from yaml.composer import Composer
 from yaml.constructor import ConstructorError, SafeConstructor
 from yaml.cyaml import CParser
@@ -35,6 +35,18 @@ class _Loader(Composer, CParser, SafeConstructor, BaseResolver):
         CParser.__init__(self, written)
         for base in (Composer, SafeConstructor, BaseResolver):
             base.__init__(self)
+        self._short: dict[str, Node] = {}
+
+    def compose_scalar_node(self, anchor: Any) -> Any:
+        """Equal small integers share a node, since an octomap lists a great many bytes."""
+        event = self.peek_event()
+        if anchor or event.tag or not event.implicit[0] or len(event.value) > 4:
+            return super().compose_scalar_node(anchor)
+        if node := self._short.get(event.value):
+            self.get_event()
+        elif (node := super().compose_scalar_node(anchor)).tag == TAG + "int":
+            self._short[event.value] = node
+        return node
 
     def compose_mapping_node(self, anchor: Any) -> MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
