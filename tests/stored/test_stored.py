@@ -88,3 +88,33 @@ def test_a_problem_file_of_version_1_is_the_problem_that_it_was():
     assert motion.points()[-1, -1] == pytest.approx(EXPECTED["holding"]["last_point"])
     assert motion.body.acceleration_limits[0] == 4
     assert (problem["scene"].names, problem["scene"].margin) == (("table",), 0.005)
+
+
+@pytest.mark.parametrize(
+    ("kind", "unitless"), [("robot", False), ("skeleton", False), ("joints", True)]
+)
+def test_each_kind_of_body_of_version_2_opens_whole(kind, unitless):
+    file = HERE / f"{kind}-2.npz"
+    take = bx.read(file)
+    assert_body_is_whole(take.body, file)
+    assert take.body.unitless == unitless
+    with np.load(file) as archive:
+        assert archive["version"] == 2
+        for key in {"positions", "times", "names", "uncertainty"} & set(archive):
+            np.testing.assert_array_equal(getattr(take, key), archive[key])
+        assert list(take.events) == list(archive.get("event_names", ()))
+
+
+def test_a_model_of_version_2_plans_with_its_robot_s_lock_and_load():
+    model = bx.Model.load(HERE / "model-robot-2.npz")
+    motion = bx.plan([-1, 0.5], [1, 0], model=model, duration=8).trajectory
+    assert motion.at(4) == pytest.approx([0.3, 0.55], abs=0.1)
+    assert motion.body.unplanned == {"lift": 0.25}
+    assert motion.points()[-1, -1] == pytest.approx(EXPECTED["holding"]["last_point"])
+
+
+def test_a_skeleton_of_version_1_is_in_metres_only_if_it_has_an_asf():
+    assert [bx.read(HERE / f"{kind}-1.npz").body.unitless for kind in ("asf", "bvh")] == [
+        False,
+        True,
+    ]

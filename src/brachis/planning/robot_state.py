@@ -112,12 +112,14 @@ def named_pose(robot: Robot, name: str, start: Any) -> Array:
     return pose
 
 
-def require_unmoved(robot: Body, values: Mapping[str, float], teller: str) -> None:
+def require_unmoved(
+    robot: Body, values: Mapping[str, float], teller: str, way_out: str = "Plan it too"
+) -> None:
     """Refuse a pose that the robot could reach only by moving a joint that is not planned."""
     for joint in robot.unplanned_joints:
         if joint.differs(value := values.get(joint.name, joint.value)):
             raise InputError(
                 f"{teller} has the joint {joint.name!r} at {value:g}, but it is not planned "
-                f"and starts at {joint.value:g} ({joint.source}). Plan it too, lock it at "
+                f"and starts at {joint.value:g} ({joint.source}). {way_out}, lock it at "
                 f"{value:g}, or give the pose as values of the planned joints."
             )

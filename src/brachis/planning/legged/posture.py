@@ -12,6 +12,7 @@ from brachis.bodies.assembly import neutral_pose
 from brachis.bodies.robot import Robot
 from brachis.bodies.soles import outline, patch
 from brachis.errors import InputError, PlanningError, Reason, unknown_name
+from brachis.planning.robot_state import require_unmoved
 from brachis.terms.legged.stances import Limb, held_in_place
 from brachis.terms.manifold import ConstraintSet
 
@@ -67,14 +68,8 @@ def frames_of(robot: Robot, pose: Array, feet: Sequence[str]) -> Array:
 def posture_of(robot: Robot, given: ArrayLike | str | Mapping[str, float]) -> Array:
     floating_robot(robot, "Only a robot with a floating base stands: read it with floating=True.")
     if isinstance(given, str):
-        stated = robot.unplanned_in(given)
-        for joint in robot.unplanned_joints:
-            if joint.differs(value := stated.get(joint.name, joint.value)):
-                raise InputError(
-                    f"The state {given!r} has the unplanned joint {joint.name!r} at {value:g}, and "
-                    f"the robot has it at {joint.value:g} ({joint.source}). Use the robot from "
-                    f"robot.at_state({given!r}), or give the pose robot.states[{given!r}]."
-                )
+        way_out = f"Use the robot from robot.at_state({given!r})"
+        require_unmoved(robot, robot.unplanned_in(given), f"The state {given!r}", way_out)
         given = robot.states[given]
     elif isinstance(given, Mapping):
         values = dict(zip(robot.names, neutral_pose(robot.tree, *robot.ranges), strict=True))
