@@ -14,14 +14,14 @@ from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.collision.collide import World, new_scratch
 from brachis.collision.contacts import deepest_contact
-from brachis.collision.hierarchy import encloses
-from brachis.collision.obstacles import TRIANGLES, pack
 from brachis.collision.scene import Scene
 from brachis.collision.sphere_model import build_sphere_model
 from brachis.collision.sweeps import FREE, UNFINISHED, certify, mark_colliding, new_stretches
 from brachis.compiled.clock import Deadline
 from brachis.compiled.lanes import WIDTH
 from brachis.errors import unknown_name
+from brachis.geometry.hierarchy import encloses
+from brachis.geometry.obstacles import TRIANGLES, pack
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.kinematics.tree import KinematicTree, Link
 from brachis.spline import Path

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.collision.obstacles import Obstacles, within
 from brachis.collision.sphere_model import SphereModel
 from brachis.compiled.jit import inline, inner, integer
 from brachis.compiled.lanes import (
@@ -37,6 +36,7 @@ from brachis.compiled.vectors import (
     subtract,
     transform,
 )
+from brachis.geometry.obstacles import Obstacles, within
 from brachis.kinematics.forward import FLOATING, PRISMATIC
 
 # What a caller wants to know, as flags. With none, each lane's answer.

@@ -12,7 +12,6 @@ from brachis.collision.collide import (
     collide,
     segment_frame,
 )
-from brachis.collision.obstacles import signed_distance
 from brachis.collision.sweeps import load_poses
 from brachis.compiled.jit import inline, inner, integer, kernel
 from brachis.compiled.lanes import (
@@ -39,6 +38,7 @@ from brachis.compiled.vectors import (
     transform,
     unrotate,
 )
+from brachis.geometry.obstacles import signed_distance
 from brachis.kinematics.forward import FLOATING, PRISMATIC
 
 # A contact is eight rows of lanes: clearance, part, point and normal.

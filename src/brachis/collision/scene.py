@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import as_list, finite, positive
-from brachis.collision.obstacles import pack
 from brachis.collision.scene_robot import RobotState, attached_in
 from brachis.errors import InputError, unknown_name
+from brachis.geometry.obstacles import pack
 from brachis.geometry.shapes import Mesh, Shape
 
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Spheres
-from brachis.collision.frames import frame_along
-from brachis.collision.obstacles import ROUNDING_ERROR
+from brachis.geometry.frames import frame_along
+from brachis.geometry.obstacles import ROUNDING_ERROR
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.kinematics.tree import KinematicTree
 

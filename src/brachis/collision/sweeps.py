@@ -4,7 +4,6 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.collision.collide import STOP_AT_FIRST, SWEPT, WITH_BASE, World, collide
-from brachis.collision.obstacles import ROUNDING_ERROR
 from brachis.compiled.jit import inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import (
     WIDTH,
@@ -16,6 +15,7 @@ from brachis.compiled.lanes import (
     sqrt,
     store,
 )
+from brachis.geometry.obstacles import ROUNDING_ERROR
 from brachis.kinematics.forward import FLOATING
 from brachis.spline import PIECE, cubic_terms
 

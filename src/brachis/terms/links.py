@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, direction, finite, positive
-from brachis.collision.frames import frame_along
+from brachis.geometry.frames import frame_along
 from brachis.geometry.shapes import Shape
 from brachis.kinematics.tree import KinematicTree
 from brachis.terms.constraint import Constraint

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array
-from brachis.collision.frames import frame_along
+from brachis.geometry.frames import frame_along
 from brachis.geometry.shapes import Box, Capsule, Plane, PointCloud, Shape, Sphere
 from brachis.geometry.solids import triangles
 from brachis.view.palette import Colour

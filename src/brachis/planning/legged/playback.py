@@ -10,10 +10,10 @@ from brachis.arrays import Array, positive
 from brachis.bodies.dynamics import GRAVITY
 from brachis.bodies.robot import Robot
 from brachis.bodies.soles import hull_of
-from brachis.collision.frames import frame_along
 from brachis.collision.scene import Scene
 from brachis.errors import InputError
 from brachis.extras import require
+from brachis.geometry.frames import frame_along
 from brachis.geometry.shapes import Mesh, Plane, PointCloud
 from brachis.geometry.solids import triangles
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC

@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.collision.frames import frame_along
-from brachis.collision.hierarchy import from_nearest
-from brachis.collision.prepared import Prepared, joined, prepare
 from brachis.compiled.jit import inline
 from brachis.compiled.lanes import (
     WIDTH,
@@ -23,6 +20,9 @@ from brachis.compiled.lanes import (
 )
 from brachis.compiled.vectors import Vector, dot, scale
 from brachis.errors import InputError
+from brachis.geometry.frames import frame_along
+from brachis.geometry.hierarchy import from_nearest
+from brachis.geometry.prepared import Prepared, joined, prepare
 from brachis.geometry.shapes import Box, Capsule, Cylinder, Mesh, Plane, PointCloud, Shape, Sphere
 
 # Spheres and capsules are boxes of no width, rounded by their radius.

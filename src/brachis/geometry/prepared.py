@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.collision.hierarchy import NODE, build_hierarchy
+from brachis.geometry.hierarchy import NODE, build_hierarchy
 from brachis.geometry.shapes import Mesh, PointCloud, Shape
 
 
