@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 import brachis as bx
-from brachis.collision import prepared
 from brachis.collision.checker import CollisionChecker
+from brachis.geometry import prepared
 
 POINT = bx.Markers(["point"])
 RADIUS = 0.15

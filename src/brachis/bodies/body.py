@@ -17,6 +17,7 @@ from brachis.errors import InputError
 if TYPE_CHECKING:
     from brachis.bodies.joints import Channels
     from brachis.bodies.unplanned import UnplannedJoint
+    from brachis.geometry.solids import Geometry
     from brachis.kinematics.tree import KinematicTree
 
 
@@ -92,6 +93,16 @@ class Body(ABC):
         return Spheres(
             links, np.zeros((len(links), 3)), np.zeros(len(links)), np.zeros((0, 2), int)
         )
+
+    @property
+    def has_real_shapes(self) -> bool:
+        """Whether `spheres` only stand round what collides."""
+        return False
+
+    @property
+    def real_shapes(self) -> tuple[list[Geometry], list[tuple[int, int]]]:
+        """What collides, in memory, and the indices of those that may touch each other."""
+        raise NotImplementedError
 
     def pose(self, value: ArrayLike, name: str) -> Array:
         """One checked pose (D,), from its coordinates or, where those are points, from (P, 3)."""

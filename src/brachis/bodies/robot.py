@@ -28,6 +28,7 @@ from brachis.bodies.limits import (
 from brachis.bodies.unplanned import LOCKED, START, UnplannedJoint, refolded
 from brachis.errors import InputError, unknown_name
 from brachis.files import Packages, PathLike
+from brachis.geometry.known_solids import known_solids
 from brachis.geometry.link_pairs import Pair, rigid_bodies
 from brachis.geometry.link_spheres import spheres_round
 from brachis.geometry.shapes import Shape
@@ -54,7 +55,7 @@ class Robot(Body):
             do not apply them.
         provenance: Who stated each limit. Ask `stated` or `sources`.
         sphere_links, sphere_centres, sphere_radii: (S,) increasing indices into the tree,
-            (S, 3) in those links' frames, and (S,). Together they cover the robot.
+            (S, 3) in those links' frames, and (S,). They fill the `solids`, and stick out of them.
         collision_pairs: (M, 2) indices of the links that are checked against each other.
         masses, mass_centres, inertias: (L,) in kg, (L, 3) in the links' frames, and (L, 3, 3)
             about those centres in the links' axes.
@@ -63,7 +64,8 @@ class Robot(Body):
         omitted: For a state that lacks some coordinates, their names. `states` has them neutral.
         unplanned_joints: The joints that could move, and are fixed in `tree`.
         visuals: What a viewer draws.
-        solids: The collision geometry in the URDF, which the spheres cover.
+        solids: What collides: the geometry in the URDF, and held objects.
+        joined: Why some solids of `collision_pairs`, by their indices, may touch each other.
     """
 
     name: str
@@ -92,6 +94,7 @@ class Robot(Body):
     unchecked: Mapping[Pair, str] = field(default_factory=dict)
     omitted: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unplanned_joints: tuple[UnplannedJoint, ...] = ()
+    joined: Mapping[Pair, str] = field(default_factory=dict)
 
     is_solid: ClassVar[bool] = True
     rests: ClassVar[bool] = True
@@ -115,6 +118,8 @@ class Robot(Body):
             names=tuple(self.names), states=states, point_names=self.tree.link_names, edges=edges
         )
         vars(self)["_variants"] = {}
+        if not all(0 <= index < len(self.solids) for pair in self.joined for index in pair):
+            raise InputError("A robot's joined must index its solids.")
         check_limits(self.names, {kind: getattr(self, key) for kind, key in FIELDS.items()})
         for key in ("velocity_scaling", "acceleration_scaling"):
             if not 0 < finite(getattr(self, key), key, ()) <= 1:
@@ -167,7 +172,7 @@ class Robot(Body):
         arguments: Mapping[str, object] | None = None,
         ignore_visuals: Sequence[str] | bool = False,
     ) -> Self:
-        """Read a URDF or xacro file. Spheres are fitted to its collision geometry, and cached.
+        """Read a URDF or xacro file. What is worked out from its meshes is cached.
 
         Args:
             srdf: MoveIt's file of groups, named states and disabled pairs.
@@ -253,7 +258,8 @@ class Robot(Body):
             raise InputError(f"The robot has a link named {name!r}; give the shape another name.")
         links = [Link(**entry) for entry in self.tree.describe()["links"]]
         excused = set(map(self.tree.index, as_list(touching)))
-        bodies, cover = rigid_bodies(self.tree), spheres_round(shape)
+        solid = Geometry.from_shape(name, shape)
+        bodies, cover = rigid_bodies(self.tree), spheres_round(solid)
         moving = [a for a in sorted(set(self.sphere_links.tolist())) if bodies[a] != bodies[parent]]
         pairs = [(other, held) for other in moving if other not in excused]
         return replace(
@@ -267,10 +273,8 @@ class Robot(Body):
             masses=np.r_[self.masses, 0],
             mass_centres=np.r_[self.mass_centres, np.zeros((1, 3))],
             inertias=np.r_[self.inertias, np.zeros((1, 3, 3))],
-            visuals=(
-                *self.visuals,
-                *(Geometry(name, "sphere", (r,), (x, y, z)) for x, y, z, r in cover.tolist()),
-            ),
+            visuals=(*self.visuals, solid),
+            solids=(*self.solids, solid),
         )
 
     # Copies, since a robot's own arrays are read-only, and kernels would compile again for that.
@@ -291,6 +295,18 @@ class Robot(Body):
         return Spheres(
             self.sphere_links, self.sphere_centres, self.sphere_radii, self.collision_pairs
         )
+
+    @cached_property
+    def has_real_shapes(self) -> bool:
+        return any(solid.kind != "sphere" for solid in self.solids)
+
+    @cached_property
+    def real_shapes(self) -> tuple[list[Geometry], list[Pair]]:
+        links = np.array(self.tree.link_names)[self.sphere_links]
+        spheres = np.c_[self.sphere_centres, self.sphere_radii]
+        return known_solids(self.solids if self.has_real_shapes else (), links, spheres), [
+            *self.joined
+        ]
 
     def points(self, poses: Array) -> Array:
         return self.tree.positions(poses, np.arange(len(self.point_names)))
@@ -329,6 +345,7 @@ class Robot(Body):
             "acceleration_scaling": float(self.acceleration_scaling),
             "provenance": {kind: list(self.sources(kind)) for kind in FIELDS},
             "unchecked": [[*pair, why] for pair, why in self.unchecked.items()],
+            "joined": [[*pair, why] for pair, why in self.joined.items()],
             "omitted": {name: list(joints) for name, joints in self.omitted.items()},
             "unplanned_joints": [joint.describe() for joint in self.unplanned_joints],
         }
@@ -343,6 +360,7 @@ class Robot(Body):
             "visuals": tuple(map(Geometry.from_description, description["visuals"])),
             "solids": tuple(map(Geometry.from_description, description["solids"])),
             "unchecked": {(a, b): why for a, b, why in description.get("unchecked", ())},
+            "joined": {(a, b): why for a, b, why in description.get("joined", ())},
             "unplanned_joints": tuple(
                 map(UnplannedJoint.from_description, description.get("unplanned_joints", ()))
             ),

@@ -8,28 +8,23 @@ from brachis.arrays import Array
 from brachis.bodies.assembly import neutral_pose
 from brachis.bodies.robot import Robot
 from brachis.errors import InputError
+from brachis.geometry.hulls import hull_of
 from brachis.geometry.link_pairs import rigid_bodies
-from brachis.geometry.link_spheres import fingerprint
 from brachis.geometry.solids import Geometry
-from brachis.geometry.sphere_cache import cached
 
 FLAT_WITHIN = 0.002  # metres above the lowest point that still count as the sole
 STATIONS = 48
 
 
-def hull_of(solid: Geometry) -> Array:
+def _balls(solid: Geometry) -> Array:
     """Balls (V, 4), centre and radius in the link's frame, with the solid's convex hull."""
     if solid.kind == "sphere":
         return np.array([[*solid.position, solid.size[0]]])
-
-    def corners() -> Array:
-        from scipy.spatial import ConvexHull
-
-        points = np.unique(solid.triangles().reshape(-1, 3), axis=0)
-        points = points[ConvexHull(points, qhull_options="QJ").vertices]
-        return np.c_[points, np.zeros(len(points))]
-
-    return cached(b"hull" + fingerprint(solid), 4, corners)
+    if solid.mesh:
+        points = hull_of(solid.mesh)[0]
+    else:
+        points = np.unique(solid.triangles().reshape(-1, 3).round(12), axis=0)
+    return np.c_[points, np.zeros(len(points))]
 
 
 def rigid_with(robot: Robot, link: str) -> list[str]:
@@ -48,9 +43,9 @@ def seen_from(robot: Robot, link: str) -> Array:
 def outline(robot: Robot, link: str) -> Array:
     """Balls (V, 4) in the frame of `link`, with the convex hull of all that is fixed to it."""
     members, frames, parts = rigid_with(robot, link), seen_from(robot, link), []
-    for solid in robot.solids:
+    for solid in robot.real_shapes[0]:
         if solid.link in members:
-            balls, frame = hull_of(solid), frames[robot.tree.index(solid.link)]
+            balls, frame = _balls(solid), frames[robot.tree.index(solid.link)]
             parts.append(np.c_[balls[:, :3] @ frame[:3, :3].T + frame[:3, 3], balls[:, 3]])
     if not parts:
         raise InputError(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,9 +10,9 @@ import numpy as np
 
 from brachis.arrays import finite
 from brachis.bodies.assembly import neutral_pose
-from brachis.errors import FileError, InputError, warn
-from brachis.geometry.link_pairs import path_between, touching
-from brachis.geometry.link_spheres import by_geometry
+from brachis.errors import InputError, warn
+from brachis.geometry.excuses import WHOLE, Findings, Judge, Verdict
+from brachis.geometry.link_pairs import path_between
 from brachis.kinematics.forward import PRISMATIC
 from brachis.kinematics.tree import KinematicTree, Link
 
@@ -110,7 +109,7 @@ def folded(tree: KinematicTree, joints: Iterable[UnplannedJoint]) -> KinematicTr
 def refolded(robot: Any, joints: Sequence[UnplannedJoint]) -> dict[str, Any]:
     """The fields of a `Robot` that change when its unplanned joints become `joints`.
 
-    Its spheres cover its links wherever they stand. But a pair that was left out for its geometry,
+    Its spheres cover its links wherever they stand. But what was left out for its geometry,
     with a moved joint between its links, is checked from now on unless its reason still holds.
     """
     moved = [
@@ -120,29 +119,31 @@ def refolded(robot: Any, joints: Sequence[UnplannedJoint]) -> dict[str, Any]:
     ]
     tree = folded(robot.tree, moved)
     links = {tree.index(name) for joint in moved for name in joint.links.link_names}
-    doubted = [
-        pair
-        for pair, why in robot.unchecked.items()
-        if why in ("always", "never", "neighbours", "visual") and links & path_between(tree, pair)
-    ]
-    unchecked = {pair: why for pair, why in robot.unchecked.items() if pair not in doubted}
+    owners = [tree.index(solid.link) for solid in robot.solids]
+    before: Findings = {(*pair, *WHOLE): why for pair, why in robot.unchecked.items()}
+    before |= {(owners[i], owners[j], i, j): why for (i, j), why in robot.joined.items()}
+    doubted = {
+        key[:2]: why
+        for key, why in before.items()
+        if why in ("always", "neighbours", "visual") and links & path_between(tree, key[:2])
+    }
+    after = {key: why for key, why in before.items() if key[:2] not in doubted}
     if doubted:
         rows, limits = np.c_[robot.sphere_centres, robot.sphere_radii], (robot.lower, robot.upper)
         spheres = {link: rows[robot.sphere_links == link] for pair in doubted for link in pair}
-        solids = [[part for part in robot.solids if part.link == name] for name in tree.link_names]
         usual = np.array([neutral_pose(tree, *limits), *robot.states.values()])
-        frames, reasons = tree.frames(usual), robot.unchecked
-        proofs = [pair for pair in doubted if reasons[pair] in ("always", "never")]
-        for pair in set(doubted) - set(proofs):
-            if touching(spheres, pair, frames).any():
-                unchecked[pair] = reasons[pair]
-        with suppress(FileError):  # a saved robot may lack its meshes
-            anew = by_geometry(tree, spheres, solids, proofs, limits, usual)
-            unchecked |= anew.items() & reasons.items()
-    pairs = [*robot.collision_pairs.tolist(), *(pair for pair in doubted if pair not in unchecked)]
+        judge = Judge(tree, spheres, robot.real_shapes[0], limits, usual)
+        for pair, why in doubted.items():
+            found, whole = judge.findings(pair, why), (*pair, *WHOLE)
+            if whole in found:
+                found = {key: why for key in before if key[:2] == pair}
+            after |= {key: why for key in found if key in before or whole in before}
+    pairs = [*map(tuple, robot.collision_pairs.tolist()), *robot.unchecked]
+    verdict = Verdict.of(pairs, after)
     return {
         "tree": tree,
         "unplanned_joints": tuple(joints),
-        "collision_pairs": pairs,
-        "unchecked": unchecked,
+        "collision_pairs": verdict.pairs,
+        "unchecked": verdict.unchecked,
+        "joined": verdict.joined,
     }

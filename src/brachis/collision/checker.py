@@ -12,15 +12,18 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
-from brachis.collision.collide import World, new_scratch
+from brachis.collision.collide import WITH_BASE, World, new_scratch
 from brachis.collision.contacts import deepest_contact
+from brachis.collision.exact import KEY, LIFT, POSE, Exact
+from brachis.collision.exact_model import build_exact, for_a_thread
+from brachis.collision.overlaps import overlaps
 from brachis.collision.scene import Scene
 from brachis.collision.sphere_model import build_sphere_model
 from brachis.collision.sweeps import FREE, UNFINISHED, certify, mark_colliding, new_stretches
 from brachis.compiled.clock import Deadline
 from brachis.compiled.lanes import WIDTH
 from brachis.errors import unknown_name
-from brachis.geometry.hierarchy import encloses
+from brachis.geometry.hierarchy import JITTER, encloses
 from brachis.geometry.obstacles import TRIANGLES, pack
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.kinematics.tree import KinematicTree, Link
@@ -29,8 +32,8 @@ from brachis.spline import Path
 # The kernels work in float32, about an origin that is moved to the body in steps this long.
 ANCHOR_METRES = 32.0
 NOTHING_IGNORED = np.zeros((0, 0), np.int64)
-# Keeps a ray off the edges of a mesh whose corners have round coordinates.
-JITTER = np.sqrt([2, 3, 5]) * 1e-7
+# Metres: the overlap that counts as resting at an end, and the room that its proof needs there.
+RESTING, SLIP = 1.1e-4, 2e-5
 
 
 class Contact(NamedTuple):
@@ -50,7 +53,7 @@ class _Prepared:
         extent = np.where(np.isfinite(limits), limits, span)
         tree, self.anchor = _anchored(body.tree, shift)
         self.anchored = bool(self.anchor.any())
-        self.model = build_sphere_model(tree, self.spheres, extent)
+        self.model = build_sphere_model(tree, self.spheres, extent, body.has_real_shapes)
         self.levers = self.model.levers.max(axis=0, initial=0).astype(float)
         weights = np.sqrt(self.levers + 0.02 * self.levers.max() + 1e-9)
         self.weights = weights / weights.mean()
@@ -58,6 +61,14 @@ class _Prepared:
         self.bases = links["coordinate"][(links["kind"] == FLOATING) & _is_first_joint(body.tree)]
         slides = links["coordinate"][links["kind"] == PRISMATIC]
         self.roams = bool(self.bases.size) or not np.isfinite(limits[slides]).all()
+        self._exact: Exact | None = None
+
+    def exact(self, body: Body) -> Exact:
+        """The real shapes, for this thread."""
+        if not hasattr(self.threads, "exact"):
+            self._exact = self._exact or build_exact(body, self.model)
+            self.threads.exact = for_a_thread(self._exact)
+        return self.threads.exact
 
 
 _prepared: WeakKeyDictionary[Body, _Prepared] = WeakKeyDictionary()
@@ -81,8 +92,11 @@ class CollisionChecker:
         if prepared.anchored:
             obstacles = pack(scene.shapes, scene.margin, prepared.anchor)
         self.levers, self.weights = prepared.levers, prepared.weights
+        scratch, exact = prepared.threads.scratch, None
+        if body.has_real_shapes:
+            exact = prepared.exact(body)
         self.world = World(
-            prepared.model, obstacles, NOTHING_IGNORED, prepared.shift, prepared.threads.scratch
+            prepared.model, obstacles, NOTHING_IGNORED, prepared.shift, scratch, exact
         )
         if scene.allowed:
             self._allow()
@@ -91,9 +105,27 @@ class CollisionChecker:
         """(N,): which of `poses` (N, D) touch something, or lie inside a mesh."""
         flags = np.empty(len(poses), bool)
         mark_colliding(self.world, poses, flags)
-        if self.scene.has_meshes:
+        if self.world.exact:
+            for index in np.flatnonzero(~flags):
+                flags[index] = self._encloses(poses[index])
+        elif self.scene.has_meshes:
             for index in np.flatnonzero(~flags):
                 flags[index] = self._inside_mesh(poses[index]) is not None
+        return flags
+
+    def unfit_ends(self, poses: Array) -> Array:
+        """As `colliding`, but a robot's parts may rest on things at these ends of a motion.
+
+        From now on, each such contact is accepted until the part has had room to leave it.
+        """
+        if self.world.exact:
+            return np.array([not self._rest(pose) for pose in poses], bool)
+        flags = self.colliding(poses)
+        for index in np.flatnonzero(flags) if self.body.is_solid and flags.any() else ():
+            contact = self.contact(poses[index])
+            flags[index] = not (
+                contact and -contact.clearance < RESTING and self._rest(poses[index])
+            )
         return flags
 
     def touches(self, poses: Array) -> bool:
@@ -101,14 +133,19 @@ class CollisionChecker:
         return mark_colliding(self.world, poses, np.empty(len(poses), bool)) > 0
 
     def contact(self, pose: Array) -> Contact | None:
-        """The deepest contact at a pose, if anything is within a centimetre."""
-        clearance, part, other_part, obstacle = deepest_contact(self.world, pose[None].copy(), 0.01)
-        if clearance > 0 and (inside := self._inside_mesh(pose)):
-            return inside
-        if part < 0:
-            return None
-        other = self.scene.names[obstacle] if other_part < 0 else self._link_of(other_part)
-        return Contact(self._link_of(part), other, clearance)
+        """The deepest overlap at a pose, or else the nearest contact within a centimetre."""
+        if self.world.exact and len(found := self._overlaps(pose, 0.0, np.inf)):
+            depths = np.linalg.norm(found[:, LIFT:POSE], axis=1)
+            return self._named(-float(depths.max()), *found[depths.argmax(), KEY:LIFT].astype(int))
+        nearest = self.nearest(pose, WITH_BASE)
+        if self.world.exact or (nearest and nearest.clearance <= 0):
+            return nearest
+        return self._inside_mesh(pose) or nearest
+
+    def nearest(self, pose: Array, query: int = 0) -> Contact | None:
+        """Quickly, the deepest contact of a moving part's surface, if within a centimetre."""
+        clearance, part, *other = deepest_contact(self.world, pose[None].copy(), 0.01, query)
+        return self._named(clearance, part, *other) if part >= 0 else None
 
     def first_unproven(self, path: Path, first: int, last: int, deadline: Deadline) -> float | None:
         """None if `path` is proven free between two of its knots. Else a moment where it is not."""
@@ -120,6 +157,42 @@ class CollisionChecker:
             if outcome != UNFINISHED:
                 return float(np.interp(place, np.arange(path.basis.count - 2), path.basis.knots))
             deadline.check()
+
+    def _overlaps(self, pose: Array, room: float, most: float) -> Array:
+        world = self.world
+        assert world.exact
+        pairs = len(world.model.parts) * len(world.obstacles.table) + len(world.model.pairs)
+        found = np.empty((pairs, POSE))
+        return found[: overlaps(world, world.exact, pose[None].copy(), room, most, found)]
+
+    def _encloses(self, pose: Array) -> bool:
+        """For a pose that is clear of all surfaces, or rests on them: is a shape inside a mesh?"""
+        assert self.world.exact
+        most = RESTING + SLIP if len(self.world.exact.resting) else 0.0
+        return bool(np.isinf(self._overlaps(pose, 0.0, most)).any())
+
+    def _rest(self, pose: Array) -> bool:
+        """Accept the contacts at an end, unless one of them is an overlap."""
+        exact, model = self.world.exact, self.world.model
+        if exact is None:
+            exact = self._prepared.exact(self.body)
+            self.world = self.world._replace(exact=exact)
+        if not len(found := self._overlaps(pose, SLIP, RESTING + SLIP)):
+            return True
+        if np.isinf(found).any():
+            return False
+        rows = [exact.resting]
+        for contact in found:
+            row, other_part = contact[KEY : KEY + 2].astype(int)
+            if other_part >= 0:
+                row = len(model.parts) + (model.pairs == (row, other_part)).all(axis=1).argmax()
+            rows.append(np.concatenate([contact, pose - self.world.shift, model.levers[row]]))
+        self.world = self.world._replace(exact=exact._replace(resting=np.vstack(rows)))
+        return True
+
+    def _named(self, clearance: float, part: int, other_part: int, obstacle: int) -> Contact:
+        other = self.scene.names[obstacle] if other_part < 0 else self._link_of(other_part)
+        return Contact(self._link_of(part), other, clearance)
 
     def _link_of(self, part: int) -> str:
         return self.body.tree.link_names[self.world.model.parts["link"][part]]

@@ -1,10 +1,15 @@
-"""Which of sixteen poses collide. Every query about a body in a scene goes through `collide`."""
+"""Which of sixteen poses collide. Every query about a body in a scene goes through `collide`.
 
-from typing import NamedTuple
+Spheres rule out most contacts for all poses at once. Where they only stand round real shapes, those
+are then asked, one pose at a time. A body that is all spheres compiles without that step.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.collision.exact import LIMITS, Exact, Touch, confirm
 from brachis.collision.sphere_model import SphereModel
 from brachis.compiled.jit import inline, inner, integer
 from brachis.compiled.lanes import (
@@ -36,6 +41,7 @@ from brachis.compiled.vectors import (
     subtract,
     transform,
 )
+from brachis.geometry.distance import ROUGH
 from brachis.geometry.obstacles import Obstacles, within
 from brachis.kinematics.forward import FLOATING, PRISMATIC
 
@@ -44,11 +50,14 @@ STOP_AT_FIRST = 1  # only whether any lane collides
 LIST_HITS = 2  # every sphere that does, in `hits`
 SWEPT = 4  # for all poses within `slack` of each lane's
 WITH_BASE = 8  # also for the parts that never move
+SEARCHING = 16  # a mesh that is all but convex may count as its hull
 
 SELF_SHARE = 0.25  # links pass each other closely by design, so they get this share of a padding
 MOST_HITS = 4096
+HULL_SHARE = 0.25  # of a stretch's travel: hulls so far apart are cheaper to clear by splitting it
 
-# `other` is an obstacle if `other_part` is -1, and else a sphere of that part.
+# `other` is an obstacle if `other_part` is -1, and else a sphere of that part. With real shapes
+# there is one hit for all of a pair's spheres, and `sphere` holds the lanes in which they touch.
 HIT = np.dtype([("part", "i4"), ("sphere", "i4"), ("other_part", "i4"), ("other", "i4")])
 
 
@@ -68,6 +77,7 @@ class World(NamedTuple):
     Attributes:
         ignored: (P or 0, blocks), a bit for each obstacle that a part may touch.
         shift: (D,), taken off poses so that float32 stays precise far from the origin.
+        exact: The real shapes, or None if those are the spheres.
     """
 
     model: SphereModel
@@ -75,6 +85,7 @@ class World(NamedTuple):
     ignored: Array
     shift: Array
     scratch: Scratch
+    exact: Exact | None
 
 
 def new_scratch(model: SphereModel) -> Scratch:
@@ -141,6 +152,57 @@ def _note(hits: Array, count: int, part: int, sphere: int, other_part: int, othe
 
 
 @inline
+def touch_of(hit: Any) -> Touch:
+    other_part = integer(hit["other_part"])
+    return Touch(integer(hit["part"]), other_part, integer(hit["other"] if other_part < 0 else -1))
+
+
+@inline
+def _is_exact(exact: Exact | None) -> bool:
+    if exact is None:  # noqa: SIM103, since Numba prunes only a branch
+        return False
+    return True
+
+
+@inline
+def _repeats(world: World, query: int) -> int:
+    """The lanes that ask the same as the last, as those of a short batch do."""
+    poses, slack, differing = world.scratch.poses, world.scratch.slack, 0
+    for d in range(len(poses)):
+        differing |= spread(0.0) < abs(load(poses, d) - poses[d, WIDTH - 1])
+        if query & SWEPT:
+            differing |= spread(0.0) < abs(load(slack, d) - slack[d, WIDTH - 1])
+    return ~differing & (1 << WIDTH) - 1
+
+
+@inline
+def _refine(
+    world: World,
+    exact: Exact | None,
+    touch: Touch,
+    lanes: int,
+    grown: Lanes,
+    query: int,
+    count: int,
+) -> tuple[int, int]:
+    """Of the `lanes` in which spheres touch, those in which the shapes do; or else list them."""
+    if exact is None:
+        return lanes, count
+    scratch, repeats = world.scratch, _repeats(world, query)
+    copies = repeats & repeats - 1
+    lanes &= ~copies
+    if query & LIST_HITS:
+        return 0, _note(scratch.hits, count, touch.part, lanes, touch.other_part, touch.obstacle)
+    store(exact.lanes, LIMITS, grown)
+    mode, share = integer(ROUGH if query & SEARCHING else 0), HULL_SHARE if query & SWEPT else 1.0
+    first_only = query & STOP_AT_FIRST != 0
+    lanes = confirm(
+        exact, world.obstacles, scratch.poses, scratch.frames, touch, lanes, mode, share, first_only
+    )
+    return lanes | (copies if lanes & repeats else 0), count
+
+
+@inline
 def _overlapping(boxes: Array, block: int, low: Vector, high: Vector) -> int:
     """Which of a block of obstacles have boxes that meet this one."""
     under = subtract(load_vector(boxes, 6 * block), high)
@@ -179,18 +241,28 @@ def _against_obstacles(world: World, padding: Lanes, query: int) -> tuple[int, i
                 obstacle = obstacles.table[other]
                 inverse = read_frame(obstacle["inverse"])
                 sphere, end = integer(part["root"]), part["root"] + root["size"]
+                suspects = 0
                 while sphere < end:
                     ball = model.spheres[sphere]
                     point = transform(inverse, transform(frame, read_vector(ball["centre"])))
                     lanes = within(obstacles, obstacle, point, grown + ball["radius"])
                     lanes &= -1 if query & LIST_HITS else ~colliding
-                    if lanes and ball["size"] == 1:
+                    lanes &= ~suspects
+                    if lanes and ball["size"] == 1 and _is_exact(world.exact):
+                        suspects |= lanes
+                    elif lanes and ball["size"] == 1:
                         colliding |= lanes
                         if query & STOP_AT_FIRST:
                             return colliding, count
                         if query & LIST_HITS:
                             count = _note(scratch.hits, count, index, sphere, -1, other)
                     sphere += 1 if lanes else ball["size"]
+                if suspects:
+                    touch = Touch(index, integer(-1), other)
+                    lanes, count = _refine(world, world.exact, touch, suspects, grown, query, count)
+                    colliding |= lanes
+                    if lanes and query & STOP_AT_FIRST:
+                        return colliding, count
     return colliding, count
 
 
@@ -227,26 +299,36 @@ def _against_itself(
         frame_a = segment_frame(scratch.frames, model.parts[a]["segment"])
         relative = seen_from(segment_frame(scratch.frames, model.parts[b]["segment"]), frame_a)
         last, end = sphere + model.spheres[sphere]["size"], first + model.spheres[first]["size"]
+        suspects = 0
         while sphere < last:
             ball = model.spheres[sphere]
             point, radius = transform(relative, read_vector(ball["centre"])), grown + ball["radius"]
             wanted, finest = (
-                -1 if query & LIST_HITS else ~colliding,
+                (-1 if query & LIST_HITS else ~colliding) & ~suspects,
                 ball["radius"] * (ball["size"] > 1),
             )
             other, lanes = _next_touching(model.spheres, first, end, point, radius, finest, wanted)
             descend = lanes != 0
             while lanes and ball["size"] == 1:
-                colliding |= lanes
-                if query & STOP_AT_FIRST:
-                    return colliding, count
-                if not query & LIST_HITS:
-                    wanted = ~colliding
-                count = _note(scratch.hits, count, a, sphere, b, other)
+                if _is_exact(world.exact):
+                    suspects, wanted = suspects | lanes, wanted & ~lanes
+                else:
+                    colliding |= lanes
+                    if query & STOP_AT_FIRST:
+                        return colliding, count
+                    if not query & LIST_HITS:
+                        wanted = ~colliding
+                    count = _note(scratch.hits, count, a, sphere, b, other)
                 other, lanes = _next_touching(
                     model.spheres, other + 1, end, point, radius, 0.0, wanted
                 )
             sphere += 1 if descend else ball["size"]
+        if suspects:
+            touch = Touch(integer(a), integer(b), integer(-1))
+            lanes, count = _refine(world, world.exact, touch, suspects, grown, query, count)
+            colliding |= lanes
+            if lanes and query & STOP_AT_FIRST:
+                return colliding, count
     return colliding, count
 
 

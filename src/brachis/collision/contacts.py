@@ -7,16 +7,19 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.collide import (
     LIST_HITS,
-    WITH_BASE,
+    SELF_SHARE,
     World,
     collide,
     segment_frame,
+    touch_of,
 )
+from brachis.collision.exact import Exact, sides
 from brachis.collision.sweeps import load_poses
 from brachis.compiled.jit import inline, inner, integer, kernel
 from brachis.compiled.lanes import (
     WIDTH,
     Lanes,
+    first_lane,
     load,
     load_vector,
     maximum,
@@ -38,12 +41,14 @@ from brachis.compiled.vectors import (
     transform,
     unrotate,
 )
+from brachis.geometry.distance import MEASURE, ROUGH, distance
 from brachis.geometry.obstacles import signed_distance
 from brachis.kinematics.forward import FLOATING, PRISMATIC
 
 # A contact is eight rows of lanes: clearance, part, point and normal.
 CLEARANCE, CARRIER, POINT, NORMAL, CONTACT_ROWS = 0, 1, 2, 5, 8
 MOST_CONTACTS = 96
+HULLS_STEER = 0.002  # metres apart from which hulls are as good to steer by as what is in them
 
 
 @inline
@@ -52,21 +57,49 @@ def _world_centre(world: World, part: int, sphere: int) -> Vector:
     return transform(frame, read_vector(world.model.spheres[sphere]["centre"]))
 
 
+@inner
+def _measure_shapes(world: World, exact: Exact, hit: Any, up_to: float) -> None:
+    """Fill the contact in `exact.lanes`. Beyond `up_to`, the clearance is infinite."""
+    touch, lanes, rows = touch_of(hit), integer(hit["sphere"]), exact.lanes
+    own, mode = touch.other_part >= 0, integer(MEASURE | ROUGH)
+    up_to *= SELF_SHARE if own else 1.0
+    store(rows, CLEARANCE, spread(np.inf))
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        a, b = sides(exact, world.obstacles, world.scratch.frames, touch, lane)
+        gap, point, normal = distance(exact.solids, a, b, own, up_to, HULLS_STEER, mode)
+        rows[CLEARANCE, lane] = gap if gap < up_to else np.inf
+        for axis in range(3):
+            rows[POINT + axis, lane], rows[NORMAL + axis, lane] = point[axis], normal[axis]
+
+
 @inline
-def _measure(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
-    """A hit's clearance, its sphere's centre, and the direction in which the clearance grows."""
+def _measure(
+    world: World, exact: Exact | None, hit: Any, up_to: float
+) -> tuple[Lanes, Vector, Vector]:
+    """A hit's clearance, a point of its part, and the direction in which the clearance grows."""
+    if exact is None:
+        return _measure_spheres(world, hit, up_to)
+    _measure_shapes(world, exact, hit, up_to)
+    rows = exact.lanes
+    return load(rows, CLEARANCE), load_vector(rows, POINT), load_vector(rows, NORMAL)
+
+
+@inline
+def _measure_spheres(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
     centre = _world_centre(world, hit["part"], hit["sphere"])
     radius = world.model.spheres[hit["sphere"]]["radius"]
     if hit["other_part"] >= 0:
-        gap = subtract(centre, _world_centre(world, hit["other_part"], hit["other"]))
-        length = sqrt(dot(gap, gap))
+        apart = subtract(centre, _world_centre(world, hit["other_part"], hit["other"]))
+        length = sqrt(dot(apart, apart))
         clearance = length - (radius + world.model.spheres[hit["other"]]["radius"])
-        return clearance, centre, scale(gap, 1.0 / (length + 1e-12))
+        return clearance, centre, scale(apart, 1.0 / (length + 1e-12))
     obstacle = world.obstacles.table[hit["other"]]
     inverse = read_frame(obstacle["inverse"])
     local = transform(inverse, centre)
-    distance, normal = signed_distance(world.obstacles, obstacle, local, spread(up_to + radius))
-    return distance - radius, centre, unrotate(inverse, normal)
+    gap, normal = signed_distance(world.obstacles, obstacle, local, spread(up_to + radius))
+    return gap - radius, centre, unrotate(inverse, normal)
 
 
 @inner
@@ -81,6 +114,9 @@ def nearest_contacts(world: World, up_to: float, query: int, keys: Array, contac
         hit = world.scratch.hits[index]
         part, other_part = world.model.parts[hit["part"]], hit["other_part"]
         obstacle = hit["other"] if other_part < 0 else -1
+        clearance, centre, normal = _measure(world, world.exact, hit, up_to)
+        if not clearance < np.inf:
+            continue
         slot = count - 1
         while slot >= 0 and (
             keys[slot, 0] != part["group"]
@@ -95,7 +131,6 @@ def nearest_contacts(world: World, up_to: float, query: int, keys: Array, contac
             keys[slot, 0], keys[slot, 1], keys[slot, 2] = part["group"], other_part, obstacle
             store(contacts, slot * CONTACT_ROWS + CLEARANCE, spread(np.inf))
         row = slot * CONTACT_ROWS
-        clearance, centre, normal = _measure(world, hit, up_to)
         nearer = clearance < load(contacts, row + CLEARANCE)
         store(contacts, row + CLEARANCE, where(nearer, clearance, load(contacts, row + CLEARANCE)))
         store(contacts, row + CARRIER, where(nearer, hit["part"], load(contacts, row + CARRIER)))
@@ -166,13 +201,15 @@ def penetrations(
 
 
 @kernel
-def deepest_contact(world: World, pose: Array, up_to: float) -> tuple[float, int, int, int]:
+def deepest_contact(
+    world: World, pose: Array, up_to: float, query: int
+) -> tuple[float, int, int, int]:
     """At one pose (1, D): the least clearance, its part, and the other part or the obstacle."""
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
     load_poses(world, pose, 0)
     deepest = (np.inf, -1, -1, -1)
-    for slot in range(nearest_contacts(world, up_to, integer(WITH_BASE), keys, contacts)):
+    for slot in range(nearest_contacts(world, up_to, query, keys, contacts)):
         clearance = np.float64(contacts[slot * CONTACT_ROWS + CLEARANCE, 0])
         if clearance < deepest[0]:
             part = int(contacts[slot * CONTACT_ROWS + CARRIER, 0])

@@ -38,6 +38,8 @@ PART = np.dtype(
         ("segment", "i4"),
         ("group", "i4"),  # neighbouring parts of a long chain report one contact between them
         ("root", "i4"),
+        ("guard", "f4"),  # the most that float32 misplaces it
+        ("placement", "f8", (4, 4)),  # of its link in its segment
     ],
     align=True,
 )
@@ -62,8 +64,13 @@ class SphereModel(NamedTuple):
     levers: Array
 
 
-def build_sphere_model(tree: KinematicTree, spheres: Spheres, extent: Array) -> SphereModel:
-    """`extent` (D,) bounds each coordinate's size, which matters for sliding joints."""
+def build_sphere_model(
+    tree: KinematicTree, spheres: Spheres, extent: Array, exact: bool
+) -> SphereModel:
+    """`extent` (D,) bounds each coordinate's size, which matters for sliding joints.
+
+    For `exact` shapes, the levers hold for every point in the spheres, not only for their centres.
+    """
     segments, owners, placements = _merge_links(tree)
     links = np.unique(spheres.links)[::-1]
     parts = np.zeros(len(links), PART)
@@ -71,7 +78,7 @@ def build_sphere_model(tree: KinematicTree, spheres: Spheres, extent: Array) -> 
     for index, link in enumerate(links):
         mine, placement = spheres.links == link, placements[link]
         group = index * min(MOST_GROUPS, len(links)) // len(links)
-        parts[index] = link, owners[link], group, len(rows)
+        parts[index] = link, owners[link], group, len(rows), 0, placement
         centres = spheres.centres[mine] @ placement[:3, :3].T + placement[:3, 3]
         rows += _nest(centres, spheres.radii[mine])
     table = np.array(rows, SPHERE)
@@ -81,7 +88,7 @@ def build_sphere_model(tree: KinematicTree, spheres: Spheres, extent: Array) -> 
         (part_of[a], part_of[b]) for a, b in spheres.pairs.tolist() if {a, b} <= part_of.keys()
     ]
     pairs = np.array(listed, np.int32).reshape(-1, 2)
-    arms, spans = _arms(segments, parts, table, extent)
+    arms, spans = _arms(segments, parts, table, extent, exact)
     # Joints above both parts of a pair carry them together, and bring them no closer.
     carried = arms >= 0
     arms = arms.clip(0)
@@ -89,7 +96,7 @@ def build_sphere_model(tree: KinematicTree, spheres: Spheres, extent: Array) -> 
     levers = _per_coordinate(segments, np.vstack([arms, apart]), tree.size)
 
     # Each joint adds its rounding error in proportion to the length of chain beyond it.
-    guard = ROUNDING_ERROR * (arms.sum(axis=1) + 4 * spans + 0.1)
+    guard = parts["guard"] = ROUNDING_ERROR * (arms.sum(axis=1) + 4 * spans + 0.1)
     table["radius"] += np.repeat(guard, table["size"][parts["root"]]) * (1 + (table["size"] > 1))
     return SphereModel(segments, parts, table, pairs, levers.astype(np.float32))
 
@@ -133,7 +140,9 @@ def _merge_links(tree: KinematicTree) -> tuple[Array, list[int], list[Array]]:
     return np.array(rows, SEGMENT), owners, placements
 
 
-def _arms(segments: Array, parts: Array, spheres: Array, extent: Array) -> tuple[Array, Array]:
+def _arms(
+    segments: Array, parts: Array, spheres: Array, extent: Array, exact: bool
+) -> tuple[Array, Array]:
     """(P, segments): a bound on how far a part's centres lie from each joint that carries it.
 
     It is the distance from the axis of a revolute joint, 1 for a sliding one, and -1 where the
@@ -144,8 +153,9 @@ def _arms(segments: Array, parts: Array, spheres: Array, extent: Array) -> tuple
     for index, part in enumerate(parts):
         own = spheres[part["root"] :][: spheres["size"][part["root"]]]
         centres = own["centre"][own["size"] == 1].astype(float)
-        distance[index] = np.linalg.norm(centres, axis=1).max()
-        from_axis[index] = np.linalg.norm(centres[:, :2], axis=1).max()
+        radii = own["radius"][own["size"] == 1] * exact
+        distance[index] = (np.linalg.norm(centres, axis=1) + radii).max()
+        from_axis[index] = (np.linalg.norm(centres[:, :2], axis=1) + radii).max()
     reached = parts["segment"].copy()
     for index in range(len(segments) - 1, 0, -1):
         segment, here = segments[index], reached == index

@@ -3,7 +3,7 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.collision.collide import STOP_AT_FIRST, SWEPT, WITH_BASE, World, collide
+from brachis.collision.collide import SEARCHING, STOP_AT_FIRST, SWEPT, WITH_BASE, World, collide
 from brachis.compiled.jit import inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import (
     WIDTH,
@@ -60,7 +60,7 @@ def edge_is_free(world: World, a: Array, b: Array, density: Array) -> bool:
         fractions = (lane_numbers() + (1.0 - batch / batches)) * (1.0 / WIDTH)
         for d in range(len(a)):
             store(world.scratch.poses, d, fractions * (b[d] - a[d]) + (a[d] - world.shift[d]))
-        if collide(world, 0.0, integer(STOP_AT_FIRST))[0]:
+        if collide(world, 0.0, integer(STOP_AT_FIRST | SEARCHING))[0]:
             return False
     return True
 

@@ -9,6 +9,8 @@ from brachis.compiled.vectors import Vector, cross, dot, read_vector, scale, sub
 
 LEAF_SIZE = 8
 COINCIDENT = 1e-6  # a few float32 roundings, as a share of the mesh's size
+# Keeps a ray off the edges of a mesh whose corners have round coordinates.
+JITTER = np.sqrt([2, 3, 5]) * 1e-7
 
 # Nodes stand in depth-first order, so `size`, the count of a node's subtree, leads past it.
 NODE = np.dtype(

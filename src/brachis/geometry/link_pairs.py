@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.kinematics.forward import FIXED, PRISMATIC, REVOLUTE
+from brachis.kinematics.forward import FIXED
 from brachis.kinematics.tree import KinematicTree
 
 Pair: TypeAlias = tuple[int, int]
@@ -25,7 +25,6 @@ REASONS = {
     "fingers": "They are a parallel gripper's fingers, and no SRDF lists pairs",
     "visual": "One has only visual geometry, which touches the other at rest",
     "always": "They touch in every pose that was tried",
-    "never": "They are proven apart in every pose within the limits",
     "held": "A held object may touch the link",
 }
 
@@ -77,55 +76,10 @@ def by_rule(tree: KinematicTree, solid: list[int], rules: PairRules) -> tuple[li
     return [pair for pair in pairs if pair not in excuses], excuses
 
 
-def by_design(
-    tree: KinematicTree,
-    spheres: Spheres,
-    pairs: list[Pair],
-    rules: PairRules,
-    usual: Array,
-    tried: Array,
-) -> Excuses:
-    """Those of `pairs` that are made to meet, where no SRDF has its author's word on them.
-
-    `usual` and `tried` are all links' frames (N, L, 4, 4), at the named poses and at random ones.
-    """
-    parents, kinds = tree.links["parent"].tolist(), tree.links["kind"]
-    # A link without collision geometry only joins others, so it counts as part of its parent.
-    owners: list[int] = []
-    for link, parent in enumerate(parents):
-        solid = link in spheres and link not in rules.visual
-        owners.append(link if solid or parent < 0 else owners[parent])
-    joints = tree.links[rigid_bodies(tree)]
-    slides = np.where(joints["kind"] == PRISMATIC, joints["coordinate"], -1)
-
-    def joined(pair: Pair) -> bool:
-        """Whether their contact is that of a joint, and not of a tool that reaches its bed."""
-        between = kinds[joints_between(tree, pair)]
-        one_joint = len(between) == 1 or (between == REVOLUTE).all()
-        at_rest = one_joint and touching(spheres, pair, usual).any()
-        return bool(at_rest or touching(spheres, pair, tried).mean() > 0.5)
-
-    def reason(a: int, b: int) -> str | None:
-        if not rules.disabled and slides[a] == slides[b] >= 0:
-            return "fingers"
-        if not rules.disabled and owners[parents[b]] == a and joined((a, b)):
-            return "neighbours"
-        if rules.visual.isdisjoint((a, b)):
-            return None
-        return "visual" if touching(spheres, (a, b), usual).any() else None
-
-    return {pair: why for pair in pairs if pair not in rules.enabled and (why := reason(*pair))}
-
-
-def trial_ranges(lower: Array, upper: Array) -> tuple[Array, Array]:
-    """The limits, or one full turn where either is missing."""
-    least = np.where(np.isfinite(lower), lower, np.minimum(upper, np.pi) - 2 * np.pi)
-    return least, np.where(np.isfinite(upper), upper, least + 2 * np.pi)
-
-
 def trial_poses(tree: KinematicTree, lower: Array, upper: Array, count: int) -> Array:
-    """Seeded poses (count, D) within the limits. A few coordinates of each lie on a limit."""
-    least, most = trial_ranges(lower, upper)
+    """Seeded poses (count, D) within the limits or a turn. A few coordinates lie on a limit."""
+    least = np.where(np.isfinite(lower), lower, np.minimum(upper, np.pi) - 2 * np.pi)
+    most = np.where(np.isfinite(upper), upper, least + 2 * np.pi)
     fractions = np.random.default_rng(0).uniform(-0.03, 1.03, (count, tree.size)).clip(0, 1)
     return least + fractions * (most - least)
 
@@ -136,9 +90,9 @@ def seen_from(link: int, other: int, points: Array, frames: Array) -> Array:
     return (points @ there[..., :3].mT + (there[..., 3] - here[..., 3])[:, None]) @ here[..., :3]
 
 
-def touching(spheres: Spheres, pair: Pair, frames: Array) -> Array:
-    """(N,), whether the spheres of two links overlap at each of `frames` (N, L, 4, 4)."""
-    first, second = spheres[pair[0]], spheres[pair[1]]
+def touching(spheres: Spheres, pair: Pair, frames: Array, within: float = 0.0) -> Array:
+    """(N,), whether two links' spheres come `within` a distance at `frames` (N, L, 4, 4)."""
+    first, second = spheres[pair[0]] + (0, 0, 0, within), spheres[pair[1]]
     near = _overlap(_bound(first), _bound(second), pair, frames)
     if near.any():
         near[near] = _overlap(first, second, (0, 1), frames[:, pair][near])
@@ -158,15 +112,3 @@ def _overlap(first: Array, second: Array, pair: Pair, frames: Array) -> Array:
         centre, reach = sphere[:3], sphere[3] + second[:, 3]
         found |= (squares - moved @ (2 * centre) + centre @ centre < reach**2).any(axis=1)
     return found
-
-
-def sometimes_apart(
-    tree: KinematicTree, spheres: Spheres, pairs: list[Pair], poses: Array
-) -> list[Pair]:
-    """The pairs whose spheres are clear of each other in at least one of `poses`."""
-    always, done = pairs, 0
-    while always and done < len(poses):
-        frames = tree.frames(poses[done : done + min(8 * done + 2, 512)])
-        always = [pair for pair in always if touching(spheres, pair, frames).all()]
-        done += len(frames)
-    return sorted(set(pairs) - set(always))

@@ -38,6 +38,10 @@ OBSTACLE = np.dtype(
         ("rounding", "f4"),
         ("node", "i4"),
         ("corner", "i4"),
+        # For a link's mesh: its convex hull's rows of lanes, and the share of that which it fills.
+        ("hull", "i4"),
+        ("hull_rows", "i4"),
+        ("filling", "f4"),
     ],
     align=True,
 )

@@ -33,10 +33,14 @@ def address_of(file: str) -> str:
 
 
 def file_of(address: str) -> str:
-    """The mesh's path, if this user saved it and it is still there. Otherwise the address."""
+    """The mesh's path, if this user saved it and it is there unchanged. Otherwise the address."""
     match = ADDRESS.fullmatch(address)
-    path = _path(match[1]) if match else ""
-    return path if path and os.access(path, os.R_OK) else address
+    if match and (path := _path(match[1])):
+        with suppress(OSError):
+            status = Path(path).stat()
+            if _key(path, status.st_size, status.st_mtime_ns) == match[1]:
+                return path
+    return address
 
 
 def _path(key: str) -> str:

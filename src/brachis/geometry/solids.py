@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from brachis.arrays import Array
+from brachis.arrays import Array, finite
 from brachis.errors import FileError, InputError
+from brachis.geometry.hulls import envelope_of, skin
 from brachis.geometry.saved_meshes import SCHEME, address_of, file_of
 from brachis.geometry.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
+from brachis.geometry.sphere_cache import cached, digest
 
 SIDES = 48
+PRIMITIVES: dict[str, Any] = {
+    "box": Box,
+    "sphere": Sphere,
+    "cylinder": Cylinder,
+    "capsule": Capsule,
+}
+# Formats whose geometry is all in one file. A glTF's may lie in others.
+SELF_CONTAINED = (".stl", ".obj", ".ply", ".off", ".dae")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +37,8 @@ class Geometry:
         position, quaternion_xyzw: Its place in the link's frame.
         file: A mesh's path, or its address in the URDF or saved file if that was not found.
         rgba: Its colour, if the URDF gives one.
+        mesh: The mesh in the link's frame, once it is `loaded`, or if it has no file.
+        envelope: (V, 3) in the link's frame, a few points whose hull holds a saved mesh.
     """
 
     link: str
@@ -35,9 +48,52 @@ class Geometry:
     quaternion_xyzw: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)
     file: str = ""
     rgba: tuple[float, ...] | None = None
+    mesh: Mesh | None = None
+    envelope: Array | None = None
+
+    @classmethod
+    def from_shape(cls, link: str, shape: Shape) -> Self:
+        """A shape that is placed in the frame of `link`."""
+        if isinstance(shape, Box):
+            size = np.asarray(shape.size).tolist()
+        elif isinstance(shape, Sphere):
+            size = [shape.radius]
+        elif isinstance(shape, Cylinder | Capsule):
+            size = [shape.radius, shape.height]
+        else:
+            return cls(link, "mesh", (1.0, 1.0, 1.0), mesh=_mesh(triangles(shape)))
+        place = (tuple(np.asarray(x).tolist()) for x in (shape.position, shape.quaternion_xyzw))
+        kind = next(kind for kind, each in PRIMITIVES.items() if isinstance(shape, each))
+        return cls(link, kind, tuple(map(float, size)), *place)  # type: ignore[arg-type]
+
+    def loaded(self) -> Self:
+        """This solid with its mesh in memory. A file that was read before is not parsed again."""
+        if self.kind != "mesh" or self.mesh:
+            return self
+        return replace(self, mesh=_mesh(cached(self.fingerprint(), 3, self.triangles)))
+
+    def enveloped(self) -> Self:
+        """This solid with its envelope in the place of its mesh."""
+        assert self.envelope is not None
+        return replace(self, mesh=_mesh(skin(self.envelope)))
+
+    def fingerprint(self) -> bytes:
+        """Everything that decides its shape, found without parsing its mesh where possible."""
+        form = repr([self.kind, self.size, self.position, self.quaternion_xyzw]).encode()
+        if self.kind != "mesh":
+            return form
+        if self.mesh or (suffix := Path(self.file).suffix.lower()) not in SELF_CONTAINED:
+            return digest([self.triangles().tobytes()])
+        try:
+            return digest([form, suffix.encode(), Path(self.file).read_bytes()])
+        except OSError:
+            self.shape()  # says what is wrong with the file
+            raise
 
     def shape(self) -> Shape:
         """The solid in the link's frame."""
+        if self.mesh:
+            return self.mesh
         place: dict[str, Any] = {
             "position": self.position,
             "quaternion_xyzw": self.quaternion_xyzw,
@@ -46,8 +102,7 @@ class Geometry:
         if self.kind == "box":
             return Box(self.size, **place)
         if self.kind != "mesh":
-            kinds: dict[str, Any] = {"sphere": Sphere, "cylinder": Cylinder, "capsule": Capsule}
-            return kinds[self.kind](*self.size, **place)
+            return PRIMITIVES[self.kind](*self.size, **place)
         if self.file.startswith(SCHEME):
             raise FileError(
                 f"The saved robot's mesh {self.file.rpartition('/')[2]} of link {self.link!r} is "
@@ -66,13 +121,27 @@ class Geometry:
 
     def describe(self) -> dict[str, Any]:
         """The solid as values that JSON can hold, with no path of this machine."""
-        return vars(self) | {"file": address_of(self.file)}
+        values = vars(self) | {"file": address_of(self.file)}
+        mesh, envelope = values.pop("mesh"), values.pop("envelope")
+        if mesh and not self.file:
+            values["mesh"] = self.triangles().tolist()
+        elif mesh or envelope is not None:
+            values["envelope"] = (envelope_of(mesh) if envelope is None else envelope).tolist()
+        return values
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         """The inverse of `describe`."""
-        solid = cls(**description)
-        return replace(solid, file=file_of(solid.file))
+        values = {**description, "file": file_of(description.get("file", ""))}
+        if "mesh" in values:
+            values["mesh"] = _mesh(finite(values["mesh"], "A saved mesh", (None, 3, 3)))
+        if "envelope" in values:
+            values["envelope"] = finite(values["envelope"], "A saved envelope", (None, 3))
+        return cls(**values)
+
+
+def _mesh(corners: Array) -> Mesh:
+    return Mesh(corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3))
 
 
 def triangles(shape: Shape) -> Array:
@@ -90,7 +159,7 @@ def triangles(shape: Shape) -> Array:
         cap[:, 1] += shape.height / 2 if isinstance(shape, Capsule) else 0
         corners = _revolved(np.r_[cap[::-1] * (1, -1), cap], SIDES)
     else:
-        raise InputError(f"A {type(shape).__name__} has no surface that spheres could cover.")
+        raise InputError(f"A {type(shape).__name__} is not a solid that a link could carry.")
     frame = shape.frame
     return corners @ frame[:3, :3].T + frame[:3, 3]
 

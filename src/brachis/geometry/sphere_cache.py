@@ -1,4 +1,4 @@
-"""Fitted spheres and the like, kept on disk under a hash of everything that they depend on."""
+"""Parsed meshes, spheres and the like, kept on disk under a hash of all that they depend on."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from brachis.arrays import Array
 from brachis.errors import FileError
 from brachis.files import atomic
 
-# Raise this whenever a change to the fitting should replace what users have cached.
-VERSION = b"2"
+# Raise this whenever a change to what is computed should replace what users have cached.
+VERSION = b"3"
 
 
 def folder() -> Path:

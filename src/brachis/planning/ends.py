@@ -38,7 +38,8 @@ class Poses(NamedTuple):
 
     def faults(self, poses: Array, moments: list[float]) -> list[PlanningError | None]:
         """For each of `poses` (N, D), the error that it is cause for."""
-        colliding = self.checker.colliding(poses).tolist() if self.checker else [False] * len(poses)
+        checker = self.checker
+        colliding = checker.unfit_ends(poses).tolist() if checker else [False] * len(poses)
         suspect = bool(self.manifold) or most_outside(poses, *self.ranges) > LIMIT_TOLERANCE
         return [
             self._fault(poses[index], moment, colliding[index])
@@ -79,7 +80,7 @@ class Poses(NamedTuple):
             poses = self.problem.body.normalised(
                 poses[np.linalg.norm(poses - pose, axis=1).argsort()]
             )
-            free = ~self.checker.colliding(poses) if self.checker else np.ones(len(poses), bool)
+            free = ~self.checker.unfit_ends(poses) if self.checker else np.ones(len(poses), bool)
             if free.any():
                 break
         return poses, free

@@ -98,7 +98,7 @@ class Collision(Term):
         if not found:
             return None
         (moment, checker), moments = found[0], tuple(moment for moment, _ in found)
-        if not (contact := checker.contact(path.at(np.array([moment]))[0])):
+        if not (contact := checker.nearest(path.at(np.array([moment]))[0])):
             return Violation("it is not proven clear of collisions", moment, moments=moments)
         link, obstacle, clearance = contact
         message = f"{link} touches {obstacle}"

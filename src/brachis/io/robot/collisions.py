@@ -1,4 +1,4 @@
-"""From a URDF's geometry and an SRDF's pairs to the spheres and pairs that are checked."""
+"""From a URDF's geometry and an SRDF's pairs to the solids and pairs that are checked."""
 
 from __future__ import annotations
 
@@ -24,9 +24,6 @@ def collision_fields(
     """The fields of a `Robot` that are about collision, given its others."""
     tree, ranges = robot["tree"], (robot["lower"], robot["upper"])
     visual = _stand_ins(urdf, ignore_visuals)
-    solids = [
-        link.visuals if name in visual else link.collisions for name, link in urdf.links.items()
-    ]
 
     def indexed(pairs: Iterable[frozenset[str]]) -> frozenset[Pair]:
         return frozenset((min(map(tree.index, pair)), max(map(tree.index, pair))) for pair in pairs)
@@ -36,7 +33,11 @@ def collision_fields(
     )
     usual = np.array([neutral_pose(tree, *ranges), *robot["states"].values()])
     try:
-        spheres, pairs, unchecked = collision_model(tree, solids, rules, ranges, usual)
+        solids = tuple(
+            part.loaded()
+            for name, link in urdf.links.items()
+            for part in (link.visuals if name in visual else link.collisions)
+        )
     except FileError as error:
         for name in visual:
             if any(part.file and part.file in str(error) for part in urdf.links[name].visuals):
@@ -44,15 +45,20 @@ def collision_fields(
                     f"{error} Link {name!r} has only this visual geometry. {WAY_OUT}"
                 ) from None
         raise
+    spheres, (pairs, unchecked, joined) = collision_model(tree, solids, rules, ranges, usual)
     if visual:
         warn(
             f"These links of {urdf.name} have no <collision>, so their <visual> stands in for it: "
             f"{listing(visual)}. `ignore_visuals` names those that are not solid."
         )
     names = tree.link_names
-    if always := [
-        f"{names[a]} with {names[b]}" for (a, b), why in unchecked.items() if why == "always"
-    ]:
+    always = [f"{names[a]} with {names[b]}" for (a, b), why in unchecked.items() if why == "always"]
+    always += dict.fromkeys(
+        f"part of {solids[a].link} with part of {solids[b].link}"
+        for (a, b), why in joined.items()
+        if why == "always"
+    )
+    if always:
         warn(
             f"These links of {urdf.name} touch in every pose, so they are not checked against each "
             f"other: {listing(always)}. An SRDF can disable or enable each pair."
@@ -64,7 +70,8 @@ def collision_fields(
         "sphere_radii": rows[:, 3],
         "collision_pairs": pairs,
         "unchecked": unchecked,
-        "solids": tuple(part for parts in solids for part in parts),
+        "solids": solids,
+        "joined": joined,
     }
 
 
