@@ -1,15 +1,24 @@
-"""Stock URDFs from example-robot-data: how well spheres fit them, and how fast they load."""
+"""Every robot in example-robot-data: how fast it loads, and which poses it refuses, beside coal.
+
+python -m benchmarks.stock_robots            all of them
+python -m benchmarks.stock_robots g1 talos   those whose file names hold these words
+"""
 
 import os
+import sys
 import sysconfig
 import tempfile
+import time
+import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import brachis as bx
-from benchmarks.common import table, timed
+from benchmarks.common import table
 
+POSES, CLEAR = 100, 0.001
 SHARE = Path(sysconfig.get_path("purelib")) / "cmeel.prefix" / "share"
 STOCK = SHARE / "example-robot-data" / "robots"
 FILES = {
@@ -25,26 +34,65 @@ def files(name):
     return [file and STOCK / file for file in FILES[name]]
 
 
-def meshes(urdf):
-    """Each link's collision geometry as triangles (F, 3, 3), read by Pinocchio and coal."""
-    import coal
-    import pinocchio as pin
-    import trimesh
+class Coal:
+    """A robot's collision geometry as Pinocchio reads it, for the pairs that the robot checks."""
 
-    model, found = pin.buildModelFromUrdf(str(urdf)), {}
-    geometry = pin.buildGeomFromUrdf(model, str(urdf), pin.COLLISION, package_dirs=[str(SHARE)])
-    for part in geometry.geometryObjects:
-        solid, link = part.geometry, model.frames[part.parentFrame]
-        if isinstance(solid, coal.Box):
-            corners = trimesh.creation.box(2 * solid.halfSide).triangles
-        else:
-            faces = [
-                [solid.tri_indices(face)[k] for k in range(3)] for face in range(solid.num_tris)
-            ]
-            corners = solid.vertices()[faces]
-        place = link.placement.actInv(part.placement)
-        found.setdefault(link.name, []).append(corners @ place.rotation.T + place.translation)
-    return {name: np.concatenate(parts) for name, parts in found.items()}
+    def __init__(self, urdf, robot):
+        import pinocchio as pin
+
+        model, self.robot = pin.buildModelFromUrdf(str(urdf)), robot
+        folders = [str(SHARE), str(urdf.parent)]
+        self.geometry = pin.buildGeomFromUrdf(model, str(urdf), pin.COLLISION, package_dirs=folders)
+        read = {}
+        for part in self.geometry.geometryObjects:
+            link = model.frames[part.parentFrame]
+            place = link.placement.actInv(part.placement).homogeneous
+            read.setdefault(link.name, []).append((part.geometry, place))
+        self.parts = [read[solid.link].pop(0) for solid in robot.solids]
+        self.links = np.array([robot.tree.index(solid.link) for solid in robot.solids])
+        self.pairs = [
+            pair
+            for links in robot.collision_pairs
+            for pair in product(*(np.flatnonzero(self.links == link) for link in links))
+            if pair not in robot.joined
+        ]
+
+    def touches(self, pose, margin):
+        """Whether two solids come within `margin` of each other."""
+        import coal
+
+        frames, request = self.robot.tree.frames(pose)[self.links], coal.CollisionRequest()
+        request.security_margin = margin
+        placed = [
+            (solid, coal.Transform3s((frame @ place)[:3, :3], (frame @ place)[:3, 3]))
+            for frame, (solid, place) in zip(frames, self.parts, strict=True)
+        ]
+        return any(
+            coal.collide(*placed[a], *placed[b], request, coal.CollisionResult())
+            for a, b in self.pairs
+        )
+
+
+def poses_of(robot, count):
+    """The named poses, then some that stray ever farther from the neutral one."""
+    lower, upper = robot.lower.clip(-np.pi, None), robot.upper.clip(None, np.pi)
+    random = np.random.default_rng(0).uniform(lower, np.maximum(lower, upper), (count, len(lower)))
+    neutral = np.zeros(len(lower)).clip(robot.lower, robot.upper)
+    strayed = neutral + np.sqrt(np.linspace(0, 1, count))[:, None] * (random - neutral)
+    return np.vstack([*robot.states.values(), strayed])
+
+
+def verdicts(urdf, robot, count=POSES):
+    """The counts of free poses, of those refused, of colliding poses, and of those accepted."""
+    from brachis.collision.checker import CollisionChecker
+
+    judge, poses = Coal(urdf, robot), poses_of(robot, count)
+    refused = CollisionChecker(robot, bx.Scene(), poses).colliding(poses)
+    free = np.array([not judge.touches(pose, CLEAR) for pose in poses])
+    colliding = np.array(
+        [not ok and judge.touches(pose, 0) for pose, ok in zip(poses, free, strict=True)]
+    )
+    return [int(x.sum()) for x in (free, free & refused, colliding, colliding & ~refused)]
 
 
 def spheres_of(robot, link):
@@ -62,54 +110,34 @@ def exposure(triangles, centres, radii, count=20_000):
     return (np.linalg.norm(points[:, None] - centres, axis=2) - radii).min(axis=1).max()
 
 
-def overshoot(triangles, centres, radii, directions=100):
-    """How far the worst of random points on the spheres lies outside the solid."""
-    import trimesh
-
-    rays = np.random.default_rng(0).normal(size=(len(radii), directions, 3))
-    rays *= radii[:, None, None] / np.linalg.norm(rays, axis=2, keepdims=True)
-    points = (centres[:, None] + rays).reshape(-1, 3)
-    points = points[(np.linalg.norm(points[:, None] - centres, axis=2) > radii - 1e-9).all(axis=1)]
-    mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles))
-    distances = trimesh.proximity.closest_point(mesh, points)[1]
-    for index in np.argsort(-distances):
-        # The winding number tells inside from outside, even where parts of a mesh overlap.
-        a, b, c = np.moveaxis(triangles - points[index], 1, 0)
-        a, b, c = (corner / np.linalg.norm(corner, axis=1, keepdims=True) for corner in (a, b, c))
-        angles = np.arctan2(np.vecdot(a, np.cross(b, c)), 1 + (a * b + b * c + c * a).sum(axis=1))
-        if abs(angles.sum()) < np.pi:
-            return distances[index]
-    return 0.0
+def loaded(urdf):
+    """The robot without an SRDF, and the processor's seconds that it took."""
+    began = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        robot = bx.Robot.from_urdf(urdf, packages=[SHARE], ignore_visuals=True)
+    return robot, time.process_time() - began
 
 
-def main():
-    rows = []
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["BRACHIS_CACHE"] = cache
-        bx.Robot.planar_chain(2).holding(bx.Box((0.1, 0.1, 0.1)), "tip").points(np.zeros(2))
-        for name in FILES:
-            robot, first = timed(bx.Robot.from_urdf, *files(name))
-            again = timed(bx.Robot.from_urdf, *files(name))[1]
-            row = [name, len(robot.sphere_radii), len(robot.collision_pairs), first, again * 1e3]
-            if name in ("Panda", "UR5"):
-                links = [
-                    (solid, *spheres_of(robot, link))
-                    for link, solid in meshes(files(name)[0]).items()
-                ]
-                row.append("yes" if all(exposure(*link) <= 1e-7 for link in links) else "no")
-                row.append(float(max(overshoot(*link, 300) for link in links)) * 1e3)
-            rows.append([*row, "", ""][:7])
-    header = [
-        "Robot",
-        "Spheres",
-        "Link pairs",
-        "First load, s",
-        "Cached, ms",
-        "Covered",
-        "Overshoot, mm",
-    ]
-    table("Stock robots", header, rows)
+def main(words=()):
+    rows, left_out = [], []
+    with tempfile.TemporaryDirectory() as caches:
+        os.environ["BRACHIS_CACHE"] = caches
+        loaded(files("UR5")[0])  # for the imports and the kernels
+        for index, urdf in enumerate(sorted(STOCK.rglob("*.urdf"))):
+            if words and not any(word in urdf.name for word in words):
+                continue
+            os.environ["BRACHIS_CACHE"] = f"{caches}/{index}"
+            try:
+                robot, first = loaded(urdf)
+                if robot.solids:
+                    rows.append([urdf.stem, first, loaded(urdf)[1], *verdicts(urdf, robot)])
+            except (bx.BrachisError, ValueError) as error:
+                left_out.append(f"{urdf.name}: {error}")
+    totals = np.array([row[3:] for row in rows]).sum(axis=0).tolist()
+    header = ["Robot", "First load, s", "Cached, s", "Free", "Refused", "Colliding", "Accepted"]
+    table("Stock robots", header, [*rows, [f"All {len(rows)}", "", "", *totals]])
+    print("\n".join(["\nLeft out:", *left_out]))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,14 +1,9 @@
-"""Which pairs of links are left out, against closed forms and coal."""
-
-from itertools import product
+"""Which pairs of links are left out, and which of their solids."""
 
 import numpy as np
 import pytest
-import trimesh
-from scipy.spatial.transform import Rotation
 
 import brachis as bx
-from brachis.geometry.mesh_contact import box_tree, encloses, may_touch
 from tests.bodies.robots import LIMIT, ball, box, joint, link, write
 
 
@@ -35,12 +30,19 @@ def checked(robot):
     return [robot.tree.index("table"), robot.tree.index("plate")] in robot.collision_pairs.tolist()
 
 
+def plans(robot, start, goal):
+    try:
+        return bool(bx.plan([start], [goal], body=robot, time_limit=0.1))
+    except bx.PlanningError:
+        return False
+
+
 TABLE = box("0.06 0.06 0.02", "0 0 -0.01")
 HOVERING = box("0.05 0.002 0.01", "0 0 0.0053")  # 0.3 mm above the table
 
 
 @pytest.mark.parametrize("bearing", [False, True])
-def test_links_that_always_seem_to_touch_and_sometimes_do_stay_checked(tmp_path, bearing):
+def test_links_that_pass_close_and_sometimes_touch_stay_checked(tmp_path, bearing):
     stud = box("0.004 0.004 0.004", "0.012 0.012 0")
     robot = turntable(tmp_path, [TABLE, stud], [HOVERING], bearing=bearing)
     assert checked(robot)
@@ -61,26 +63,26 @@ def test_an_srdf_s_state_excuses_only_the_faces_of_a_bearing(tmp_path, angle, ga
     assert checked(bx.Robot.from_urdf(tmp_path / "r.urdf", write(tmp_path / "s", state))) == kept
 
 
-@pytest.mark.parametrize(("bearing", "kind"), [(False, "revolute"), (True, "continuous")])
-def test_links_that_are_proven_apart_are_left_out(tmp_path, bearing, kind):
-    assert not checked(turntable(tmp_path, [TABLE], [HOVERING], bearing=bearing, kind=kind))
-
-
-@pytest.mark.parametrize(("reach", "meets"), [(2.0, True), (0.7, False)])
-def test_a_contact_too_brief_for_any_trial_pose_keeps_its_pair(tmp_path, reach, meets):
+@pytest.mark.parametrize(("reach", "meets"), [(1.9, True), (0.7, False)])
+def test_a_contact_too_brief_for_any_sample_is_found(tmp_path, reach, meets):
     # A whisker and a pin, each 2 µm thick, meet for 0.0003 rad about 45°.
     pin, whisker = box("2e-6 2e-6 0.004", "0.012 0.012 0"), box("0.05 2e-6 0.01", "0 0 0.0053")
-    limit = LIMIT.replace("2", str(reach))
-    assert checked(turntable(tmp_path, [TABLE, pin], [whisker], bearing=True, limit=limit)) == meets
+    assert plans(turntable(tmp_path, [TABLE, pin], [whisker], bearing=True), 0, reach) != meets
 
 
-@pytest.mark.parametrize(("end", "meets"), [(0.0399, False), (0.04001, True)])
-def test_a_slide_is_checked_only_if_it_can_reach_its_stop(tmp_path, end, meets):
-    limit = f'<limit lower="0" upper="{end}" velocity="1" effort="1"/>'
-    parts = [box("0.02 0.02 0.02", "0 0 0.06")], [box("0.02 0.02 0.02")]
-    assert (
-        checked(turntable(tmp_path, *parts, bearing=True, kind="prismatic", limit=limit)) == meets
+@pytest.mark.parametrize("post", ["0.3 0 0.05", "0 0.3 0.05"])
+def test_a_bearing_excuses_nothing_else_on_its_links(tmp_path, post):
+    urdf = write(
+        tmp_path / "r.urdf",
+        link("base", box("0.1 0.1 0.1"), box("0.05 0.05 0.2", post)),
+        link("boom", box("0.45 0.05 0.05", "0.2 0 0.024")),
+        joint("j", "base", "boom", xyz="0 0 0.05"),
     )
+    robot = bx.Robot.from_urdf(urdf)
+    for each in (robot, bx.Robot.from_description(robot.describe())):
+        assert each.joined == {(0, 2): "neighbours"}
+        assert plans(each, -1.9, -0.5)
+        assert not plans(each, -1, 1.9)
 
 
 @pytest.mark.parametrize(
@@ -88,40 +90,3 @@ def test_a_slide_is_checked_only_if_it_can_reach_its_stop(tmp_path, end, meets):
 )
 def test_links_that_always_overlap_are_left_out(tmp_path, plate):
     assert not checked(turntable(tmp_path, [TABLE], [plate]))
-
-
-def test_contact_agrees_with_coal_and_allows_for_motion():
-    coal = pytest.importorskip("coal")
-    meshes = trimesh.creation.torus(0.05, 0.01), trimesh.creation.box((0.1, 0.01, 0.02))
-    models = [coal.BVHModelOBBRSS() for _ in meshes]
-    for model, mesh in zip(models, meshes, strict=True):
-        model.beginModel(len(mesh.faces), len(mesh.vertices))
-        model.addVertices(np.array(mesh.vertices))
-        model.addTriangles(np.array(mesh.faces))
-        model.endModel()
-    frames = np.tile(np.eye(4), (300, 1, 1))
-    frames[:, :3, :3] = Rotation.random(300, random_state=0).as_matrix()
-    frames[:, :3, 3] = np.random.default_rng(0).uniform(-0.05, 0.05, (300, 3))
-    gaps = np.array(
-        [
-            coal.distance(
-                *(models[0], coal.Transform3s(), models[1], coal.Transform3s(f[:3, :3], f[:3, 3])),
-                *(coal.DistanceRequest(), coal.DistanceResult()),
-            )
-            for f in frames
-        ]
-    )
-    trees, twists = [box_tree(mesh.triangles) for mesh in meshes], np.zeros((300, 1, 2, 3))
-    assert 0.2 < (gaps <= 1e-9).mean() < 0.8
-    np.testing.assert_array_equal(may_touch(*trees, frames, twists, 10**9)[0], gaps <= 1e-9)
-    twists[:, 0, 0, 0] = 0.005
-    near = may_touch(*trees, frames, twists, 10**9)[0]
-    assert near[gaps <= 0.005].all()
-    assert not near[gaps > 0.01].any()
-    assert may_touch(*trees, frames, twists, 0)[0].all()
-
-
-def test_only_a_closed_surface_encloses():
-    cube, points = trimesh.creation.box().triangles, np.array([*product((0.1, 0.6), repeat=3)])
-    assert encloses(cube, points).tolist() == [True] + [False] * 7
-    assert not encloses(cube[1:], points).any()

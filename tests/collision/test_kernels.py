@@ -31,7 +31,7 @@ def test_poses_collide_when_the_independent_checker_says_so(seed, tmp_path):
 
 def clearances(scene, points):
     world = CollisionChecker(POINT, scene, points).world
-    return np.array([deepest_contact(world, point[None], 9.0)[0] for point in points])
+    return np.array([deepest_contact(world, point[None], 9.0, 0)[0] for point in points])
 
 
 def test_distances_to_clouds_and_meshes():

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 import trimesh
-from scipy.optimize import LinearConstraint, milp
+from scipy.spatial import ConvexHull
 
 import brachis as bx
 from benchmarks import stock_robots
-from benchmarks.stock_robots import exposure, overshoot, spheres_of
-from brachis.geometry import sphere_fit
-from brachis.geometry.link_pairs import touching
-from brachis.geometry.set_cover import SetCover
+from benchmarks.stock_robots import exposure, spheres_of
+from brachis.collision.checker import CollisionChecker
+from brachis.geometry import mesh_file
+from brachis.geometry.hulls import cover, envelope
 from brachis.geometry.solids import triangles
-from brachis.geometry.surface import reaches
 from tests.bodies.robots import ball, box, joint, link, write, write_arm
 
 
@@ -20,67 +19,32 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def fitted(corners):
-    spheres = sphere_fit.Surface(corners).spheres()
-    return spheres[:, :3], spheres[:, 3]
-
-
 def in_contact(robot, poses):
-    rows = np.c_[robot.sphere_centres, robot.sphere_radii]
-    spheres = {link: rows[robot.sphere_links == link] for link in robot.sphere_links.tolist()}
-    frames = robot.tree.frames(poses)
-    return np.any(
-        [touching(spheres, tuple(pair), frames) for pair in robot.collision_pairs], axis=0
-    )
+    poses = np.array(poses, float)
+    return CollisionChecker(robot, bx.Scene(), poses).colliding(poses)
 
 
 @pytest.mark.parametrize(
-    "mesh",
+    "points",
     [
-        trimesh.creation.box((0.2, 0.06, 0.04)),
-        trimesh.creation.box((0.1, 0.1, 0.0001)),
-        trimesh.creation.cylinder(0.03, 0.2),
-        trimesh.creation.torus(0.03, 0.012),
-        trimesh.creation.cone(0.04, 0.1).apply_translation((100, -50, 20)),
+        trimesh.creation.box((0.2, 0.06, 0.04)).vertices,
+        trimesh.creation.box((0.1, 0.1, 0)).vertices,
+        trimesh.creation.torus(0.03, 0.012).vertices,
+        trimesh.creation.cone(0.04, 0.1).vertices + (100, -50, 20),
+        trimesh.creation.icosphere(3, 500).vertices,
+        np.array([[0, 0, 0], [0.1, 0, 0], [0.3, 0, 0.0]]),
+        np.zeros((3, 3)),
     ],
-    ids=["box", "sheet", "cylinder", "torus", "far cone"],
+    ids=["box", "sheet", "torus", "far cone", "in millimetres", "line", "point"],
 )
-def test_spheres_cover_a_mesh_within_a_centimetre(mesh):
-    spheres = fitted(mesh.triangles)
-    assert exposure(mesh.triangles, *spheres, count=5000) <= 0
-    assert overshoot(mesh.triangles, *spheres, directions=30) <= 0.01
-
-
-def test_a_ball_takes_one_sphere_and_an_open_shell_takes_few():
-    globe = trimesh.creation.icosphere(3, 0.1).triangles
-    assert fitted(globe)[1] == pytest.approx([0.1], abs=0.004)
-    shell = globe[globe[:, :, 2].max(axis=1) < 0.07]
-    spheres = fitted(shell)
-    assert len(spheres[1]) < 60
-    assert exposure(shell, *spheres) <= 0
-
-
-def test_degenerate_and_huge_triangles_are_covered():
-    for corners in (np.zeros((1, 3, 3)), np.array([[[0, 0, 0], [0.1, 0, 0], [0.3, 0, 0.0]]])):
-        assert exposure(corners, *fitted(corners), count=1000) <= 0
-    in_millimetres = trimesh.creation.icosphere(2, 500).triangles
-    assert exposure(in_millimetres, *fitted(in_millimetres), count=1000) <= 0
-
-
-def test_a_hole_between_spheres_that_hold_every_corner_is_found():
-    corners = np.array([[[1, 0, 0], [-0.5, 0.866, 0], [-0.5, -0.866, 0.0]]])
-    radii, gaps = reaches(corners, np.c_[corners[0], [0.95] * 3], 0.001)
-    assert np.linalg.norm(gaps[0]) < 0.06
-    assert exposure(corners, corners[0], radii) <= 0
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_set_cover_finds_the_optimum_of_a_small_problem(seed):
-    holds = np.random.default_rng(seed).random((30, 40)) < 0.25
-    exact = milp(np.ones(30), constraints=LinearConstraint(holds.T, 1), integrality=1)
-    chosen = SetCover(holds).solve(400)
-    assert holds[chosen].any(axis=0).all()
-    assert len(chosen) == round(exact.fun)
+def test_an_envelope_holds_a_solid_and_spheres_fill_it(points):
+    corners = envelope(np.array(points))
+    planes = ConvexHull(corners).equations
+    assert (points @ planes[:, :3].T + planes[:, 3]).max() <= 0
+    assert (np.ptp(corners, axis=0) <= 1.15 * np.ptp(points, axis=0) + 1e-3).all()
+    chords = points[np.random.default_rng(0).integers(len(points), size=(2000, 3))]
+    spheres = cover(corners)
+    assert exposure(chords, spheres[:, :3], spheres[:, 3], count=5000) <= 0
 
 
 @pytest.mark.parametrize("shape", [bx.Cylinder(0.05, 0.2), bx.Capsule(0.05, 0.2), bx.Sphere(0.05)])
@@ -106,17 +70,17 @@ def test_the_cache_is_used_follows_the_mesh_and_may_be_faulty(tmp_path, cache, m
 
     trimesh.creation.box((30, 30, 60)).export(folder / "part.stl")
     first = centres()
-    assert first[0] == [1, 2, 3]
-    assert np.abs(first[1:]).max() < 0.04
+    assert first[-1] == [1, 2, 3]
+    assert np.abs(first[:-1]).max() < 0.04
     with monkeypatch.context() as patch:
-        patch.delattr(sphere_fit, "Surface")
+        patch.delattr(mesh_file, "read_mesh")
         assert centres() == first
     for file in cache.glob("*/*"):
         file.write_bytes(file.read_bytes()[:-8] + bytes(7) + b"?")
     assert centres() == first
     trimesh.creation.box((30, 30, 160)).export(folder / "part.stl")
     monkeypatch.setenv("BRACHIS_CACHE", str(urdf / "not a folder"))
-    assert np.abs(centres()[1:]).max() > 0.06
+    assert np.abs(centres()[:-1]).max() > 0.06
     (folder / "part.stl").write_text("not a mesh")
     with pytest.raises(bx.FileError, match=r"part\.stl"):
         centres()
@@ -134,7 +98,7 @@ def test_a_renamed_package_is_found_but_never_stands_in_for_another(tmp_path):
         bx.Robot.from_urdf(urdf, packages={"arm": tmp_path})
 
 
-def test_links_that_pass_close_get_tighter_spheres_and_stay_checked(tmp_path):
+def test_links_that_pass_close_touch_only_where_their_solids_do(tmp_path):
     urdf = write(
         tmp_path / "r.urdf",
         link("table", box("0.1 0.1 0.04", "0 0 -0.02"), box("0.02 0.02 0.02", "0.1 0 0.02")),
@@ -162,17 +126,12 @@ def test_a_held_object_is_covered_and_checked(tmp_path):
         arm.holding(bx.Plane(), "tool")
 
 
-@pytest.mark.parametrize("name", ["Panda", "UR5"])
-def test_stock_arms_are_covered_tightly_and_are_mostly_free_of_themselves(name):
+@pytest.mark.parametrize("name", ["ur5_robot", "solo12", "allegro_left_hand"])
+def test_stock_robots_collide_with_themselves_when_coal_says_so(name):
     pytest.importorskip("pinocchio")
-    urdf, srdf = stock_robots.files(name)
-    if not urdf.exists():
+    if not (found := list(stock_robots.STOCK.rglob(f"{name}.urdf"))):
         pytest.skip("example-robot-data is not installed")
-    robot = bx.Robot.from_urdf(urdf, srdf)
-    assert len(robot.sphere_radii) < 350
-    for link_name, corners in stock_robots.meshes(urdf).items():
-        spheres = spheres_of(robot, link_name)
-        assert exposure(corners, *spheres, count=2000) <= 1e-7  # coal reads meshes in float32
-        assert overshoot(corners, *spheres, directions=15) <= 0.01
-    poses = np.random.default_rng(0).uniform(robot.lower, robot.upper, (200, len(robot.names)))
-    assert in_contact(robot, poses).mean() < 0.25
+    robot = stock_robots.loaded(found[0])[0]
+    free, refused, colliding, accepted = stock_robots.verdicts(found[0], robot, 40)
+    assert (refused, accepted) == (0, 0)
+    assert min(free, colliding) > 0
