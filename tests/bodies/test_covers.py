@@ -30,7 +30,7 @@ def in_contact(robot, poses):
         trimesh.creation.box((0.2, 0.06, 0.04)).vertices,
         trimesh.creation.box((0.1, 0.1, 0)).vertices,
         trimesh.creation.torus(0.03, 0.012).vertices,
-        trimesh.creation.cone(0.04, 0.1).vertices + (100, -50, 20),
+        trimesh.creation.cone(0.04, 0.1).apply_translation((100, -50, 20)).vertices,
         trimesh.creation.icosphere(3, 500).vertices,
         np.array([[0, 0, 0], [0.1, 0, 0], [0.3, 0, 0.0]]),
         np.zeros((3, 3)),

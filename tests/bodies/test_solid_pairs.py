@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 
 import brachis as bx
 from tests.bodies.robots import LIMIT, ball, box, joint, link, write
@@ -57,8 +58,14 @@ def test_links_that_pass_close_and_sometimes_touch_stay_checked(tmp_path, bearin
     ("angle", "gap", "kept"), [(0.785, 0.0003, False), (0, 0.0003, True), (0.785, 0.002, True)]
 )
 def test_an_srdf_s_state_excuses_only_the_faces_of_a_bearing(tmp_path, angle, gap, kept):
-    stud = box("0.004 0.004 0.006", "0.012 0.012 0")
-    turntable(tmp_path, [TABLE, stud], [box("0.05 0.002 0.01", f"0 0 {0.005 + gap}")])
+    top = trimesh.creation.box((0.06, 0.06, 0.02)).apply_translation((0, 0, -0.01))
+    stud = trimesh.creation.box((0.004, 0.004, 0.006)).apply_translation((0.012, 0.012, 0))
+    (top + stud).export(tmp_path / "table.stl")
+    turntable(
+        tmp_path,
+        [("0 0 0", '<mesh filename="table.stl"/>')],
+        [box("0.05 0.002 0.01", f"0 0 {0.005 + gap}")],
+    )
     state = f'<group_state name="a" group="g"><joint name="second" value="{angle}"/></group_state>'
     assert checked(bx.Robot.from_urdf(tmp_path / "r.urdf", write(tmp_path / "s", state))) == kept
 

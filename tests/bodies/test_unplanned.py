@@ -165,20 +165,21 @@ def test_a_joint_that_a_state_omits_stays_where_it_starts(tmp_path, load):
         assert height(bx.plan("left", [0.6, 0], body=whole)) == 0.3
 
 
-def test_a_pair_that_was_proven_apart_is_checked_once_the_lift_brings_it_close(tmp_path):
+def test_solids_that_always_touched_are_checked_once_the_lift_parts_them(tmp_path):
     urdf = write(
         tmp_path / "r.urdf",
-        link(
-            "table", box("0.06 0.06 0.02", "0 0 -0.01"), box("0.004 0.004 0.004", "0.012 0.012 0")
-        ),
+        link("table", box("0.06 0.06 0.02", "0 0 -0.01"), box("0.01 0.01 0.01", "0.2 0 0")),
         link("hub", ball(0.001, "0 0 0.3")),
-        link("plate", box("0.05 0.002 0.01", "0 0 0.0075")),
+        link("plate", box("0.05 0.002 0.01", "0 0 0.004")),
         joint("lift", "table", "hub", "prismatic", extra=RANGE.replace("0.3", "-0.002")),
         joint("turn", "hub", "plate"),
     )
-    robot = bx.Robot.from_urdf(urdf, joints=["turn"])
-    assert robot.unchecked[0, 2] == robot.with_joints({"lift": 0.0002}).unchecked[0, 2] == "never"
-    assert [0, 2] in robot.with_joints({"lift": -0.002}).collision_pairs.tolist()
+    with pytest.warns(bx.BrachisWarning, match="part of table with part of plate"):
+        robot = bx.Robot.from_urdf(urdf, joints=["turn"])
+    assert robot.joined == robot.with_joints({"lift": 0.0002}).joined == {(0, 3): "always"}
+    raised = robot.with_joints({"lift": 0.1})
+    assert not raised.joined
+    assert [0, 2] in raised.collision_pairs.tolist()
 
 
 def test_standing_refuses_a_state_that_the_robot_s_unplanned_joints_contradict(load):

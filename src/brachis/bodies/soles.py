@@ -16,7 +16,7 @@ FLAT_WITHIN = 0.002  # metres above the lowest point that still count as the sol
 STATIONS = 48
 
 
-def _balls(solid: Geometry) -> Array:
+def hull_balls(solid: Geometry) -> Array:
     """Balls (V, 4), centre and radius in the link's frame, with the solid's convex hull."""
     if solid.kind == "sphere":
         return np.array([[*solid.position, solid.size[0]]])
@@ -45,7 +45,7 @@ def outline(robot: Robot, link: str) -> Array:
     members, frames, parts = rigid_with(robot, link), seen_from(robot, link), []
     for solid in robot.real_shapes[0]:
         if solid.link in members:
-            balls, frame = _balls(solid), frames[robot.tree.index(solid.link)]
+            balls, frame = hull_balls(solid), frames[robot.tree.index(solid.link)]
             parts.append(np.c_[balls[:, :3] @ frame[:3, :3].T + frame[:3, 3], balls[:, 3]])
     if not parts:
         raise InputError(

@@ -120,7 +120,7 @@ def refolded(robot: Any, joints: Sequence[UnplannedJoint]) -> dict[str, Any]:
     tree = folded(robot.tree, moved)
     links = {tree.index(name) for joint in moved for name in joint.links.link_names}
     owners = [tree.index(solid.link) for solid in robot.solids]
-    before: Findings = {(*pair, *WHOLE): why for pair, why in robot.unchecked.items()}
+    before: Findings = {(a, b, *WHOLE): why for (a, b), why in robot.unchecked.items()}
     before |= {(owners[i], owners[j], i, j): why for (i, j), why in robot.joined.items()}
     doubted = {
         key[:2]: why

@@ -107,6 +107,8 @@ class Judge:
             excused = self._at_joint(pair, parts, exact)
         else:
             excused = self._always(pair, parts, POSES_FOR_SOLIDS if exact else POSES_FOR_SPHERES)
+            if excused.any():  # then the links are made to meet, as neighbours are
+                excused |= self._at_joint(pair, parts, exact)
         chosen = [WHOLE] if excused.all() else parts[excused].tolist()
         return {(*pair, i, j): why for i, j in chosen}
 
@@ -121,7 +123,7 @@ class Judge:
 
     def _always(self, pair: Pair, parts: Array, count: int) -> Array:
         """(K,): whether they touch in the usual poses and in `count` others."""
-        excused, done = self._meet(pair, parts, self._usual, PLAY).all(axis=0), 0
+        excused, done = np.asarray(self._meet(pair, parts, self._usual, PLAY).all(axis=0)), 0
         if not excused.any():
             return excused
         play = PLAY * self._meet(pair, parts[excused], self._usual[1:], 0.0).any()

@@ -45,7 +45,8 @@ def envelope_of(mesh: Mesh) -> Array:
 
 def envelope(points: Array) -> Array:
     """A few of the outermost `points` (N, 3), spread until their hull holds them all."""
-    points = (points[_hull(points).vertices, None] + THICKENING).reshape(-1, 3)
+    hull = _hull(points)
+    points = (hull.points[hull.vertices, None] + THICKENING).reshape(-1, 3)
     chosen = np.unique((points @ np.r_[THICKENING, _axes(points), -_axes(points)].T).argmax(axis=0))
     while True:
         planes = _hull(points[chosen]).equations

@@ -18,7 +18,7 @@ from brachis.kinematics.tree import KinematicTree
 def spheres_round(solid: Geometry) -> Array:
     """Centres and radii (S, 4) of spheres that fill a `loaded` solid, and stick out freely."""
     if solid.kind == "sphere":
-        return np.array([[*solid.position, *solid.size]])
+        return np.append(solid.shape().position, solid.size)[None]
     if solid.mesh:
         corners = envelope_of(solid.mesh)
         return cached(b"cover" + corners.tobytes(), 4, lambda: cover(corners))

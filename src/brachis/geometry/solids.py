@@ -121,7 +121,7 @@ class Geometry:
 
     def describe(self) -> dict[str, Any]:
         """The solid as values that JSON can hold, with no path of this machine."""
-        values = vars(self) | {"file": address_of(self.file)}
+        values: dict[str, Any] = vars(self) | {"file": address_of(self.file)}
         mesh, envelope = values.pop("mesh"), values.pop("envelope")
         if mesh and not self.file:
             values["mesh"] = self.triangles().tolist()

@@ -15,7 +15,7 @@ from brachis.errors import FileError
 from brachis.files import atomic
 
 # Raise this whenever a change to what is computed should replace what users have cached.
-VERSION = b"3"
+VERSION = b"4"
 
 
 def folder() -> Path:

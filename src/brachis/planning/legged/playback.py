@@ -9,7 +9,7 @@ import numpy as np
 from brachis.arrays import Array, positive
 from brachis.bodies.dynamics import GRAVITY
 from brachis.bodies.robot import Robot
-from brachis.bodies.soles import hull_of
+from brachis.bodies.soles import hull_balls
 from brachis.collision.scene import Scene
 from brachis.errors import InputError
 from brachis.extras import require
@@ -113,8 +113,8 @@ def _specify(mujoco: Any, robot: Robot, scene: Scene, start: Array, friction: fl
     bodies = _add_links(mujoco, spec, robot)
 
     frames, lowest = robot.tree.frames(start), np.inf
-    for solid in robot.solids:
-        link, balls = robot.tree.index(solid.link), hull_of(solid)
+    for solid in robot.real_shapes[0]:
+        link, balls = robot.tree.index(solid.link), hull_balls(solid)
         _add_solid(mujoco, spec, bodies[link], balls, contype=1, conaffinity=0)
         lowest = min(
             lowest, (balls @ np.append(frames[link, 2, :3], -1)).min() + frames[link, 2, 3]
