@@ -74,7 +74,7 @@ def read(path: Path, options: Options) -> Trajectory:
         take = Trajectory(points, times=times, names=names)
         if part == MARKERS:
             c3d_fills.recall(c3d, indices[part], take)
-            computed = c3d_parts.computed(c3d, indices[part], take.point_names)
+            computed = c3d_parts.computed(c3d, take.point_names)
         else:
             take = Trajectory(take.positions, times=times, names=take.names)
         rate, original = c3d.rate, Original(c3d, indices[part], size)

@@ -36,18 +36,11 @@ def point_parts(c3d: C3d) -> dict[str, Array]:
     return {kind: np.flatnonzero(np.array(of_points) == kind) for kind in dict.fromkeys(of_points)}
 
 
-def computed(c3d: C3d, indices: Array, names: tuple[str, ...]) -> tuple[str, ...]:
-    """Those of the points that are listed as modelled or virtual, or that never have a residual
-    in a file where most points do."""
+def computed(c3d: C3d, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of the points that the file lists as modelled or virtual markers."""
     keys = ("MODELED_MARKERS", "VIRTUAL_MARKERS")
     listed = {label for key in keys for label in c3d.parameters.texts(f"POINT:{key}")}
-    residuals = c3d.points[:: len(c3d.points) // 200 + 1, indices, 3]
-    made = (residuals.max(axis=0) == 0) & ((residuals > 0).any(axis=0).mean() > 0.5)
-    return tuple(
-        name
-        for name, never in zip(names, made, strict=True)
-        if never or name in listed or name.split(":")[-1] in listed
-    )
+    return tuple(name for name in names if {name, name.split(":")[-1]} & listed)
 
 
 def output_unit(c3d: C3d, part: str) -> tuple[float, str]:
