@@ -13,6 +13,7 @@ OTHERS = (
     "inbetweens",
     "demonstrations",
     "gaps",
+    "gaps_trust",
     "prior",
     "robots",
     "scaling",

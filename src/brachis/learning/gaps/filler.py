@@ -130,9 +130,7 @@ class Filler:
         play, novel = np.full(len(frames), np.inf), np.zeros(len(frames))
         if self.spatial:
             if others:  # a marker that rests at both edges may still have moved between them
-                learned = blend(others)
-                most = np.maximum(smooth.variances, 2 * learned.variances)
-                smooth = Guess(smooth.values, _doubted(smooth, learned).variances.clip(max=most))
+                smooth = _doubted(smooth, blend(others))
             seen = self.values[np.union1d(near[::2], thinned(known, RIGID_SAMPLES))]
             during = self.values[frames] + 0 * doubts[..., None]
             if found := carried(seen[:, channel], seen, during, doubts):
