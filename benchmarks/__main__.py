@@ -18,6 +18,7 @@ OTHERS = (
     "robots",
     "scaling",
     "stock_robots",
+    "mesh_plans",
     "teaching",
     "humanoid",
     "batches",

@@ -178,7 +178,7 @@ class Checker:
             for pose, part in zip(*close.nonzero(), strict=True):
                 part = near[part]
                 if self.spheres[part] or _collide(
-                    self._placed(frames[pose], part),
+                    self.placed(frames[pose], part),
                     (_solid(obstacle), coal.Transform3s(*_placement(obstacle))),
                     margin,
                 ):
@@ -197,12 +197,12 @@ class Checker:
         for pose, pair in zip(*close.nonzero(), strict=True):
             parts = [a[pair], b[pair]]
             if self.spheres[parts].all() or _collide(
-                *(self._placed(frames[pose], part) for part in parts), margin
+                *(self.placed(frames[pose], part) for part in parts), margin
             ):
                 return f"{self.links[parts[0]]} touches {self.links[parts[1]]}"
         return None
 
-    def _placed(self, frames, part):
+    def placed(self, frames, part):
         frame = frames[self.carriers[part]] @ self.offsets[part]
         return self.parts[part].geometry, coal.Transform3s(frame[:3, :3], frame[:3, 3])
 

@@ -17,7 +17,6 @@ from benchmarks.common import table, timed
 HEADER = ["Set", "Planner", "Clean", "False successes", "Median ms", "p95 ms", "Median length"]
 ROWS = (*motion_bench.ROBOTS, "ompl", "stomp", "mesh", "cloud")
 FINGERS = {"panda_finger_joint1": 0.04, "panda_finger_joint2": 0.04}
-CLEARANCE = 0.01
 CLOUD_POINTS = 100_000
 # The slower planners see a fifth as many problems.
 THINNING = 5
@@ -109,8 +108,8 @@ def row(name, label, prepare, problems, judge):
     return [name, label, f"{len(lengths)} of {len(problems)}", false, median, slow, length]
 
 
-def mesh_row(every, time_limit):
-    """The stock Panda with fitted spheres, on the problems whose ends are clear of its meshes."""
+def mesh_rows(every, time_limit):
+    """The stock Panda with its meshes, on the problems whose ends are free."""
     (urdf, srdf), joints = stock_robots.files("Panda"), motion_bench.files("panda")[2]
     robot = bx.Robot.from_urdf(urdf, srdf, joints=joints, locked={"panda_finger_joint1": 0.04})
     judge = checker.Checker(urdf, srdf, joints, FINGERS, [stock_robots.SHARE])
@@ -118,11 +117,13 @@ def mesh_row(every, time_limit):
     for problem in motion_bench.problems("panda", every):
         ends = np.array([problem.start, problem.goal])
         within = ((judge.lower <= ends) & (ends <= judge.upper)).all()
-        if within and not judge.contact(ends, problem.obstacles, CLEARANCE):
+        if within and not judge.contact(ends, problem.obstacles):
             problems.append(problem)
-    return row(
-        "mesh panda", "brachis", brachis_planner(robot, time_limit=time_limit), problems, judge
-    )
+    spheres = motion_bench.robot("panda"), checker.Checker(*motion_bench.files("panda"))
+    return [
+        row(name, "brachis", brachis_planner(body, time_limit=time_limit), problems, its_judge)
+        for name, body, its_judge in (("mesh panda", robot, judge), ("the same, spheres", *spheres))
+    ]
 
 
 def surface_cloud(problem):
@@ -178,7 +179,7 @@ def main(arguments=None):
             peer = ompl_planner(robot, min(limit, 1.0))
             rows.append(row(name, "ompl RRT-Connect, 1 s", peer, problems[::THINNING], judge))
     if "mesh" in options.only:
-        rows.append(mesh_row(every, limit))
+        rows += mesh_rows(every, limit)
     if "cloud" in options.only:
         clouds, ready = cloud_row(every * THINNING, limit)
         rows.append(clouds)

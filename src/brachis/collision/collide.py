@@ -54,7 +54,6 @@ SEARCHING = 16  # a mesh that is all but convex may count as its hull
 
 SELF_SHARE = 0.25  # links pass each other closely by design, so they get this share of a padding
 MOST_HITS = 4096
-HULL_SHARE = 0.25  # of a stretch's travel: hulls so far apart are cheaper to clear by splitting it
 
 # `other` is an obstacle if `other_part` is -1, and else a sphere of that part. With real shapes
 # there is one hit for all of a pair's spheres, and `sphere` holds the lanes in which they touch.
@@ -194,10 +193,10 @@ def _refine(
     if query & LIST_HITS:
         return 0, _note(scratch.hits, count, touch.part, lanes, touch.other_part, touch.obstacle)
     store(exact.lanes, LIMITS, grown)
-    mode, share = integer(ROUGH if query & SEARCHING else 0), HULL_SHARE if query & SWEPT else 1.0
+    mode = integer(ROUGH if query & SEARCHING else 0)
     first_only = query & STOP_AT_FIRST != 0
     lanes = confirm(
-        exact, world.obstacles, scratch.poses, scratch.frames, touch, lanes, mode, share, first_only
+        exact, world.obstacles, scratch.poses, scratch.frames, touch, lanes, mode, first_only
     )
     return lanes | (copies if lanes & repeats else 0), count
 

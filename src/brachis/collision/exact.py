@@ -9,7 +9,7 @@ from brachis.compiled.jit import inline, inner, integer
 from brachis.compiled.lanes import first_lane
 from brachis.compiled.vectors import Frame, rotate
 from brachis.geometry.convex import shifted, triple
-from brachis.geometry.distance import Group, Solids, distance
+from brachis.geometry.distance import ROUGH, Group, Solids, distance
 from brachis.geometry.obstacles import Obstacles
 
 # Metres, by the levers, that a part may go from an end before it must have left what it rests on.
@@ -17,6 +17,9 @@ LEAVING = 0.01
 # The columns of a resting contact: the part, the other part or -1, the obstacle or -1; a small move
 # that would free the part, in the other's frame; the end's pose; and the pair's levers.
 KEY, LIFT, POSE = 0, 3, 6
+# A limit is a stretch's travel, and splitting a stretch costs less than looking into hulls. So a
+# hull answers for a convex mesh from SHORT metres on, and for any from LONG, or if it has a share.
+SHORT, LONG, HULL_SHARE = 0.001, 0.02, 0.25
 LIMITS = 8  # the row of `Exact.lanes` that says how much clearance each lane needs
 
 
@@ -87,13 +90,12 @@ def confirm(
     touch: Touch,
     lanes: int,
     mode: int,
-    share: float,
     first_only: bool,
 ) -> int:
     """Those of `lanes` in which the real shapes lack their `LIMITS`.
 
-    Hulls that have a `share` of that, but not all, are not looked into. Near an end, a part that
-    rests on something is clear if it would be so when lifted as it had to be at that end.
+    Near an end, a part that rests on something is clear if it would be so when lifted as it had
+    to be at that end.
     """
     found, own = 0, touch.other_part >= 0
     while lanes and not (found and first_only):
@@ -101,7 +103,8 @@ def confirm(
         lanes &= lanes - 1
         a, b = sides(exact, obstacles, frames, touch, lane)
         limit = np.float64(exact.lanes[LIMITS, lane])
-        near = distance(exact.solids, a, b, own, limit, share * limit, mode)[0] < limit
+        good, rough = -np.inf if limit > LONG else HULL_SHARE * limit, ROUGH * (limit > SHORT)
+        near = distance(exact.solids, a, b, own, limit, good, mode | rough)[0] < limit
         for row in exact.resting:
             if near and _rests(row, touch, poses, lane, limit):
                 raised = lifted(a, rotate(b.frame, triple(row, LIFT)))

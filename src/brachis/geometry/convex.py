@@ -32,7 +32,7 @@ Piece: TypeAlias = tuple[int, int, int, Vector, Vector, Array, Array]
 
 SIMPLEX_ROWS = 4  # each a point of the pieces' difference, then the first piece's point in it
 MOST_STEPS, MOST_TURNS = 40, 4
-PRECISION, RELATIVE_PRECISION = 1e-7, 1e-4
+PRECISION, FINE = 1e-7, 1e-4  # in metres, and as a share of the distance
 LIFT = 1e-4  # metres by which overlapping pieces are parted, to see which way they face
 
 
@@ -127,13 +127,15 @@ def _surrounds_origin(simplex: Array) -> bool:
 
 @inner
 def separation(
-    a: Piece, b: Piece, frame: Frame, way: Vector, least: float, most: float, simplex: Array
+    a: Piece, b: Piece, frame: Frame, way: Vector, goal: tuple[float, ...], simplex: Array
 ) -> tuple[float, Vector, Vector]:
     """The gap, the nearest point of `a` and the normal toward it, in the frame of `b`.
 
-    `frame` places `a` there, and `way` guesses the normal. The search ends as soon as the
-    distance is known to be under `least`, or at least `most`. An overlap gives no positive gap.
+    `frame` places `a` there, and `way` guesses the normal. An overlap gives no positive gap.
+    The search ends at its `goal`: when the distance is known to be under `least`, to be at least
+    `most`, or to a `share` of what it exceeds the pieces' `rounding` by.
     """
+    least, most, share, rounding = goal
     gap, normal, point, count = -np.inf, way, frame[3], 0
     length = np.sqrt(dot(way, way))
     if not length > 1e-12:
@@ -143,7 +145,7 @@ def separation(
         difference, on_a = _facing(a, b, frame, way)
         if dot(difference, way) > gap:
             gap, normal = dot(difference, way), way
-        if gap >= most or (count and length - gap < PRECISION + RELATIVE_PRECISION * length):
+        if gap >= most or (count and length - gap < PRECISION + share * abs(length - rounding)):
             break
         for axis in range(3):
             simplex[count, axis], simplex[count, 3 + axis] = difference[axis], on_a[axis]
@@ -180,9 +182,10 @@ def penetration(a: Piece, b: Piece, frame: Frame, simplex: Array) -> tuple[float
         way = scale(way if trial < 6 else rotate(frame, way), 1.0 - 2 * (trial % 2))
         along = dot(_facing(a, b, frame, way)[0], way)
         gap, normal = (along, way) if along > gap else (gap, normal)
+    goal = 0.0, np.inf, FINE, 0.0
     for _ in range(MOST_TURNS):
         lift, before = scale(normal, LIFT - gap), gap
-        apart, point, normal = separation(a, b, shifted(frame, lift), normal, 0.0, np.inf, simplex)
+        apart, point, normal = separation(a, b, shifted(frame, lift), normal, goal, simplex)
         gap, point = apart - dot(lift, normal), subtract(point, lift)
         if gap - before < 0.01 * abs(gap):
             break

@@ -27,6 +27,7 @@ from brachis.compiled.vectors import (
     unrotate,
 )
 from brachis.geometry.convex import (
+    FINE,
     HULL,
     SIMPLEX_ROWS,
     Piece,
@@ -43,6 +44,7 @@ MEASURE = 1  # the least distance to a tenth, or minus the depth of an overlap
 ROUGH = 2  # a mesh that is all but convex may count as its hull
 
 CONVEX, PLUMP = 0.999, 0.6  # shares of its hull that a mesh fills. If plump, that gives its depth.
+STEERING = 0.03  # the share of a distance by which a rough measure may fall short
 FEW_ITEMS = 16
 OVERLAPS_MEASURED = 8
 # The least radius of a point, in metres, lest one slip through a surface that rests on it.
@@ -186,8 +188,12 @@ def _nearest(
         loose = (first[0] == BOX and size >= 0) + (second[0] == BOX and other_size >= 0)
         last = max(size, other_size) < 0
         if loose < 2:
-            least = 0.0 if last and mode & MEASURE else bound if last or loose else min(good, bound)
-            gap, point, normal = separation(first, second, frame, normal, least, bound, work)
+            least = bound if last or loose or good < 0 else min(good, bound)
+            least = 0.0 if last and mode & MEASURE else least
+            precision = STEERING if mode == MEASURE | ROUGH else FINE
+            gap, point, normal = separation(
+                first, second, frame, normal, (least, bound, precision, rounding), work
+            )
             if gap >= bound:
                 continue
             if last or (gap > good and not loose):
