@@ -8,6 +8,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 import brachis as bx
+from benchmarks.motion_bench import shape
 from brachis.collision.checker import CollisionChecker
 from tests.bodies.robots import LIMIT, box, joint, link, write
 
@@ -195,3 +196,41 @@ def test_a_robot_without_its_mesh_file_is_whole_if_pickled_and_larger_if_saved(t
         with pytest.warns(bx.BrachisWarning, match="tool are missing or have changed"):
             saved = colliding(bx.read(tmp_path / "plan.npz").body)
         assert saved == [True, True, False, False, True, False]
+
+
+def test_a_target_may_set_a_part_down(tmp_path):
+    robot, target = gantry(tmp_path, box("0.1 0.1 0.1")), [0.4, 0.1, 0.05]
+    goal = bx.Position("tool", position=target)
+    plan = bx.plan([0, 0, 0.05], goal, body=robot, scene=bx.Scene([TABLES["box"]]))
+    assert plan.trajectory.positions[-1] == pytest.approx(target, abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def panda():
+    pytest.importorskip("pinocchio")
+    from benchmarks import mesh_plans
+
+    return next(mesh_plans.robots())[1:]
+
+
+def grasps(robot, judge, obstacles):
+    """Whether the hand comes down from one side to a point 3 cm above the table, clear by coal."""
+    start, table = [0.5, -0.785, 0, -2.356, 0, 1.571, 0.785], {"size": (2, 2, 0.1), "type": "box"}
+    obstacles = [*obstacles, table | {"position": (0, 0, -0.051)}]
+    goal = bx.Pose("panda_hand_tcp", position=(0.5, 0, 0.03), quaternion_xyzw=(1, 0, 0, 0))
+    motion = bx.plan(start, goal, body=robot, scene=bx.Scene(map(shape, obstacles))).trajectory
+    return judge.fault(motion, start, motion.positions[-1], obstacles) is None
+
+
+def test_an_80_mm_gripper_goes_round_a_76_mm_part(panda):
+    assert grasps(
+        *panda, [{"type": "box", "size": (0.04, 0.076, 0.04), "position": (0.5, 0, 0.02)}]
+    )
+
+
+def test_a_hand_goes_into_a_bin_with_2_mm_of_room(panda):
+    [hand] = (solid.triangles() for solid in panda[0].solids if solid.link == "panda_hand")
+    x, y, _ = np.abs(hand).max(axis=(0, 1)) + 0.002 + 0.005
+    walls = [((0.01, 2 * y, 0.12), (0.5 + side * x, 0, 0.06)) for side in (1, -1)]
+    walls += [((2 * x, 0.01, 0.12), (0.5, side * y, 0.06)) for side in (1, -1)]
+    assert grasps(*panda, [{"type": "box", "size": size, "position": at} for size, at in walls])

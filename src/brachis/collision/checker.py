@@ -31,6 +31,7 @@ from brachis.spline import Path
 
 # The kernels work in float32, about an origin that is moved to the body in steps this long.
 ANCHOR_METRES = 32.0
+MOST_EXACT_BATCHES = 24  # between looks at the clock, since one can take milliseconds
 NOTHING_IGNORED = np.zeros((0, 0), np.int64)
 # Metres: the overlap that counts as resting at an end, and the room that its proof needs there.
 RESTING, SLIP = 1.1e-4, 2e-5
@@ -150,6 +151,7 @@ class CollisionChecker:
     def first_unproven(self, path: Path, first: int, last: int, deadline: Deadline) -> float | None:
         """None if `path` is proven free between two of its knots. Else a moment where it is not."""
         stretches, batches = new_stretches(first, last), 1 + 8192 // len(self.world.model.spheres)
+        batches = min(batches, MOST_EXACT_BATCHES) if self.world.exact else batches
         while True:
             outcome, place = certify(self.world, path.basis.pieces, path.points, stretches, batches)
             if outcome == FREE:
@@ -228,7 +230,7 @@ class CollisionChecker:
             for sphere in np.flatnonzero((np.abs(local) <= mesh["half"]).all(axis=1)):
                 link = self.body.tree.link_names[spheres.links[sphere]]
                 allowed = {link, name} in map(set, self.scene.allowed)
-                if not allowed and encloses(nodes, corners, local[sphere]):
+                if not allowed and encloses(nodes, corners, local[sphere], np.empty(len(corners))):
                     return Contact(link, name, -float(spheres.radii[sphere]))
         return None
 

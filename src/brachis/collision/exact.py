@@ -103,7 +103,8 @@ def confirm(
         lanes &= lanes - 1
         a, b = sides(exact, obstacles, frames, touch, lane)
         limit = np.float64(exact.lanes[LIMITS, lane])
-        good, rough = -np.inf if limit > LONG else HULL_SHARE * limit, ROUGH * (limit > SHORT)
+        good = -np.inf if limit > LONG else HULL_SHARE * limit
+        rough = ROUGH if limit > SHORT else 0
         near = distance(exact.solids, a, b, own, limit, good, mode | rough)[0] < limit
         for row in exact.resting:
             if near and _rests(row, touch, poses, lane, limit):

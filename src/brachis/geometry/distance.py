@@ -250,7 +250,7 @@ def distance(
 
 
 @inner
-def _holds(outer: Solid, solid: Solid, frame: Frame, probe: Array) -> bool:
+def _holds(outer: Solid, solid: Solid, frame: Frame, work: Array) -> bool:
     """Whether a mesh encloses some of a shape that `frame` places in it, and that misses it.
 
     One point tells for a primitive or a link's mesh. An obstacle's mesh may be many bodies.
@@ -266,8 +266,8 @@ def _holds(outer: Solid, solid: Solid, frame: Frame, probe: Array) -> bool:
         for item in range(first, first + count * (near and (single or nodes[place]["size"] == 1))):
             point = transform(frame, piece[3] if solid.kind < POINTS else triple(corners[item], 0))
             for axis in range(3):
-                probe[axis] = point[axis] + JITTER[axis]
-            if encloses(outer.nodes, outer.corners, probe):
+                work[0, axis] = point[axis] + JITTER[axis]
+            if encloses(outer.nodes, outer.corners, work[0], work[1:, 0]):
                 return True
         place += 1 if near or single else nodes[place]["size"]
     return False
@@ -282,8 +282,8 @@ def meet(solids: Solids, a: Group, b: Group, own: bool, within: float) -> bool:
         for i in range(a.first, a.last):
             (first, here), (second, there) = _solid(solids, a, i), _solid(solids, b, j)
             if not (own and _are_joined(solids, i, j)) and (
-                _holds(first, second, seen_from(here, there), solids.work[0])
-                or _holds(second, first, seen_from(there, here), solids.work[0])
+                _holds(first, second, seen_from(here, there), solids.work)
+                or _holds(second, first, seen_from(there, here), solids.work)
             ):
                 return True
     return False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner, integer, kernel
+from brachis.compiled.jit import inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import Lanes, maximum, minimum, spread, where, where_vector
 from brachis.compiled.vectors import Vector, cross, dot, read_vector, scale, subtract
 
@@ -133,14 +133,15 @@ def from_nearest(
     return best
 
 
-@kernel
-def encloses(nodes: Array, corners: Array, point: Array) -> bool:
+@lean
+def encloses(nodes: Array, corners: Array, point: Array, surfaces: Array) -> bool:
     """Whether rays from `point` along all six axes each leave through the triangles.
 
     A ray leaves if it crosses more faces one way than the other, an odd number of faces, or an odd
     number of surfaces. Faces that coincide, like the front and back of a wall, are one surface.
+    `surfaces` is memory for the depths of those that a ray has met.
     """
-    surfaces, apart = np.empty(nodes[0]["last"]), 0.0
+    apart = 0.0
     for axis in range(3):
         apart += COINCIDENT * (nodes[0]["high"][axis] - nodes[0]["low"][axis])
     for ray in range(6):
@@ -160,10 +161,11 @@ def encloses(nodes: Array, corners: Array, point: Array) -> bool:
                 if (min(areas) > 0 or max(areas) < 0) and (depth > 0) == (ray < 3):
                     crossings += 1
                     winding += 1 if areas[0] > 0 else -1
-                    surfaces[count], same = depth, 0
-                    while same < count and abs(surfaces[same] - depth) > apart:
+                    known, same = min(count, len(surfaces) - 1), 0
+                    surfaces[known] = depth
+                    while same < known and abs(surfaces[same] - depth) > apart:
                         same += 1
-                    count += same == count
+                    count += same == known
         if crossings % 2 == 0 and winding == 0 and count % 2 == 0:
             return False
     return True

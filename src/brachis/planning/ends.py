@@ -80,7 +80,9 @@ class Poses(NamedTuple):
             poses = self.problem.body.normalised(
                 poses[np.linalg.norm(poses - pose, axis=1).argsort()]
             )
-            free = ~self.checker.unfit_ends(poses) if self.checker else np.ones(len(poses), bool)
+            free = ~self.checker.colliding(poses) if self.checker else np.ones(len(poses), bool)
+            if self.checker and self.problem.body.has_real_shapes and not free.any():
+                free = ~self.checker.unfit_ends(poses)  # the target may set something down
             if free.any():
                 break
         return poses, free

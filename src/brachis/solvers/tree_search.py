@@ -60,7 +60,7 @@ def search(
         np.zeros(3, np.int64),
     )
     cheap = manifold is None and not edges.proven and len(world.model.spheres) * size < 5000
-    rounds = 1024 if cheap else 4
+    rounds = (32 if world.exact else 1024) if cheap else 4
     while forest.counts[ROUNDS] < most_rounds:
         if (left := deadline.left()) <= 0:
             raise TimeUpError

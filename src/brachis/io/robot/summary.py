@@ -37,6 +37,9 @@ def facts(robot: Robot) -> dict[str, Any]:
         "spheres": len(robot.sphere_radii),
         "drawn_only": [name for at, name in enumerate(names) if name in drawn and at not in solid],
         "checked_pairs": [[names[a], names[b]] for a, b in robot.collision_pairs.tolist()],
+        "partly_checked_pairs": sorted(
+            {(robot.solids[a].link, robot.solids[b].link) for a, b in robot.joined}
+        ),
         "unchecked_pairs": [
             {"links": [names[a], names[b]], "reason": why}
             for a, b in combinations(solid, 2)
@@ -75,6 +78,8 @@ def text(facts: dict[str, Any]) -> str:
     lines += _paragraph("Drawn, but never checked", facts["drawn_only"])
     checked, unchecked = len(facts["checked_pairs"]), facts["unchecked_pairs"]
     lines += ["", f"Pairs of links: {checked} checked, {len(unchecked)} not checked"]
+    partly = ["–".join(pair) for pair in facts["partly_checked_pairs"]]
+    lines += _paragraph("Checked, apart from the solids that meet at their joint", partly)
     for reason, why in {"rigid": "No planned joint moves one against the other", **REASONS}.items():
         pairs = ["–".join(pair["links"]) for pair in unchecked if pair["reason"] == reason]
         lines += _paragraph(f"{why} ({len(pairs)})", pairs)

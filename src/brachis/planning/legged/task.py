@@ -78,6 +78,8 @@ class LeggedTask(Task):
             pairs: CollisionChecker(self.robot, allowing(self.ground.scene, pairs), self.ends)
             for pairs in set(excused)
         }
+        for checker in checkers.values():
+            checker.unfit_ends(self.ends)  # so that each knows what rests there
         self._checkers = [checkers[pairs] for pairs in excused]
 
     def reference(
