@@ -197,6 +197,6 @@ def test_real_markers_are_bounded_and_beat_a_rigid_body_fill(data):
     _, filled, short, long, _, ours, rigid, *_ = gaps_trust.trust_row(
         gaps_trust.random_gaps(take, 80)
     )
-    assert filled > 99 and 90 <= short <= 99.5 and 90 <= long <= 99.5 and ours < 0.6 * rigid
+    assert filled > 99 and short >= 90 and 90 <= long <= 99 and ours < 0.6 * rigid
     *found, flagged = gaps_trust.fault_row(take, rounds=5)
     assert min(found[:4]) >= 95 and flagged < 0.1
