@@ -21,6 +21,7 @@ class Layout(NamedTuple):
     pieces: int
     required: Array
     stiffness: Stiffness
+    closest: float = CLOSEST
 
     def basis(self) -> Basis:
         if not len(self.required):
@@ -29,7 +30,7 @@ class Layout(NamedTuple):
         knots = np.sort(knots)
         knots = knots[np.diff(knots, prepend=-1) > 1e-12]
         # Each key needs a knot of its own nearby, so crowded ones are pushed apart and not dropped.
-        least = np.arange(len(knots)) * min(CLOSEST, 0.1 / len(knots))
+        least = np.arange(len(knots)) * min(self.closest, 0.1 / len(knots))
         pushed = np.minimum(np.maximum.accumulate(knots - least), 1 - least[-1]) + least
         knots = np.where(np.abs(pushed - knots) > 1e-12, pushed, knots)
         knots[0], knots[-1] = 0, 1

@@ -134,7 +134,7 @@ def _task(problem: Problem, run: Run) -> Task:
 
 def _solve(task: Task, attempts: int | None = None) -> Solution | None:
     problem, run = task.problem, task.run
-    if attempts is None and (simpler := relaxed(task)):
+    if simpler := relaxed(task):
         rough, state = None, run.state.copy()
         with suppress(PlanningError, TimeUpError), run.deadline.shortened(RELAXED_SHARE):
             rough = _solve(_task(simpler, run), RELAXED_ATTEMPTS)

@@ -92,6 +92,14 @@ def taut(reference: Reference, shape: Path, deadline: Deadline) -> Reference:
     Keys that are close together fix a velocity, which a smooth curve would carry far beyond them.
     """
     conditions, layout = reference.equations.conditions, reference.layout
+    while violations := reference.equations.violations(reference.mean):
+        if (
+            np.diff(reference.mean.basis.knots).min() > 1.01 * layout.closest
+            or layout.closest < 1e-10
+        ):
+            raise contradiction(violations)
+        layout = layout._replace(closest=layout.closest / 30)  # crowded keys turn a sharp corner
+        reference = reference._replace(mean=shape).on(layout)
     keys = np.unique([m for c in conditions if not c.order for m in (c.first, c.last)])
     driven = np.zeros(len(keys) - 1, bool)  # where a rate that was asked for may explain a swing
     for c in conditions:
@@ -109,8 +117,6 @@ def taut(reference: Reference, shape: Path, deadline: Deadline) -> Reference:
         layout = layout.cut_at(np.r_[(keys[:-1] + ramps)[wide], (keys[1:] - ramps)[wide]])
         stiffness = replace(layout.stiffness, profile=partial(_tension, keys, ramps / RAMP))
         reference = reference._replace(mean=shape).on(layout._replace(stiffness=stiffness))
-    if violations := reference.equations.violations(reference.mean):
-        raise contradiction(violations)
     return reference
 
 

@@ -24,7 +24,8 @@ from brachis.terms.term import Term
 
 SAMPLES = 15
 SPREAD = 0.15  # of the path's extent
-MANY_COORDINATES = 16  # beyond which it pays to find out which of them the costs read
+# Coordinates that no cost seems to read get this share of the noise; or if there are many, none.
+IDLE_SPREAD, MANY_COORDINATES = 0.1, 16
 PADDING = 0.003  # metres from an obstacle within which samples are steered away
 PROBES_A_PIECE = 4  # at which a learned cost is taken, so that a path cannot step over a wall
 SAME_COST = 1.02
@@ -60,7 +61,7 @@ def lower_costs(task: Task, solution: Solution, terms: list[Term]) -> Solution:
         ]
         explored = reference
         if task.is_local:  # its own prior is too stiff to wander far
-            stiffness = smoothness(path.points.shape[1], None, False)
+            stiffness = smoothness(path.points.shape[1], None, True)
             explored = reference.on(reference.layout._replace(stiffness=stiffness))
         manifold = task.manifold.manifold if task.manifold and task.constrained else None
         spread = _spread(task, path, users)
@@ -124,13 +125,14 @@ def _lower_then_restore(task: Task, solution: Solution, stomp: Stomp, terms: lis
 
 
 def _spread(task: Task, path: Path, users: list[SampledCost]) -> Array:
-    """(X,): noise goes only to the coordinates that the costs read."""
+    """(X,): noise goes to the coordinates that the costs read."""
     poses, mobility = path.at(even_moments(task.problem.steps)), task.problem.body.mobility
     extent, moving = float(np.linalg.norm(np.ptp(poses, axis=0))) or 1.0, np.ones(path.size, bool)
-    if users and path.size > MANY_COORDINATES:
+    if users:
         felt = sensitive_coordinates([user.of_poses for user in users], poses, SPREAD * extent)
         moving = felt if felt.any() else moving
-    spread = moving * (SPREAD * extent / np.sqrt(moving.sum()))
+    idle = IDLE_SPREAD * (path.size <= MANY_COORDINATES)
+    spread = np.where(moving, 1, idle) * (SPREAD * extent / np.sqrt(moving.sum()))
     spread *= 1 if mobility is None else np.sqrt(mobility / mobility[moving].max())
     return np.pad(spread, (0, path.points.shape[1] - path.size))
 

@@ -19,6 +19,7 @@ from brachis.planning.task import Task
 from brachis.terms.constraint import Constraint
 from brachis.terms.equations import Equations
 from brachis.terms.legged.constraints import Legged
+from brachis.terms.linear import Via
 from brachis.terms.projection import rows_at
 
 AMONG = np.array([0.618, 0.382])  # a pose between the ends that no symmetry makes singular
@@ -38,8 +39,12 @@ def relaxed(task: Task) -> Problem | None:
             rows, gradients = rows_at(manifold, AMONG @ task.ends[:2], (first + last) / 2)
             felt = (rows["tolerance"] == 0) & (np.abs(gradients).max(axis=1) > 1e-9)
             kept.update(owners[block] for block in rows["block"][felt] if block < manifold.lasting)
-    if len(kept) == len(set(problem.constraints)):
+    loose = set(problem.constraints) - kept
+    if not loose:
         return None
+    # Keys shape a model's motion most, so they are let go last.
+    keys = {c for c in loose if isinstance(c, Via) and c.coordinates is None}
+    kept |= keys if problem.model and keys != loose else set()
     return problem._replace(constraints=[c for c in problem.constraints if c in kept])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from brachis.planning.optimiser import Candidate, finish, optimise
 from brachis.planning.reference import Reference
 from brachis.planning.task import Task
 from brachis.planning.tree_path import tree_path, waypoints
-from brachis.solvers.descent import escape
+from brachis.solvers.descent import escape, sensitive_coordinates
 from brachis.solvers.sqp import settle
 from brachis.solvers.stomp import Stomp
 from brachis.spline import Path, even_moments
@@ -26,6 +27,7 @@ MOST_PIECES = 200  # beyond which later attempts add no knots
 MOST_RESOLUTION, BARE_RESOLUTION = 40.0, 6.0  # bare points slip through what would stop a sphere
 FEW_JOINTS = 16  # up to which the tree search finishes sooner than STOMP
 SPREAD, SAMPLES = 0.22, 9  # radians for each joint of an arm with seven
+NUDGE = 0.1  # of the spread: a move that shows whether a coordinate bears on a collision
 BRIEF, THOROUGH = 3, 25  # iterations without progress after which STOMP has stalled
 ROUNDS, BRIEF_ROUNDS = 100_000, 20_000  # of a tree search
 TRIES_OF_A_VALID_GUESS = 2
@@ -159,7 +161,12 @@ def _by_stomp(
     if task.checker is None:
         return path, ()
     manifold = task.manifold.manifold if task.manifold and task.constrained else None
-    stomp = Stomp(task.collisions(), reference.prior, manifold, spread, SAMPLES, task.run.state)
+    [collision] = task.collisions()
+    if not task.problem.body.is_solid:  # most of a character is nowhere near the obstacle
+        depths, size = partial(collision.costs, path.basis), float(spread.max())
+        felt = sensitive_coordinates([depths], path.points, NUDGE * size)
+        spread = spread * felt * np.sqrt(len(felt) / max(felt.sum(), 7)) if felt.any() else spread
+    stomp = Stomp([collision], reference.prior, manifold, spread, SAMPLES, task.run.state)
     points, history = escape(stomp, path.points, task.run.deadline, patience)
     return path.with_points(points), tuple(history)
 

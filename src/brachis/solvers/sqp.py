@@ -14,7 +14,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
-from brachis.compiled.jit import inline, kernel, lean
+from brachis.compiled.jit import inline, lean
 from brachis.solvers import active_set, banded_newton
 from brachis.solvers.prior import Prior
 from brachis.spline import Path
@@ -23,6 +23,7 @@ from brachis.terms.term import LOWER, SIGMA, UPPER, Rows, Term
 OVERPULL = 3.0  # contacts take up most of the pull toward the mean, so it may exceed the trust
 GROWTH = 1.3  # of the trust region, in each iteration without trouble
 TOO_FAR = 4.0  # trouble from which a long step is taken back by half, lest it has jumped a wall
+FEEBLE = 0.25  # with under this share of the pull, a small gain does not show that it has settled
 FEW_ROWS = 150  # so many are cheap to factorise, whatever the coordinates
 
 
@@ -72,7 +73,8 @@ def settle(
             continue
         points, reach, before = path.points, schedule.reach * trust, stride
         safe = points if trouble < 1 and reach < np.inf else None
-        change = _pull(points, mean.points, levers, OVERPULL * reach, 1 / (1 + damping))
+        change = np.empty(points.shape)
+        pulled = _pull(points, mean.points, levers, OVERPULL * reach, 1 / (1 + damping), change)
         if blocks:
             change = _conditioned(prior, path, blocks, change, 1 / (1 + damping), deadline)
         stride, gain = _advance(points, mean.points, change, levers, reach, schedule.stride)
@@ -82,7 +84,9 @@ def settle(
         trust = trust * GROWTH if trouble < 1 else max(1.0, trust / GROWTH**2)
         if stride > max(schedule.contraction * before, schedule.still / 2):
             damping = 3 * damping + 1
-        if trouble < 1 and (gain < schedule.gain or stride < schedule.still):
+        if trouble < 1 and (
+            gain < schedule.gain * min(1, pulled / FEEBLE) or stride < schedule.still
+        ):
             yield path, True
             safe = None
         waited = 0 if trouble < max(0.9 * least, 1) else waited + 1
@@ -145,10 +149,11 @@ def _moves(change: Array, levers: Array) -> tuple[float, float]:
     return metres, stride
 
 
-@kernel
-def _pull(points: Array, mean: Array, levers: Array, reach: float, share: float) -> Array:
-    """A `share` of the way to `mean`, or less if that would move a part by more than `reach`."""
-    change = np.empty(points.shape)
+@lean
+def _pull(
+    points: Array, mean: Array, levers: Array, reach: float, share: float, change: Array
+) -> float:
+    """Fill `change` with a `share` of the way to `mean`, or as much as `reach` allows."""
     for i in range(len(points)):
         for d in range(points.shape[1]):
             change[i, d] = mean[i, d] - points[i, d]
@@ -156,7 +161,7 @@ def _pull(points: Array, mean: Array, levers: Array, reach: float, share: float)
     for i in range(len(points)):
         for d in range(points.shape[1]):
             change[i, d] *= share
-    return change
+    return share
 
 
 @lean

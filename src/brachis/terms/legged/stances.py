@@ -19,6 +19,7 @@ from brachis.terms.legged.constraints import Contact
 from brachis.terms.links import LinkConstraint, Pose, Position
 
 SAME_TIME = 1e-8
+TILT = 0.4  # about the radians by which a shin leans in a stride
 FEWEST_JOINTS = 5  # a limb with fewer cannot hold its end's orientation, so it stands on a point
 
 
@@ -108,9 +109,18 @@ def _stance(contact: Contact, frame: Array, balls: Array, on_a_point: bool) -> S
     box = np.pad(corners, ((0, 0), (0, 1)))
     if not on_a_point:
         return Stance(contact, *contact.span, frame, frame @ sole, half, corners, box[::2], box)
-    ball = balls[(centres[:, 2] - radii[:, 0]).argmin()]
+    ball = _rolling_ball(balls, sole)
     sole[:3, 3] = ball[:3] - ball[3] * sole[:3, 2]
     return Stance(contact, *contact.span, frame, frame @ sole, 0 * half, corners, ball[None], balls)
+
+
+def _rolling_ball(balls: Array, sole: Array) -> Array:
+    """(4,): the ball that reaches as far down as `balls` do, as nearly as can be while they tilt."""
+    downs = np.array([(x, y, -1) for x, y in product((0, -TILT, TILT), repeat=2)]) @ sole[:3, :3].T
+    downs = np.c_[downs / np.linalg.norm(downs, axis=1, keepdims=True), np.ones(len(downs))]
+    reaches = (downs @ balls.T).max(axis=1)
+    centre = np.linalg.lstsq(downs, reaches)[0][:3]
+    return np.append(centre, reaches[0] - downs[0, :3] @ centre)
 
 
 def _joints_above(robot: Robot, link: str) -> int:

@@ -110,7 +110,8 @@ class Swinging(Term):
             moments, points.reshape(wanted.shape), flat, wanted, wanted, GUIDE_SIGMA, softening=-0.5
         )
 
-        heights, up = self._heights(frames, underside, planes)
+        soles = np.array([stance.sole for stance in stances])[planes]
+        heights, up = _heights(frames, underside, soles), soles[:, :3, 2]
         rising = np.einsum("tk,tpkd->tpd", up, slopes)[:, :, None]
         loose = np.where(planes[:, None] < 0, np.inf, 1.0)
         yield rows(moments, heights, rising, 0, np.inf, SIGMA * loose)
@@ -126,11 +127,13 @@ class Swinging(Term):
     def check(self, path: Path) -> Violation | None:
         probes, tree = path.basis.moments(PROBES_A_PIECE), self.robot.tree
         frames = tree.frames(path.at(probes))[:, tree.index(self.limb.link)]
-        outlines, depths = np.array([s.outline for s in self.limb.stances]), np.zeros(len(probes))
+        depths = np.zeros(len(probes))
         for side in ("left", "right"):  # a knot belongs to the pieces on both sides
             planes = self._planes(path.basis, probes, side)
-            lowest = self._heights(frames, outlines[planes], planes)[0].min(axis=1)
-            depths = np.maximum(depths, -lowest * (planes >= 0))
+            for index, stance in enumerate(self.limb.stances):
+                over = frames[planes == index]
+                heights = _heights(over, stance.outline, stance.sole).min(axis=1, initial=0)
+                depths[planes == index] = np.maximum(depths[planes == index], -heights)
         if not (found := peaks(depths[:, None] - TOLERANCE, probes)):
             return None
         message = f"{self.limb.link} dips {1000 * depths.max():.2g} mm below the level it stands on"
@@ -141,18 +144,23 @@ class Swinging(Term):
         pieces = np.searchsorted(basis.knots[1:-1], moments, side)
         return grounding(self.limb, basis.moments(2)[1::2])[pieces]
 
-    def _heights(self, frames: Array, balls: Array, planes: Array) -> tuple[Array, Array]:
-        """How far (T, V) `balls` (T, V, 4) are in front of their planes, and the normals."""
-        soles = np.array([stance.sole for stance in self.limb.stances])[planes]
-        offsets, up = placed(frames, balls[..., :3]) - soles[:, None, :3, 3], soles[:, :3, 2]
-        return np.matvec(offsets, up) - balls[..., 3], up
-
     def _lifts(self, moments: Array) -> Array:
         lifts = np.zeros(len(moments))
         for before, after in pairwise(self.limb.stances):
             inside = np.minimum(moments - before.last, after.first - moments)
             lifts += after.contact.lift * eased(2 * inside / (after.first - before.last))
         return lifts
+
+
+def _heights(frames: Array, balls: Array, soles: Array) -> Array:
+    """How far (T, V) `balls` (..., V, 4), in `frames` (T, 4, 4), are in front of their planes."""
+    up = soles[..., :3, 2]
+    origins = np.vecdot(frames[:, :3, 3] - soles[..., :3, 3], up)
+    return (
+        np.matvec(balls[..., :3], np.vecmat(up, frames[:, :3, :3]))
+        + origins[:, None]
+        - balls[..., 3]
+    )
 
 
 def swinging(robot: Robot, limb: Limb, ground: Ground, ends: Array) -> Swinging:

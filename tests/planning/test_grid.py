@@ -1,0 +1,87 @@
+"""Every feature with every other, on every kind of body."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import brachis as bx
+from tests.planning.grid import BODIES, FEATURES, FINE, KEYS, PINNED, length
+
+NEED_LINKS = {"link", "scene", "target"}
+
+
+@pytest.mark.parametrize("features", list(combinations(FEATURES, 2)), ids="+".join)
+@pytest.mark.parametrize("kind", BODIES)
+def test_a_pair_of_features_gives_a_sensible_plan(kind, features):
+    case = BODIES[kind]()
+    arguments = case.arguments(features) | {"time_limit": 60}
+    if case.body is None and NEED_LINKS & set(features):
+        with pytest.raises(bx.InputError, match="needs a body"):
+            bx.plan(**arguments)
+        return
+    plan = bx.plan(**arguments)
+    motion, known, seconds = plan.trajectory, case.known, case.duration
+    poses, exact = motion.at(FINE * seconds), 3e-4 if case.always else 1e-7
+    assert motion.duration == seconds and (motion.positions[0] == known(0)).all()
+    if "target" in features:
+        assert case.place(poses[-1]) == pytest.approx(case.place(known(1)), abs=exact)
+    else:
+        assert poses[-1] == pytest.approx(known(1), abs=1e-12)
+    if "keys" in features:
+        assert motion.at(np.multiply(KEYS, seconds)) == pytest.approx(known(KEYS), abs=1e-7)
+    if "velocities" in features:
+        assert motion.at([0, seconds], 1) == pytest.approx(known([0, 1], 1) / seconds, abs=1e-7)
+    if "link" in features:
+        reached = case.place(motion.at(PINNED * seconds))
+        assert reached == pytest.approx(case.place(known(PINNED)), abs=exact)
+    if "scene" in features:
+        assert case.clearance(poses[::2], case.ball.position) > case.ball.radius
+    if "costs" in features:
+        line = np.linspace(known(0), known(1), len(poses))
+        assert case.cost(poses).sum() < 0.3 * case.cost(line).sum()
+        assert (np.diff(plan.history) <= 0).all()
+    if "model" in features and "target" not in features:
+        assert np.abs(poses - known(FINE)).max() < 0.2 * np.ptp(known(FINE), axis=0).max()
+    if isinstance(robot := case.body, bx.Robot):
+        joints = slice(7 if case.always else 0, None)
+        assert ((robot.lower - 1e-9 <= poses) & (poses <= robot.upper + 1e-9)).all()
+        assert (np.abs(motion.at(FINE * seconds, 1)) <= robot.velocity_limits)[:, joints].all()
+    for contact in case.always:
+        foot = robot.points(poses[::10])[:, robot.tree.index(contact.link)]
+        assert np.ptp(foot, axis=0).max() < 1e-3
+    assert length(poses) < 1.25 * length(known(FINE))
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        (),
+        ("model",),
+        ("scene",),
+        ("costs",),
+        ("keys",),
+        ("link",),
+        ("model", "keys"),
+        ("scene", "keys"),
+    ],
+    ids="+".join,
+)
+@pytest.mark.parametrize("kind", BODIES)
+def test_a_constraint_that_the_plan_already_meets_leaves_it_alone(kind, features):
+    case = BODIES[kind]()
+    if case.body is None and NEED_LINKS & set(features):
+        return
+    arguments, seconds = case.arguments(features) | {"time_limit": 60, "steps": 51}, case.duration
+    plan = bx.plan(**arguments).trajectory
+    met = [
+        bx.Via(plan.at(0.44 * seconds), at=0.44),
+        bx.Velocity(plan.at(0.6 * seconds, 1), at=0.6),
+    ]
+    if case.link:
+        met.append(bx.Position(case.link, case.place(plan.at(0.8 * seconds)), at=0.8))
+    poses = plan.at(FINE * seconds)
+    for constraint in met[: 1 if case.always else None]:
+        again = bx.plan(**arguments | {"constraints": [*arguments["constraints"], constraint]})
+        change = np.linalg.norm(again.trajectory.at(FINE * seconds) - poses, axis=1).max()
+        assert change < 0.01 * length(poses), constraint.label
