@@ -82,6 +82,7 @@ def finish(
         reference = reference.on(layout._replace(pieces=pieces_for(steps, layout.pieces)))
     while True:
         if path.basis is not reference.mean.basis:
+            task.run.deadline.check()
             path = reference.conditioned(path)
         projected = _projected(task, reference, path, exact) if exact else path
         if isinstance(projected, Violation):
@@ -125,9 +126,11 @@ def _projected(
         moments = np.union1d(moments.round(13), np.round(constraints.named, 13))
         schedule = task.schedule._replace(gain=-np.inf, still=1e-6, iterations=PROJECTION_PASSES)
         path = next(settle(path, path, prior, [term], schedule, task.levers, deadline))[0]
+    deadline.check()
     frozen, interpolate = prior.interpolation(moments)
     plain = not len(reference.layout.required) and not prior.has_dense and len(moments) < 200
     for _ in range(1 if plain else PROJECTION_PASSES):
+        deadline.check()
         poses = path.at(moments)
         moved = poses.copy()
         stuck = ~(constraints.project(moved, moments, frozen) | frozen.any(axis=1))

@@ -90,6 +90,9 @@ class Prior:
         energies: A, for each kind of coordinate.
         members, scales: (X,), each coordinate's kind and σ.
         deviation: If given, σ is only relative, and this is how far the SQP's poses may spread.
+
+    Attributes:
+        is_plain: Its equations only fix whole control points at the ends.
     """
 
     def __init__(
@@ -110,6 +113,7 @@ class Prior:
         self._equations = Band(first, weights * self._gains[:, None])
         self.groups = self._grouped(self._equations, self._bound)
         self._interpolations: dict[bytes, tuple[Array, Callable[[Array], Array]]] = {}
+        self.is_plain = len(table.values) <= 4 and not (table.moments % 1).any() and table.orders.max() < 2 and self._bound.all()
         self._deviation, self.has_dense = deviation, bool(equations.matrices)
         self._dense = self._dense_directions(equations.matrices) if equations.matrices else None
 

@@ -65,7 +65,7 @@ class Stomp:
         if self.manifold is None:
             return self.prior.project(changes, dense_only=True)
         project_onto_tangent(self.manifold, points, self.prior.basis.centres, changes)
-        return self.prior.project(changes)
+        return self.prior.project(changes, dense_only=self.prior.is_plain)
 
 
 @kernel
