@@ -113,7 +113,12 @@ class Prior:
         self._equations = Band(first, weights * self._gains[:, None])
         self.groups = self._grouped(self._equations, self._bound)
         self._interpolations: dict[bytes, tuple[Array, Callable[[Array], Array]]] = {}
-        self.is_plain = len(table.values) <= 4 and not (table.moments % 1).any() and table.orders.max() < 2 and self._bound.all()
+        self.is_plain = (
+            len(table.values) <= 4
+            and not (table.moments % 1).any()
+            and table.orders.max() < 2
+            and self._bound.all()
+        )
         self._deviation, self.has_dense = deviation, bool(equations.matrices)
         self._dense = self._dense_directions(equations.matrices) if equations.matrices else None
 
@@ -160,10 +165,6 @@ class Prior:
         if (key := moments.tobytes()) not in self._interpolations:
             self._interpolations[key] = self._held(moments), self._interpolator(moments)
         return self._interpolations[key]
-
-    def covariance_times(self, forces: Array) -> Array:
-        """R⁻¹R⁻ᵀ times `forces` (N, X)."""
-        return self._substituted(solve_upper, self._substituted(solve_lower, forces[None]))[0]
 
     def _interpolator(self, moments: Array) -> Callable[[Array], Array]:
         # Lighter than an equation, so that it gives way where one fixes the pose.

@@ -60,14 +60,13 @@ def settle(
         softness = schedule.softness[iteration] if iteration < len(schedule.softness) else 1.0
         blocks, trouble = [], 0.0
         for term in terms:
-            if iteration or softness == 1 or term.from_the_outset:
-                for rows in term.linearise(path):
-                    if rows.trouble > trouble:
-                        trouble = rows.trouble
-                    if softness != 1 or term.weight != 1:
-                        _soften(rows, softness, term.weight)
-                    blocks += [rows] * bool(len(rows.table))
-                deadline.check()
+            for rows in term.linearise(path):
+                if rows.trouble > trouble:
+                    trouble = rows.trouble
+                if softness != term.weight and rows.required:
+                    rows.table[:, SIGMA] *= softness / term.weight
+                blocks += [rows] * bool(len(rows.table))
+            deadline.check()
         if trouble > TOO_FAR and safe is not None and trust > 1:
             path, trust = path.with_points((path.points + safe) / 2), max(1.0, trust / 2)
             continue
@@ -94,10 +93,6 @@ def settle(
         if waited == schedule.patience or not stride < np.inf:
             break
     yield path, False
-
-
-def _soften(rows: Rows, softness: float, weight: float) -> None:
-    rows.table[:, SIGMA] *= softness**rows.softening / (weight if rows.softening > 0 else 1)
 
 
 def _conditioned(

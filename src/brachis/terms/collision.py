@@ -42,7 +42,6 @@ class Collision(Term):
         padding: Metres of clearance below which `costs` begin.
     """
 
-    from_the_outset = False
     padding = 0.0
     _placed: tuple[Basis | None, list[tuple[CollisionChecker, Array]]] = None, []
 

@@ -64,7 +64,7 @@ class PoseConstraints(Term):
             table[:, SIGMA] *= (
                 widths[np.searchsorted(basis.knots[1:-1], table[:, MOMENT])] / widths.max()
             )
-        return [Rows(table, gradients, worst / NEAR_ENOUGH, softening=0.5)]
+        return [Rows(table, gradients, worst / NEAR_ENOUGH)]
 
     def check(self, path: Path) -> Violation | None:
         constraints, basis = self.constraints, path.basis

@@ -23,7 +23,9 @@ class UnitQuaternion(Term):
         turns = path.at(moments, size=self.part.stop)
         turns[:, : self.part.start] = 0
         lengths = np.linalg.norm(turns, axis=1, keepdims=True)
-        return [rows(moments, lengths, (turns / lengths)[:, None, None], 1, 1, SIGMA, softening=0)]
+        return [
+            rows(moments, lengths, (turns / lengths)[:, None, None], 1, 1, SIGMA, required=False)
+        ]
 
     def check(self, path: Path) -> Violation | None:
         moments = path.basis.moments(2)

@@ -26,13 +26,13 @@ class Rows(NamedTuple):
         table: (M, 5) with the columns MOMENT, ORDER, LOWER, UPPER and SIGMA.
         gradients: (M, O, X or fewer), by O derivatives of the path from ORDER on.
         trouble: How far the path is from meeting them. Under 1, it is worth verifying.
-        softening: The power of the SQP's softness that σ is multiplied by.
+        required: False for what is only aimed for, whose σ the SQP then never changes.
     """
 
     table: Array
     gradients: Array
     trouble: float = 0.0
-    softening: float = 1.0
+    required: bool = True
 
 
 def rows(
@@ -43,7 +43,7 @@ def rows(
     upper: ArrayLike,
     sigma: ArrayLike,
     order: int = 0,
-    softening: float = 1.0,
+    required: bool = True,
 ) -> Rows:
     """Rows that keep K `values` (T, K) at each of T `moments` from `lower` to `upper`.
 
@@ -55,7 +55,7 @@ def rows(
         table[..., index] = column
     kept = table[..., SIGMA] < np.inf
     gradients = np.broadcast_to(gradients, (*values.shape, *gradients.shape[-2:]))
-    return Rows(table[kept], gradients[kept], softening=softening)
+    return Rows(table[kept], gradients[kept], required=required)
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,11 @@ class Term:
 
     Attributes:
         reason: Why a plan fails if this term is to blame.
-        from_the_outset: Whether its rows mean anything before the limbs are in their places.
         weight: Divides the σ of its rows.
         watched: Moments at which a check failed, and at which it is now imposed too.
     """
 
     reason = Reason.UNREACHABLE
-    from_the_outset = True
     weight = 1.0
     watched = NOWHERE
 

@@ -42,7 +42,7 @@ LONGEST = 300.0  # seconds
 LEAST_RATE = 200  # poses a second, so that a servo may go straight from each to the next
 UNDERFOOT = 0.7  # the least upward part of a normal, for its limb to carry the base along
 YIELDING = 0.03  # a weight at which a term gives way to all the others
-DYNAMIC = Schedule(8, 26, stride=0.4, still=0.05, softness=(30, 30, 10, 3), contraction=0.7)
+DYNAMIC = Schedule(8, 26, stride=0.4, still=0.05, softness=(30, 10, 3), contraction=0.7)
 # Projecting poses one by one would upset the balance, so the SQP alone holds the constraints.
 HELD = Accuracy(sites=2, sigma=3e-4, probes=8, tolerance=3e-4, exact_at_poses=False)
 SUMMARIES = (
@@ -98,8 +98,6 @@ class LeggedTask(Task):
         layout = Layout(1, np.union1d(self._knots, named), stiffness)
         mean = carried if shape is None else self._with_forces(shape)
         reference = conditioned_on(mean, conditions, self.dense, layout, learned)
-        if shape is None:
-            reference = reference._replace(mean=_smoothed(reference))
         return taut(reference, reference.mean, self.run.deadline)
 
     def all_conditions(self, goal: Array) -> list[Condition]:
@@ -199,12 +197,8 @@ class LeggedTask(Task):
         ]
 
     def _first_path(self, reference: Reference) -> Path:
-        if self.problem.model is None and self.problem.guess is None:
-            return reference.mean
-        carried = reference.conditioned(
-            self._carried(reference.mean.points[-1, : reference.mean.size])
-        )
-        return _smoothed(reference._replace(mean=carried))
+        mean = reference.mean
+        return reference.conditioned(self._carried(mean.points[-1, : mean.size]))
 
     def _carried(self, goal: Array) -> Path:
         """The start, carried along by the feet as it blends into the goal."""
@@ -221,15 +215,6 @@ class LeggedTask(Task):
         """With a wrench for each limb but the first."""
         more = path.size + 6 * (len(self.limbs) - 1) - path.points.shape[1]
         return path.with_points(np.pad(path.points, ((0, 0), (0, more))))
-
-
-def _smoothed(reference: Reference) -> Path:
-    """The likeliest path if only its distance from the mean, and its own bending, had a cost."""
-    mean, knots = reference.mean, np.pad(reference.mean.basis.knots, 3, "edge")
-    plain = mean.points[0] + eased(mean.basis.centres)[:, None] * (mean.points[-1] - mean.points[0])
-    plain = reference.conditioned(mean.with_points(plain)).points
-    pulls = (mean.points - plain) * (knots[4:] - knots[:-4])[:, None] / 4
-    return reference.conditioned(mean.with_points(plain + reference.prior.covariance_times(pulls)))
 
 
 def _checked(problem: Problem) -> tuple[Robot, float]:

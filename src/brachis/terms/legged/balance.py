@@ -58,7 +58,7 @@ def wrench_cone(half: Array, friction: float) -> Array:
 class Balancing(Term):
     """The forces on a robot whose `limbs` are planted in turn."""
 
-    reason, from_the_outset = Reason.UNBALANCED, False
+    reason = Reason.UNBALANCED
 
     def __init__(
         self, robot: Robot, limbs: Sequence[Limb], balance: Balance, deadline: Deadline
@@ -83,7 +83,9 @@ class Balancing(Term):
             )
             least = LEAST_PUSH * shares[on] * np.eye(len(FAILURES))[0]
             yield rows(moments[on], np.matvec(cones[on], wrenches), faces, least, np.inf, SIGMA)
-            yield rows(moments[on], wrenches[:, 3:5], slopes[:, 3:5], 0, 0, CENTRING, softening=0)
+            yield rows(
+                moments[on], wrenches[:, 3:5], slopes[:, 3:5], 0, 0, CENTRING, required=False
+            )
         flying, at = (
             ~carried.shares.any(axis=1),
             slice(6 * len(self.limbs), 6 * len(self.limbs) + 6),

@@ -105,9 +105,8 @@ class Swinging(Term):
         slopes = twists[:, None, :3] + np.cross(twists[:, None, 3:], levers, axis=2)
         wanted = placed(self.route(moments), underside[..., :3]).reshape(len(moments), -1)
         flat = slopes.reshape(len(moments), -1, 1, path.size)
-        # The guide leads while the other rows are still soft.
         yield rows(
-            moments, points.reshape(wanted.shape), flat, wanted, wanted, GUIDE_SIGMA, softening=-0.5
+            moments, points.reshape(wanted.shape), flat, wanted, wanted, GUIDE_SIGMA, required=False
         )
 
         soles = np.array([stance.sole for stance in stances])[planes]
