@@ -81,7 +81,10 @@ def passage(seed, joints, upright, width, flat):
     robot = bx.Robot.planar_chain(joints) if flat else snake(joints)
     tip = "tip" if flat else f"l{joints}"
     while True:
-        path, constraints = smooth_path(generator, robot, 1.6 / np.sqrt(joints)), []
+        path, constraints = (
+            smooth_path(generator, robot, generator.uniform(0.7, 1.6) / np.sqrt(joints)),
+            [],
+        )
         if upright:
             toward = robot.tree.frames(path[0])[robot.tree.index(tip), :3, 0]
             constraints = [bx.Upright(tip, axis=(1, 0, 0), toward=toward)]

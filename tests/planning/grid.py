@@ -123,7 +123,7 @@ def vectors():
 
 def chain():
     start = np.array([0.3, 0.1, 0.1, 0.1, 0.1, 0.1])
-    motion = detour(start, start + [1.8, 0, 0, 0, 0, 0], [-0.9, 0.5, 0.5, 0.5, 0.5, 0.5])
+    motion = detour(start, start + 1.8 * np.eye(6)[0], [-0.9, 0.5, 0.5, 0.5, 0.5, 0.5])
     return Case(bx.Robot.planar_chain(6), motion, 9.0, "tip_end")
 
 

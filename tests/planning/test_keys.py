@@ -2,10 +2,12 @@
 
 import contextlib
 import time
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
+from scipy.spatial import KDTree
 
 import brachis as bx
 from benchmarks import checker
@@ -105,13 +107,9 @@ def test_via_points_from_a_motion(count):
 
 def tunnel(corners, width):
     """A cloud that walls in a polyline, so that no search finds the way."""
-    along = np.concatenate(
-        [np.linspace(*pair, 150) for pair in zip(corners, corners[1:], strict=False)]
-    )
+    along = np.concatenate([np.linspace(*pair, 150) for pair in pairwise(corners)])
     shell = along[:, None] + width * np.random.default_rng(0).normal(size=(len(along), 300, 3))
     shell = shell.reshape(-1, 3)
-    from scipy.spatial import KDTree
-
     gaps = KDTree(along).query(shell)[0]
     return bx.Scene([bx.PointCloud(shell[gaps > 1.6 * width], radius=0.6 * width)])
 
@@ -125,7 +123,8 @@ def test_a_valid_guess_always_gives_a_plan(tmp_path, poses, as_robot):
     if as_robot:
         slides = "".join(
             f'<joint name="j{k}" type="prismatic"><parent link="l{k}"/><child link="l{k + 1}"/>'
-            f'<axis xyz="{axis}"/><limit lower="-1" upper="1" velocity="1" effort="1"/></joint><link name="l{k}"/>'
+            f'<axis xyz="{axis}"/><limit lower="-1" upper="1" velocity="1" effort="1"/>'
+            f'</joint><link name="l{k}"/>'
             for k, axis in enumerate(["1 0 0", "0 1 0", "0 0 1"])
         )
         ball = '<collision><geometry><sphere radius="0.002"/></geometry></collision>'

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.collision.checker import CollisionChecker
-from brachis.errors import ConstraintError, PlanningError, Reason
+from brachis.collision.scene import Scene
+from brachis.errors import ConstraintError, InputError, PlanningError, Reason
 from brachis.planning.problem import Problem, Run
 from brachis.spline import Path
 from brachis.terms.constraint import Constraint
+from brachis.terms.equations import Condition
 from brachis.terms.limits import most_outside
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.term import Violation
@@ -22,6 +24,7 @@ LIMIT_TOLERANCE = 1e-5
 END_TOLERANCE = 1e-4  # by which a pose that the user gives may miss a constraint
 SEEDS, SEED_ROUNDS, GOALS_KEPT = 16, 64, 8
 
+EMPTY_SCENE = Scene()
 REASONS = {
     0: (Reason.START_OUTSIDE_LIMITS, Reason.START_IN_COLLISION, Reason.START_BREAKS_CONSTRAINT),
     1: (Reason.GOAL_OUTSIDE_LIMITS, Reason.GOAL_IN_COLLISION, Reason.GOAL_BREAKS_CONSTRAINT),
@@ -32,9 +35,34 @@ class Poses(NamedTuple):
     """What makes one pose valid at a moment."""
 
     problem: Problem
+    scene: Scene | None
     ranges: tuple[Array, Array]
     checker: CollisionChecker | None
     manifold: ConstraintSet | None
+
+    def checked(self, goals: Any, keys: dict[float, Array], last: Array) -> tuple[Poses, Array]:
+        """These, with a checker; and the start and the valid goals (1 + G, D), nearest first.
+
+        The goals come in the angles that are nearest `last`. A pose that lies outside the ranges,
+        within the tolerance, widens them.
+        """
+        ends = np.array([self.problem.start, *goals])
+        ends[1:] = self.problem.body.equivalents(ends[1:], last[None])
+        own = self._near_to(ends)
+        faults = own.faults(ends, [0.0] + [1.0] * len(goals))
+        if faults[0] or all(faults[1:]):
+            raise faults[0] or faults[1]  # type: ignore[misc]
+        if len(ends) > 2:
+            ends = ends[[fault is None for fault in faults]]
+            ends = ends[np.argsort(np.linalg.norm(ends - ends[0], axis=1), kind="stable")]
+        inner = [moment for moment in keys if 0 < moment < 1]
+        touched = np.vstack([ends, *(keys[moment] for moment in inner)]) if inner else ends
+        for fault in filter(None, own.faults(touched[len(ends) :], inner) if inner else ()):
+            raise fault
+        if most_outside(touched, *self.ranges):
+            reach = np.vstack([touched, *self.ranges])
+            own = own._replace(ranges=(reach.min(axis=0), reach.max(axis=0)))
+        return own, ends
 
     def faults(self, poses: Array, moments: list[float]) -> list[PlanningError | None]:
         """For each of `poses` (N, D), the error that it is cause for."""
@@ -48,15 +76,29 @@ class Poses(NamedTuple):
             for index, moment in enumerate(moments)
         ]
 
-    def reaching(self, targets: list[Constraint], run: Run) -> Array:
-        """Inverse kinematics: poses (G, D) that meet `targets`, and all else that holds then."""
-        problem = self.problem
-        final = [*at_the_end(targets), *(c for c in problem.constraints if c.span[1] == 1)]
-        manifold = ConstraintSet(final, problem.body, problem.start, self.ranges, run.deadline)
-        poses, free = self._replace(manifold=manifold).near(problem.start, 1.0, run)
-        if not len(poses):
-            raise unreachable(targets[0])
-        return poses[free][:GOALS_KEPT] if free.any() else poses[:1]
+    def reaching(
+        self, held: list[Constraint], near: Array, run: Run, *before: tuple[Array, Array]
+    ) -> Array:
+        """Inverse kinematics: poses (G, D) that meet the targets, and what is `held` at the end.
+
+        Any narrower ranges are tried `before` its own. If none is free, one that collides comes.
+        """
+        problem, own = self.problem, self._near_to(near[None])
+        final = [*at_the_end(problem.targets), *(c for c in held if c.span[1] == 1)]
+        for ranges in (*before, self.ranges):
+            manifold = ConstraintSet(final, problem.body, problem.start, ranges, run.deadline)
+            rounds = SEED_ROUNDS if ranges is self.ranges else SEED_ROUNDS // 16
+            poses, free = own._replace(ranges=ranges, manifold=manifold).near(
+                near, 1.0, run, rounds
+            )
+            if free.any():
+                return poses[free][:GOALS_KEPT]
+        if len(poses):
+            return poses[:1]
+        target = problem.targets[0]
+        what = f"No pose inside the limits was found that reaches {target.label}"
+        found = Violation(what, 1.0, link=getattr(target, "link", None), constraint=target.label)
+        raise found.error(f"{what}.", Reason.UNREACHABLE)
 
     def near(
         self, pose: Array, moment: float, run: Run, rounds: int = SEED_ROUNDS
@@ -102,6 +144,17 @@ class Poses(NamedTuple):
             upper < np.inf, upper, most + beyond
         )
 
+    def _near_to(self, poses: Array) -> Poses:
+        body, scene = self.problem.body, self.scene
+        if scene is None and not body.is_solid:
+            return self
+        if len(body.spheres.radii):
+            checker = CollisionChecker(body, scene or EMPTY_SCENE, poses)
+            return Poses(self.problem, scene, self.ranges, checker, self.manifold)
+        if scene is not None and scene.shapes:
+            raise InputError(f"{body} has no collision geometry, so it cannot avoid a scene.")
+        return self
+
     def _fault(self, pose: Array, moment: float, colliding: bool) -> PlanningError | None:
         reasons = REASONS.get(moment, (Reason.CONSTRAINTS_CONFLICT,) * 3)  # type: ignore[call-overload]
         subject = {0.0: "The start", 1.0: "The goal"}.get(moment, f"The via pose at {moment:g}")
@@ -141,11 +194,18 @@ class Poses(NamedTuple):
         return self.problem.trajectory(Path.through(np.array([self.problem.start, pose])), 1.0, 2)
 
 
+def aligned(
+    problem: Problem, conditions: list[Condition], run: Run
+) -> tuple[list[Condition], Array]:
+    """`conditions` with each key in the angles nearest the last, and the pose before the goal."""
+    body, before, found = problem.body, problem.start, conditions.copy()
+    for index in sorted(range(len(found)), key=lambda at: found[at].first):
+        if (key := found[index]).is_key:
+            run.deadline.check()
+            before = body.equivalents(body.pose(key.values, key.label)[None], before[None])[0]
+            found[index] = key._replace(values=before)
+    return found, before if problem.guess is None or conditions else problem.guess.positions[-1]
+
+
 def at_the_end(targets: list[Constraint]) -> list[Constraint]:
     return [replace(target, at=1.0, during=None, name=target.label) for target in targets]
-
-
-def unreachable(target: Constraint) -> PlanningError:
-    what = f"No pose inside the limits was found that reaches {target.label}"
-    found = Violation(what, 1.0, link=getattr(target, "link", None), constraint=target.label)
-    return found.error(f"{what}.", Reason.UNREACHABLE)

@@ -57,9 +57,8 @@ def optimise(
     mean, prior, deadline = reference.mean, reference.prior, task.run.deadline
     for latest, settled in settle(path, mean, prior, terms, schedule, task.levers, deadline):
         found, left = finish(task, reference, latest, terms), left - 1
-        if not (found.violations and settled and left) or (
-            task.is_local and found.violations[0][1].is_hopeless
-        ):
+        hopeless = task.is_local and any(violation.is_hopeless for _, violation in found.violations)
+        if hopeless or not (found.violations and settled and left):
             break
         for term, violation in found.violations:
             term.insist(violation)
@@ -94,23 +93,28 @@ def finish(
             return found
         (term, violation), *others = found.violations
         if isinstance(term, Ranges) and violation.amount < MOST_CLIPPED and not others:
-            clipped = verify(task, reference, _clipped(reference, projected, term), terms)
-            if not (clipped.violations and task.is_local):
-                return clipped
+            inside = verify(task, reference, clipped(task, reference, projected), terms)
+            if not (inside.violations and task.is_local):
+                return inside
         if not (exact and refinements and violation.coarse):
             return found
-        reference, path, refinements = (
-            reference.on(reference.layout.refined()),
-            projected,
-            refinements - 1,
-        )
+        reference, path = reference.on(reference.layout.refined()), projected
+        refinements -= 1
 
 
-def _clipped(reference: Reference, path: Path, ranges: Ranges) -> Path:
+def restored(task: Task, reference: Reference, path: Path) -> Path:
+    """`path`, with what its model holds rigid made so again; or else the same path."""
+    if not (model := task.problem.model):
+        return path
+    rigid = model.restore(poses := path.at(even_moments(reference.layout.pieces + 1)))
+    return path if rigid is poses else reference.conditioned(Path.through(rigid, path.duration))
+
+
+def clipped(task: Task, reference: Reference, path: Path) -> Path:
     """A curve lies in the hull of its control points."""
     points = path.points.copy()
     poses, loose = points[:, : path.size], reference.prior.loose[:, : path.size]
-    poses[loose] = poses.clip(ranges.lower, ranges.upper)[loose]
+    poses[loose] = poses.clip(*task.poses.ranges)[loose]
     return path.with_points(points)
 
 
@@ -120,9 +124,7 @@ def _projected(
     """`path`, with each pose that is sampled or named projected onto the manifold."""
     constraints, prior, deadline = term.constraints, reference.prior, task.run.deadline
     moments = even_moments(reference.layout.pieces + 1 if constraints.manifold.lasting else 2)[1:-1]
-    if (
-        constraints.named
-    ):  # meet those smoothly first, since a pose that moved alone would be a kink
+    if constraints.named:  # meet those smoothly first: a pose that moved alone would be a kink
         moments = np.union1d(moments.round(13), np.round(constraints.named, 13))
         schedule = task.schedule._replace(gain=-np.inf, still=1e-6, iterations=PROJECTION_PASSES)
         path = next(settle(path, path, prior, [term], schedule, task.levers, deadline))[0]

@@ -30,7 +30,7 @@ from brachis.terms.legged.constraints import Legged
 from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
 
-RELAXED_ATTEMPTS, RELAXED_SHARE = 3, 0.4  # of the time limit, so that the real problem keeps most
+RELAXED_TRIES, RELAXED_SHARE = 6, 0.4  # of the time limit, so that the real problem keeps most
 EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with the last attempt
 
 
@@ -132,16 +132,16 @@ def _task(problem: Problem, run: Run) -> Task:
     return Task(problem, run)
 
 
-def _solve(task: Task, attempts: int | None = None) -> Solution | None:
+def _solve(task: Task, tries: int | None = None) -> Solution | None:
     problem, run = task.problem, task.run
     if simpler := relaxed(task):
         rough, state = None, run.state.copy()
         with suppress(PlanningError, TimeUpError), run.deadline.shortened(RELAXED_SHARE):
-            rough = _solve(_task(simpler, run), RELAXED_ATTEMPTS)
+            rough = _solve(_task(simpler, run), RELAXED_TRIES)
         run.state[:], run.latest = state, None
         if rough and (solution := adopted(task, rough)):
             return within_duration(task, solution)
-    if not (solution := find_path(task, attempts)):
+    if not (solution := find_path(task, tries)):
         return None
     solution = within_duration(task, solution)
     if problem.costs or (problem.model and problem.model.is_geodesic):

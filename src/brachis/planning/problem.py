@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ def checked_problem(
         scene,
         listed,
         functions,
-        None if guess is None else _guess(guess, size),
+        None if guess is None else _guess(guess, size, listed),
         _default_steps(listed, size) if steps is None else whole(steps, "steps", 2, most),
         None if duration is None else positive(duration, "duration"),
         search,
@@ -151,13 +152,20 @@ def _goals(body: Body, goal: Any) -> tuple[list[Array], list[Constraint]]:
     return [body.pose(pose, "goal") for pose in (values if several else [values])], []
 
 
-def _guess(guess: Any, size: int) -> Trajectory:
+def _guess(guess: Any, size: int, constraints: list[Constraint]) -> Trajectory:
     poses = finite(
         guess.positions if isinstance(guess, Trajectory) else guess, "guess", (None, size)
     )
     if len(poses) < 2:
         raise InputError("guess needs at least two poses.")
-    return guess if isinstance(guess, Trajectory) else Trajectory(poses)
+    if not isinstance(guess, Trajectory):
+        return Trajectory(poses)
+    curve = guess.curve
+    if curve and curve.clock and all(constraint.span == (0, 1) for constraint in constraints):
+        # Nothing minds its pace, so the very curve that was retimed is taken.
+        places = curve.clock.at(guess.times)[:, 0]
+        return Trajectory(poses, times=places, curve=replace(curve, clock=None))
+    return guess
 
 
 def _default_steps(constraints: list[Constraint], size: int) -> int:

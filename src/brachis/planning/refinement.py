@@ -11,7 +11,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.clock import TimeUpError
-from brachis.planning.optimiser import finish, optimise
+from brachis.planning.optimiser import clipped, finish, optimise, restored
 from brachis.planning.reference import smoothness
 from brachis.planning.search import Solution
 from brachis.planning.task import Task
@@ -56,16 +56,14 @@ def lower_costs(task: Task, solution: Solution, terms: list[Term]) -> Solution:
             learned = excess_over(model.step_costs, least)
             objective.append(SampledCost(learned, "the model's cost", path, probes, deadline))
         size = sum(np.abs(term.costs(path.basis, path.points[None])).sum() for term in objective)
-        objective += [
-            _Nearer(term, path, size) for term in task.collisions() if isinstance(term, Collision)
-        ]
+        if collision := task.collision():
+            objective.append(_Nearer(collision, path, size))
         explored = reference
         if task.is_local:  # its own prior is too stiff to wander far
             stiffness = smoothness(path.points.shape[1], None, True)
             explored = reference.on(reference.layout._replace(stiffness=stiffness))
-        manifold = task.manifold.manifold if task.manifold and task.constrained else None
         spread = _spread(task, path, users)
-        stomp = Stomp(objective, explored.prior, manifold, spread, SAMPLES, task.run.state)
+        stomp = Stomp(objective, explored.prior, task.tangent, spread, SAMPLES, task.run.state)
         lower = _lower_then_restore if task.is_local else _lower_verified
         for best, cost in lower(task, solution, stomp, terms):
             solution = best
@@ -75,21 +73,13 @@ def lower_costs(task: Task, solution: Solution, terms: list[Term]) -> Solution:
 
 def _lower_verified(task: Task, solution: Solution, stomp: Stomp, terms: list[Term]) -> Steps:
     """Each step that is taken is verified."""
-    (reference, path, _), model = solution.found, task.problem.model
-    moments = even_moments(reference.layout.pieces + 1)
+    (reference, path, _), body = solution.found, task.problem.body
 
     def accept(points: Array) -> Array | None:
-        moved = path.with_points(
-            np.where(reference.prior.loose, points.clip(*task.poses.ranges), points)
-        )
-        if model and (rigid := model.restore(poses := moved.at(moments))) is not poses:
-            moved = reference.conditioned(Path.through(rigid, path.duration))
-        if task.problem.body.unit_quaternions:
-            moved = reference.conditioned(
-                moved.with_points(
-                    moved.basis.fit(lambda at: task.problem.body.normalised(moved.at(at)))
-                )
-            )
+        moved = restored(task, reference, clipped(task, reference, path.with_points(points)))
+        if body.unit_quaternions:
+            unit = path.basis.fit(lambda moments: body.normalised(moved.at(moments)))
+            moved = reference.conditioned(path.with_points(unit))
         found = finish(task, reference, moved, terms, 0)
         return None if found.violations else found.path.points
 
@@ -100,13 +90,10 @@ def _lower_verified(task: Task, solution: Solution, stomp: Stomp, terms: list[Te
 def _lower_then_restore(task: Task, solution: Solution, stomp: Stomp, terms: list[Term]) -> Steps:
     """No sample is balanced by chance. So STOMP shapes a mean, and the SQP then follows it."""
     reference, path, _ = solution.found
-    lower, upper = (
-        np.pad(r, (0, path.points.shape[1] - path.size), constant_values=side * np.inf)
-        for r, side in zip(task.poses.ranges, (-1, 1), strict=True)
-    )
 
     def accept(points: Array) -> Array | None:
-        return near_manifold(stomp, path.points, points.clip(lower, upper))
+        inside = clipped(task, reference, path.with_points(points))
+        return near_manifold(stomp, path.points, inside.points)
 
     steps = descend(stomp, path.points, path.points, accept)
     points, first = next(steps)
@@ -116,10 +103,8 @@ def _lower_then_restore(task: Task, solution: Solution, stomp: Stomp, terms: lis
     for share in LOCAL_SHARES:
         mean = reference.conditioned(path.with_points(path.points + share * (points - path.points)))
         found = optimise(task, reference._replace(mean=mean), path, task.terms())
-        if (
-            not found.violations
-            and (cost := float(stomp.costs(found.path.points[None]).sum())) < first
-        ):
+        cost = float(stomp.costs(found.path.points[None]).sum())
+        if not found.violations and cost < first:
             yield solution._replace(found=found), cost
             return
 

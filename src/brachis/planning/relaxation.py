@@ -60,7 +60,9 @@ def adopted(task: Task, rough: Solution) -> Solution | None:
             misses, np.abs(residuals) / np.abs(each.matrix).sum(axis=(1, 2)).clip(1e-300)
         )
     terms = task.terms()
-    if misses.max() > near or any(v.amount > near for t in terms[:-1] if (v := t.check(path))):
+    if misses.max() > near or any(
+        v.amount > near for t in task.terms(collisions=False) if (v := t.check(path))
+    ):
         return None
     with suppress(PlanningError):
         reference = task.reference(goal, path, learned)

@@ -20,7 +20,6 @@ from brachis.trajectory import Trajectory
 LEAST_PIECES, MOST_PIECES, PIECES_A_KEY = 32, 512, 4
 # Keys that are closer, in seconds or else as a share, leave a model nothing to add between them.
 KEY_SECONDS, KEY_SHARE = 0.1, 0.02
-DEARER = 1.2  # bending a geodesic must cost this many times more, for its timing to give instead
 
 
 def learned_shape(
@@ -46,63 +45,50 @@ def learned_shape(
         pins=_pins(problem),
         deadline=deadline,
     )
-    shape, passed = (
-        Path.through(learned.positions, learned.duration),
-        dict(zip(moments, learned.keys, strict=True)),
-    )
-    conditions = [
-        c._replace(values=passed[c.first])
-        if c.is_key and np.array_equal(c.values, keys[c.first]) and c.first in passed
-        else c
-        for c in conditions
-    ]
-    rest = [index for index, c in enumerate(conditions) if c.is_key and c.first not in passed]
-    if rest:
-        near = shape.at(np.array([conditions[index].first for index in rest]))
-        poses = problem.body.equivalents(np.array([conditions[i].values for i in rest]), near)
-        for index, pose in zip(rest, poses, strict=True):
-            conditions[index] = conditions[index]._replace(values=pose)
-    return shape, conditions, learned
+    shape, found = Path.through(learned.positions, learned.duration), conditions.copy()
+    taken = dict(zip(moments, learned.keys, strict=True))
+    for index, key in enumerate(conditions):
+        if key.is_key and key.first not in taken:
+            deadline.check()
+            near = shape.at(np.array([key.first]))
+            found[index] = key._replace(values=problem.body.equivalents(key.values[None], near)[0])
+        elif key.is_key and np.array_equal(key.values, keys[key.first]):
+            found[index] = key._replace(values=taken[key.first])
+    return shape, found, learned
 
 
-def timed_like(
-    shape: Path, conditions: Sequence[Condition], model: MotionModel | None
+def guessed_shapes(
+    guess: Trajectory, conditions: Sequence[Condition], duration: float
 ) -> Iterator[Path]:
-    """`shape`, warped to the velocities; and for a geodesic, to vias of some coordinates too."""
-    yield warped(shape, conditions)
-    if model and model.is_geodesic and any(not (c.order or c.is_key) for c in conditions):
-        yield warped(shape, conditions, passing=True)
-
-
-def guessed_shapes(guess: Trajectory, ends: Array, duration: float) -> Iterator[Path]:
-    """`guess` between `ends` (2, D): smoothly, then ever straighter between its poses."""
-    (first, last), curve, size = guess.times[[0, -1]], guess.curve, ends.shape[1]
-    corners = (guess.times - first) / (last - first)
+    """`guess` between the ends: smoothly, then ever straighter between its poses."""
+    (first, last), size = guess.times[[0, -1]], len(guess.names)
+    ends, corners = (
+        np.array([c.values for c in conditions[:2]]),
+        (guess.times - first) / (last - first),
+    )
 
     def poses(moments: Array) -> Array:
-        found = guess.at(first + moments * (last - first))
         moves = ends - guess.positions[[0, -1]]
+        found = guess.at(first + moments * (last - first))
         found += moves[0] + moments[:, None] * (moves[1] - moves[0])
         found[moments == 0], found[moments == 1] = ends
         return found
 
-    if curve is not None:
-        times = (
-            curve.knots if curve.clock is None else np.linspace(first, last, 8 * len(curve.knots))
-        )
-        inner = (times - first) / (last - first)
-        basis = Basis(np.r_[0, inner[(inner > 1e-9) & (inner < 1 - 1e-9)], 1])
-        yield Path(basis, basis.fit(poses), size, duration)
-        return
-    if len(guess) < 4 or guess.rate is not None:
-        yield Path.through(poses(np.linspace(0, 1, len(guess))), duration)
+    knots = corners
+    if (curve := guess.curve) is not None:
+        knots = (curve.knots - first) / (last - first)
+        knots = np.linspace(0, 1, 8 * len(knots)) if curve.clock else knots
+    if curve is None and (len(guess) < 4 or guess.rate):
+        smooth = Path.through(poses(np.linspace(0, 1, len(guess))), duration)
     else:
-        basis = Basis(np.r_[0, corners[2:-2], 1])
-        yield Path(basis, basis.through(corners, poses(corners)), size, duration)
-    # A curve lies in the hull of its control points. With three on each corner, it stops there.
-    basis = Basis(Basis(corners).moments(3))
-    yield Path(basis, poses(basis.centres), size, duration)
-    yield Path(basis, np.repeat(poses(corners), 3, axis=0), size, duration)
+        basis = Basis(np.r_[0, knots[(knots > 1e-9) & (knots < 1 - 1e-9)], 1])
+        smooth = Path(basis, basis.fit(poses), size, duration)
+    yield warped(smooth, conditions)
+    if curve is None:
+        # A curve lies in the hull of its control points. With three on a corner, it stops there.
+        basis = Basis(Basis(corners).moments(3))
+        yield Path(basis, poses(basis.centres), size, duration)
+        yield Path(basis, np.repeat(poses(corners), 3, axis=0), size, duration)
 
 
 def _pins(problem: Problem) -> list[Pin]:

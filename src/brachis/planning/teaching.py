@@ -17,7 +17,7 @@ from brachis.kinematics.euler import steady_signs
 from brachis.learning.motion_model import Inbetween, MotionModel, Pin
 from brachis.planning.knots import Layout
 from brachis.planning.reference import conditioned_on, smoothness
-from brachis.planning.task import ENDS, KINEMATIC, PLAIN_PIECES, PROJECTED
+from brachis.planning.task import ENDS, KINEMATIC, PLAIN_PIECES, PROJECTED, plain_levers
 from brachis.solvers.sqp import settle
 from brachis.spline import Path, even_moments
 from brachis.terms.equations import Condition
@@ -88,8 +88,7 @@ class HandModel(MotionModel):
             Ranges(self.names, *self.body.ranges, ENDS),
             PoseConstraints(tracing, ENDS, PROJECTED._replace(sigma=SIGMA), deadline),
         ]
-        levers = np.full(size, 0.3 / np.sqrt(size))
-        path = next(settle(mean, mean, prior, terms, KINEMATIC, levers, deadline))[0]
+        path = next(settle(mean, mean, prior, terms, KINEMATIC, plain_levers(size), deadline))[0]
         caveat = self._caveat(tracing.violations(path.at(moments), moments)[0], moments)
         return replace(learned, positions=path.at(even_moments(steps)), keys=poses, caveat=caveat)
 

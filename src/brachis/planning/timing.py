@@ -14,26 +14,14 @@ from brachis.planning.task import Task
 from brachis.spline import Path, even_moments
 from brachis.trajectory import Trajectory
 
-FINER = 16
 # Rate limits are linear, so the SQP needs no care, but it may need several looks.
 CHECKS, REFINEMENTS = 8, 2
-
-
-def least_duration(task: Task, path: Path) -> float:
-    """The fewest seconds in which `path`, at an even pace, keeps to the body's rate limits."""
-    body, limits = task.problem.body, task.rate_limits()
-    least = max([limit.least_duration(path) for limit in limits], default=0.0)
-    if body.unit_quaternions:  # what runs is the spline with its quaternions normalised
-        moments = even_moments(FINER * len(path.basis.pieces) + 1)
-        fine = Path.through(body.normalised(path.at(moments)))
-        least = max(least, *(1.01 * limit.least_duration(fine) for limit in limits))
-    return least
 
 
 def within_duration(task: Task, solution: Solution) -> Solution:
     """`solution`, changed as little as will keep to the rate limits in a given duration."""
     problem, (reference, path, _) = task.problem, solution.found
-    if task.is_local or not problem.duration or least_duration(task, path) <= problem.duration:
+    if task.is_local or not problem.duration or task.least_duration(path) <= problem.duration:
         return solution
     if _retimed(task, path, problem.duration):
         return solution
@@ -42,9 +30,9 @@ def within_duration(task: Task, solution: Solution) -> Solution:
         reference = reference._replace(mean=path).on(reference.layout.refined())
         terms = [*task.rate_limits(), *task.terms()]
         found = optimise(task, reference, reference.mean, terms, schedule, CHECKS)
-        if not found.violations and least_duration(task, found.path) <= problem.duration:
+        if not found.violations and task.least_duration(found.path) <= problem.duration:
             return solution._replace(found=found)
-    least, fastest = least_duration(task, path), _retimed(task, path, np.inf)
+    least, fastest = task.least_duration(path), _retimed(task, path, np.inf)
     least = min(least, fastest.duration if fastest else least)
     hurried = Path(path.basis, path.points, path.size, 0.98 * problem.duration)
     violation = next(filter(None, (limit.check(hurried) for limit in task.rate_limits())))
@@ -60,7 +48,7 @@ def timed(task: Task, solution: Solution) -> Trajectory:
     problem, (reference, path, _) = task.problem, solution.found
     if task.is_local:
         return problem.trajectory(path, path.duration, max(problem.steps, task.least_steps))
-    least, learned = least_duration(task, path), reference.learned
+    least, learned = task.least_duration(path), reference.learned
     duration = problem.duration or max(learned.duration if learned else 0, least) or 1.0
     return (duration < least and _retimed(task, path, duration)) or problem.trajectory(
         path, duration

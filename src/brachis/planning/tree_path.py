@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,18 @@ from brachis.spline import Path
 from brachis.terms.equations import key_poses
 from brachis.terms.term import Violation
 
-STRIDE = 0.8  # radians in a step of a tree
 CHECKS_A_METRE = 8.0
 SHORTCUTS = 6  # tries, and one more for each corner
 PROVE_EDGES = 2.5  # the resolution beyond which sampling edges has evidently missed something thin
+
+
+class Effort(NamedTuple):
+    """How one search goes."""
+
+    stride: float  # radians in a step
+    reach: float  # radians beyond the ends within which it samples
+    rounds: int
+    resolution: float  # how many times as densely as usual edges are checked
 
 
 def waypoints(task: Task, reference: Reference, near: Path) -> dict[float, Array]:
@@ -54,14 +63,19 @@ def _conflict(task: Task, labels: list[str], moment: float, poses: Array) -> Pla
 
 
 def tree_path(
-    task: Task, mean: Path, ends: Array, keys: dict[float, Array], resolution: float, rounds: int
+    task: Task, mean: Path, ends: Array, keys: dict[float, Array], effort: Effort
 ) -> Path | None:
     """A path at the pace of `mean`, from `ends[0]` through `keys` to another end; or None."""
     checker, run, legs = task.checker, task.run, [ends[:1]]
     assert checker
+    stride, reach, rounds, resolution = effort
     manifold = task.manifold.manifold if task.manifold else None
     lower, upper = task.poses.sampling_box(ends, resolution**0.5)
-    density, stride = checker.levers * (CHECKS_A_METRE * resolution), STRIDE / resolution**0.5
+    if reach < np.inf:
+        poses = np.vstack([ends, *keys.values()])
+        lower = np.maximum(lower, poses.min(axis=0) - reach)
+        upper = np.minimum(upper, poses.max(axis=0) + reach)
+    density = checker.levers * (CHECKS_A_METRE * resolution)
     for first, last in pairwise([0.0, *keys, 1.0]):
         moment, proven = (first + last) / 2, resolution > PROVE_EDGES
         edges = Edges(lower, upper, density, checker.weights, stride, moment, proven)

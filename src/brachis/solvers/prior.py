@@ -113,7 +113,7 @@ class Prior:
         self._equations = Band(first, weights * self._gains[:, None])
         self.groups = self._grouped(self._equations, self._bound)
         self._interpolations: dict[bytes, tuple[Array, Callable[[Array], Array]]] = {}
-        self.is_plain = (
+        self.is_plain = bool(
             len(table.values) <= 4
             and not (table.moments % 1).any()
             and table.orders.max() < 2

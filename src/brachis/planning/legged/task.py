@@ -14,14 +14,14 @@ from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
 from brachis.errors import InputError, PlanningError, Reason
 from brachis.learning.motion_model import Inbetween
-from brachis.planning.ends import Poses, at_the_end, unreachable
+from brachis.planning.ends import Poses, at_the_end
 from brachis.planning.knots import Layout
 from brachis.planning.legged.posture import BASE, carried_along, floating_robot, standing_over
 from brachis.planning.legged.prior import knots_for, leading_to, stiffness_for
 from brachis.planning.optimiser import optimise
 from brachis.planning.problem import Problem, Run
 from brachis.planning.reference import Reference, conditioned_on, taut
-from brachis.planning.shapes import learned_shape
+from brachis.planning.shapes import guessed_shapes, learned_shape
 from brachis.planning.task import Task
 from brachis.solvers.sqp import Schedule
 from brachis.spline import Basis, Path
@@ -34,7 +34,6 @@ from brachis.terms.legged.stances import held_in_place, limbs_of
 from brachis.terms.legged.swings import eased, swinging
 from brachis.terms.limits import RateLimits
 from brachis.terms.links import LinkConstraint
-from brachis.terms.manifold import ConstraintSet
 from brachis.terms.poses import Accuracy
 from brachis.terms.term import Term
 
@@ -87,10 +86,10 @@ class LeggedTask(Task):
     ) -> Reference:
         problem, model, carried = self.problem, self.problem.model, self._carried(goal)
         conditions = self.all_conditions(carried.points[-1, : carried.size])
-        if shape is None and model:
+        if shape is None and problem.guess is not None:
+            shape = next(guessed_shapes(problem.guess, conditions, self.duration))
+        elif shape is None and model:
             shape, _, learned = learned_shape(problem, model, conditions, self.run.deadline)
-        elif shape is None and problem.guess is not None:
-            shape = next(self.guesses(conditions[1].values))
         conditions = [c for at, c in enumerate(conditions) if at != 1 or not problem.targets]
         named = [m for c in problem.constraints for m in c.span]
         moved = [c.link for c in self._held if isinstance(c, LinkConstraint)]
@@ -108,11 +107,11 @@ class LeggedTask(Task):
             c._replace(order=2) for c in conditions if c.label == REST and c.first not in given
         ]
 
-    def terms(self) -> list[Term]:
-        return list(chain(*self._tiers()))
+    def terms(self, collisions: bool = True) -> list[Term]:
+        return list(chain(*self._tiers()[:: 1 if collisions else len(SUMMARIES)]))
 
-    def collisions(self) -> list[Term]:
-        return [Collision(self._checkers, self.anchors, self.run.deadline, 2, self._switches)]
+    def collision(self) -> Collision:
+        return Collision(self._checkers, self.anchors, self.run.deadline, 2, self._switches)
 
     def rate_limits(self) -> list[RateLimits]:
         """The joints' own. Where no acceleration is stated, the efforts are what limits it."""
@@ -126,14 +125,12 @@ class LeggedTask(Task):
         ]
 
     def local_starts(self, reference: Reference) -> Iterator[tuple[Reference, Path, str]]:
-        problem = self.problem
-        if problem.guess is not None:
-            guess = next(self.guesses(reference.mean.points[-1, : reference.mean.size]))
-            yield reference, reference.conditioned(self._with_forces(guess)), "given"
+        if self.problem.guess is not None:
+            yield reference, reference.mean, "given"
         for own in (reference, None):
             # A near miss may only mean that the curve cannot bend sharply enough.
             own = own or reference.on(reference.layout.refined())
-            yield own, self._first_path(own), "model" if problem.model else "line"
+            yield own, self._first_path(own), "model" if self.problem.model else "line"
             if self.run.latest and any(missed.is_hopeless for missed in self.run.latest[1]):
                 return
 
@@ -166,32 +163,21 @@ class LeggedTask(Task):
         moments = [0, 1, *(m for c in self.conditions if c.is_key for m in (c.first, c.last))]
         return allowing(self.ground.scene, set(chain(*map(self.ground.allowed, moments))))
 
-    def goals(self) -> list[Array] | Array:
-        """For targets, a pose that stands on the last contacts and reaches with its free limbs."""
-        problem, robot = self.problem, self.robot
-        if problem.goals:
-            return problem.goals
+    def goals(self, poses: Poses) -> Array:
+        """A pose that stands on the last contacts and reaches, with its free limbs if it can."""
+        robot, problem = self.robot, self.problem
         pose = standing_over(robot, problem.start, self.limbs)
         legs = leading_to(robot, [limb.link for limb in self.limbs])
-        checker = CollisionChecker(robot, self.scene_at_keys(), pose[None])
-        final = [c for c in (*self._held, *problem.constraints) if c.span[1] == 1]
         lower, upper = (np.where(legs, pose, limits) for limits in robot.ranges)
-        for ranges in ((lower, upper), robot.ranges):
-            held = ConstraintSet(final, robot, problem.start, ranges, self.run.deadline)
-            poses, free = Poses(problem, ranges, checker, held).near(pose, 1.0, self.run, 4)
-            if free.any():
-                return poses[free][:1]
-        if not len(poses):
-            raise unreachable(problem.targets[0])
-        return poses[:1]
+        held = [*held_in_place(self.limbs), *problem.constraints]
+        return poses.reaching(held, pose, self.run, (lower, upper))[:1]
 
     def _tiers(self) -> list[list[Term]]:
         """Where the links go, what they must avoid, how fast they go, and balance."""
         balances = [c for c in self.problem.constraints if isinstance(c, Balance)] or [Balance()]
-        *placing, clearing = super().terms()
         return [
-            [*placing, *map(replace, self._swings)],
-            [clearing],
+            [*super().terms(collisions=False), *map(replace, self._swings)],
+            [self.collision()],
             [*self.rate_limits()],
             [Balancing(self.robot, self.limbs, each, self.run.deadline) for each in balances],
         ]

@@ -115,7 +115,7 @@ def _stance(contact: Contact, frame: Array, balls: Array, on_a_point: bool) -> S
 
 
 def _rolling_ball(balls: Array, sole: Array) -> Array:
-    """(4,): the ball that reaches as far down as `balls` do, as nearly as can be while they tilt."""
+    """(4,): the ball that most nearly reaches as far down as `balls` do, while they tilt."""
     downs = np.array([(x, y, -1) for x, y in product((0, -TILT, TILT), repeat=2)]) @ sole[:3, :3].T
     downs = np.c_[downs / np.linalg.norm(downs, axis=1, keepdims=True), np.ones(len(downs))]
     reaches = (downs @ balls.T).max(axis=1)
