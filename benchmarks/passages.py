@@ -55,12 +55,14 @@ def smooth_path(generator, robot, amplitude):
 
 def walled_in(generator, robot, path, width, flat=False):
     """Centres (BALLS, 3) and radii of balls that each miss the sweep of `path` by half `width`."""
-    swept, thickness = centres_of(robot, path).reshape(-1, 3), robot.sphere_radii.max()
-    tree, balls = KDTree(swept), []
+    own, balls = centres_of(robot, path), []
+    swept, sizes = own.reshape(-1, 3), np.unique(robot.sphere_radii)
+    trees = [KDTree(own[:, robot.sphere_radii == size].reshape(-1, 3)) for size in sizes]
     while len(balls) < BALLS:
         near = swept[generator.integers(len(swept), size=BALLS)]
         centres = near + generator.normal(0, 0.1, near.shape) * (1, 1, not flat)
-        radii = tree.query(centres)[0] - thickness - width / 2
+        gaps = [tree.query(centres)[0] - size for tree, size in zip(trees, sizes, strict=True)]
+        radii = np.min(gaps, axis=0) - width / 2
         balls += [each for each in zip(centres, radii, strict=True) if 0.02 < each[1] < 0.15]
     return tuple(map(np.array, zip(*balls[:BALLS], strict=True)))
 

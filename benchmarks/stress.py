@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import brachis as bx
-from benchmarks import checker, constrained_tasks, motion_bench
+from benchmarks import checker, constrained_tasks, motion_bench, passages
 from benchmarks.common import table, timed
 
 PROBLEMS_A_ROBOT = 20
@@ -23,6 +23,7 @@ KINDS = (
     "upright",
     "on a plane",
     "link goal",
+    "known passage",
 )
 
 
@@ -84,6 +85,20 @@ def random_obstacle(generator, base, thin):
     return {"type": str(kind), **sizes.get(kind, {"radius": a / 3, "height": 2 * b}), **placed}
 
 
+def known_passage(generator, robot, judge):
+    """The ends of a smooth free path, and balls that each miss its sweep by 0.5 to 2.5 cm."""
+    amplitude = 1.0
+    while True:
+        path, amplitude = passages.smooth_path(generator, robot, amplitude), 0.95 * amplitude
+        amplitude = amplitude if amplitude > 0.05 else 1.0
+        if not judge.contact(path[::8], [], 0.002) and not judge.contact(path, [], 0.002):
+            balls = passages.walled_in(generator, robot, path, generator.uniform(0.01, 0.05))
+            kinds = zip(*balls, strict=True)
+            return *path[[0, -1]], [
+                {"type": "sphere", "position": c, "radius": r} for c, r in kinds
+            ]
+
+
 def random_problem(generator, robot, judge, base, kind):
     """Arguments for `plan`, the obstacles, and a function that measures any constraint's miss."""
     poses = generator.uniform(robot.lower, robot.upper, (30, len(robot.names)))
@@ -127,6 +142,8 @@ def random_problem(generator, robot, judge, base, kind):
         for offset in np.r_[np.eye(3), -np.eye(3)] * (side := judge.radii[-1] + 0.004):
             size = np.where(offset, 1e-4, 2 * side)
             obstacles.append({"type": "box", "size": size, "position": last + offset})
+    elif kind == "known passage":
+        start, goal, obstacles = known_passage(generator, robot, judge)
     elif kind == "link goal":
         place = constrained_tasks.link_frames(judge, goal[None], hand)[0, :3, 3]
         goal = bx.Position(hand, place)

@@ -32,8 +32,9 @@ def assert_sound(figures):
     assert figures["effort"] <= 1 and figures["speed"] <= 1
 
 
-def stay(constraints=STILL, goal=None, **options):
-    robot, _, start = loaded("Romeo")
+def stay(constraints=STILL, goal=None, start=None, **options):
+    robot, _, standing = loaded("Romeo")
+    start = standing if start is None else start
     goal, options = start if goal is None else goal, {"body": robot, "duration": 3} | options
     return bx.plan(start, goal, constraints=constraints, **options)
 
@@ -236,9 +237,70 @@ def test_faults_of_the_ends_and_the_clock():
         (lambda: planned("Romeo", [bx.Footstep("l_wrist")]), "no foot named"),
         (lambda: planned("Romeo", [bx.Footstep(LEFT, 0.1)]), r"\(x, y\)"),
         (lambda: planned("Romeo", [bx.Footstep(FEET, to=(0, 0))]), "one foot"),
+        (lambda: bx.footsteps(*loaded("Romeo")[::2], FEET, TWO_STEPS, to=(1, 0)), "either"),
+        (lambda: bx.footsteps(*loaded("Romeo")[::2], FEET, to=(1e6, 0)), "over 1,000 steps"),
         (lambda: bx.standing(loaded("Romeo")[0], FEET, {"Knee": 1}), "no joint named"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(call, words):
     with pytest.raises(bx.InputError, match=words):
         call()
+
+
+def test_a_stated_acceleration_holds_even_if_it_equals_the_default():
+    robot = loaded("Romeo")[0]
+    nod = [*STILL, bx.Via([0.9], at=0.5, coordinates=["NeckYaw"])]
+    neck, stated = (
+        robot.names.index("NeckYaw"),
+        replace(robot, acceleration_limits=robot.acceleration_limits.copy()),
+    )
+    peaks = [
+        np.abs(motion.at(motion.times, 2)[:, neck]).max()
+        for motion in (stay(nod, body=body, duration=1.2).trajectory for body in (robot, stated))
+    ]
+    assert peaks[1] <= robot.acceleration_limits[neck] < peaks[0]
+
+
+@pytest.mark.parametrize(
+    ("to", "heading", "facing"),
+    [((0.5, 0.4), 0.0, 0), ((0, -0.1), None, 0), ((-0.4, 0), None, np.pi), (None, -1.0, -1)],
+)
+def test_it_walks_to_a_place_and_a_heading(to, heading, facing):
+    robot, feet, start = loaded("G1")
+    schedule = bx.footsteps(robot, start, feet, to=to, heading=heading)
+    walk = stay(
+        [*schedule], schedule.goal, body=robot, start=start, duration=schedule.duration
+    ).trajectory
+    base = robot.tree.frames(walk.positions[-1])[0]
+    assert base[:2, 3] == pytest.approx(to or (0, 0), abs=1e-3)
+    assert base[:2, 0] == pytest.approx((np.cos(facing), np.sin(facing)), abs=1e-3)
+    assert_sound(measured("G1", schedule, walk, spacing=0.31))
+
+
+@pytest.mark.parametrize(
+    ("urdf", "feet"),
+    [
+        ("go2_description/urdf/go2.urdf", ["FL_foot", "FR_foot", "RL_foot", "RR_foot"]),
+        (
+            "anymal_b_simple_description/robots/anymal.urdf",
+            ["LF_FOOT", "RF_FOOT", "LH_FOOT", "RH_FOOT"],
+        ),
+    ],
+)
+def test_a_quadruped_crawls_on_its_point_feet_and_stays_up(urdf, feet):
+    pytest.importorskip("mujoco")
+    path = STOCK / urdf
+    robot = bx.Robot.from_urdf(path, path.parents[1] / "srdf" / f"{path.stem}.srdf", floating=True)
+    start = bx.standing(robot, feet, "standing")
+    schedule = bx.footsteps(robot, start, feet, to=(0.08, 0))
+    walk = stay(
+        [*schedule],
+        schedule.goal,
+        body=robot,
+        start=start,
+        duration=schedule.duration,
+        time_limit=60,
+    ).trajectory
+    log = bx.simulate(walk)
+    assert walk.positions[-1, 0] == pytest.approx(0.08, abs=2e-3)
+    assert upright(log) and np.linalg.norm(log.positions[-1, :2] - (0.08, 0)) < 0.06

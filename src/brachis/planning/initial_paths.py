@@ -25,9 +25,10 @@ FEW_JOINTS = 16  # up to which the tree search finishes sooner than STOMP
 SPREAD, SAMPLES = 0.22, 9  # radians for each joint of an arm with seven
 NUDGE = 0.1  # of the spread: a move that shows whether a coordinate bears on a collision
 BRIEF, THOROUGH = 3, 25  # iterations without progress after which STOMP has stalled
-# A search that is stuck is better begun again, with shorter steps and more rounds.
-SEARCHES = (0.8, np.inf), (0.4, np.inf), (0.2, np.inf)
-ROUNDS, MORE_ROUNDS = 10_000, 1.3
+# A search that is stuck is better begun again, with shorter steps among smaller obstacles. These
+# strides, leeways and rounds take turns. The rounds grow, and on a manifold each costs more.
+SEARCHES = (0.8, 0.0, 20_000), (0.4, 0.02, 6_000), (0.2, 0.01, 6_000)
+MORE_ROUNDS, PROJECTED_ROUNDS = 1.25, 0.4
 
 
 class Start(NamedTuple):
@@ -56,9 +57,13 @@ def initial_paths(task: Task, reference: Reference, with_tree: bool) -> Iterator
                 reference = task.reference(ends[1 + attempt % (len(ends) - 1)])
             resolution = min(MOST_RESOLUTION, base * 1.4 ** min(failures, 99))
             if by_tree:
-                rounds = int(ROUNDS * MORE_ROUNDS ** min(attempt, 40))
-                effort = Effort(*SEARCHES[attempt % len(SEARCHES)], rounds, resolution)
-                start = _by_tree(task, reference, effort)
+                stride, leeway, rounds = SEARCHES[attempt % len(SEARCHES)]
+                share = MORE_ROUNDS ** min(attempt, 40) * (
+                    PROJECTED_ROUNDS if task.constrained else 1
+                )
+                start = _by_tree(
+                    task, reference, Effort(stride, leeway, int(share * rounds), resolution)
+                )
             else:
                 start = _by_stomp(task, reference, attempt, with_tree, resolution)
             yield start

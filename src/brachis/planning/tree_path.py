@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.collision.collide import World
 from brachis.errors import ConstraintError, PlanningError, Reason
 from brachis.planning.reference import Reference
 from brachis.planning.task import Task
@@ -26,7 +27,7 @@ class Effort(NamedTuple):
     """How one search goes."""
 
     stride: float  # radians in a step
-    reach: float  # radians beyond the ends within which it samples
+    leeway: float  # metres by which obstacles are shrunk, for the SQP to push the path out again
     rounds: int
     resolution: float  # how many times as densely as usual edges are checked
 
@@ -68,23 +69,20 @@ def tree_path(
     """A path at the pace of `mean`, from `ends[0]` through `keys` to another end; or None."""
     checker, run, legs = task.checker, task.run, [ends[:1]]
     assert checker
-    stride, reach, rounds, resolution = effort
+    stride, leeway, rounds, resolution = effort
+    world = _shrunk(checker.world, leeway) if leeway else checker.world
     manifold = task.manifold.manifold if task.manifold else None
     lower, upper = task.poses.sampling_box(ends, resolution**0.5)
-    if reach < np.inf:
-        poses = np.vstack([ends, *keys.values()])
-        lower = np.maximum(lower, poses.min(axis=0) - reach)
-        upper = np.minimum(upper, poses.max(axis=0) + reach)
     density = checker.levers * (CHECKS_A_METRE * resolution)
     for first, last in pairwise([0.0, *keys, 1.0]):
         moment, proven = (first + last) / 2, resolution > PROVE_EDGES
         edges = Edges(lower, upper, density, checker.weights, stride, moment, proven)
         targets = np.vstack([legs[-1][-1], keys.get(last, ends[1:])]) if keys else ends
-        corners = search(checker.world, manifold, edges, targets, run.state, run.deadline, rounds)
+        corners = search(world, manifold, edges, targets, run.state, run.deadline, rounds)
         if corners is None:
             return None
         tries = SHORTCUTS + len(corners)
-        legs.append(shorten(checker.world, manifold, edges, corners, run.state, tries))
+        legs.append(shorten(world, manifold, edges, corners, run.state, tries))
     centres, progress = mean.basis.centres, lengths_along(mean.points)
     if not keys and progress[-1] > 0:
         return mean.with_points(spaced_along(legs[1], progress / progress[-1]))
@@ -92,3 +90,13 @@ def tree_path(
     lengths = np.cumsum([lengths_along(leg)[-1] for leg in legs])
     along = np.interp(progress, np.interp([0, *keys, 1], centres, progress), lengths)
     return mean.with_points(spaced_along(np.vstack(legs), along / (lengths[-1] or 1)))
+
+
+def _shrunk(world: World, metres: float) -> World:
+    """With narrow passages widened. No obstacle shrinks so far that the least sphere could pass."""
+    table = world.obstacles.table.copy()
+    least = np.minimum(
+        table["rounding"], table["rounding"] / 2 - world.model.spheres["radius"].min() / 2
+    )
+    table["rounding"] = np.maximum(table["rounding"] - metres, least)
+    return world._replace(obstacles=world.obstacles._replace(table=table))
