@@ -135,3 +135,13 @@ def test_bad_arguments_are_refused():
         bx.plan_many([([0], [1])])
     with pytest.raises(bx.InputError, match="executor"):
         bx.plan_many([], executor=4)
+
+
+def test_a_plan_keeps_the_joints_that_its_scene_placed(tmp_path):
+    arm = bx.Robot.from_urdf(
+        write_arm(tmp_path)[0], joints=bx.Robot.from_urdf(write_arm(tmp_path)[0]).names[:2]
+    )
+    scene = bx.Scene([], joint_values={arm.unplanned_joints[0].name: 0.2})
+    problem = {"start": [0, 0], "goal": [0.5, 0], "body": arm, "scene": scene}
+    for outcome in bx.plan_many([problem] * 3):
+        assert outcome.trajectory.body.unplanned_joints[0].value == 0.2

@@ -249,7 +249,7 @@ def test_what_cannot_be_honoured_is_refused(call, words):
 
 def test_a_stated_acceleration_holds_even_if_it_equals_the_default():
     robot = loaded("Romeo")[0]
-    nod = [*STILL, bx.Via([0.9], at=0.5, coordinates=["NeckYaw"])]
+    nod = [*STILL, bx.Via([0.4], at=0.5, coordinates=["NeckYaw"])]
     neck, stated = (
         robot.names.index("NeckYaw"),
         replace(robot, acceleration_limits=robot.acceleration_limits.copy()),

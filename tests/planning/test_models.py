@@ -67,7 +67,7 @@ def test_a_motion_out_of_reach_is_a_warning_or_an_error():
     case = BODIES["arm"]()
     given = case.arguments(()) | {"link": "hand", "duration": None}
     with pytest.warns(bx.BrachisWarning, match="hand cannot follow the learned motion"):
-        bx.plan(**given, model=hand_model(case, False, 0.6))
+        bx.plan(**given, model=hand_model(case, False, 0.4))
     with pytest.raises(bx.PlanningError, match="in metres") as caught:
         bx.plan(**given, model=hand_model(case, False, 2.0))
     assert (caught.value.reason, caught.value.link) == ("unreachable", "hand")

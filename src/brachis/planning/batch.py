@@ -51,9 +51,13 @@ def plan_many(problems: Iterable[Problem], executor: Executor | None = None) -> 
     else:
         raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
     for index, problem in enumerate(listed):
-        if (motion := _motion(outcomes[index])) is not None:
-            motion.body = problem.get("body") or getattr(problem.get("model"), "body", None)
+        if (motion := _motion(outcomes[index])) is not None and motion.body is None:
+            motion.body = _given_body(problem)
     return [outcomes[index] for index in range(len(listed))]
+
+
+def _given_body(problem: Problem) -> Any:
+    return problem.get("body") or getattr(problem.get("model"), "body", None)
 
 
 def _motion(outcome: Outcome) -> Trajectory | None:
@@ -62,13 +66,13 @@ def _motion(outcome: Outcome) -> Trajectory | None:
 
 
 def _solve(problem: Problem) -> Outcome:
-    """The outcome without its body, which the caller has and which would be slow to send back."""
+    """The outcome without the caller's own body, which would be slow to send back."""
     outcome: Outcome
     try:
         outcome = plan(**problem)
     except Exception as error:
         outcome = error
-    if (motion := _motion(outcome)) is not None:
+    if (motion := _motion(outcome)) is not None and motion.body is _given_body(problem):
         motion.body = None
     return outcome
 

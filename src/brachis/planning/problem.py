@@ -144,6 +144,10 @@ def _goals(body: Body, goal: Any) -> tuple[list[Array], list[Constraint]]:
     if isinstance(targets, list | tuple) and targets and isinstance(targets[0], Constraint):
         if not all(isinstance(target, LinkConstraint | Function) for target in targets):
             raise InputError("A goal in task space is made of link constraints, such as bx.Pose.")
+        if early := [target for target in targets if target.span not in ((0, 1), (1, 1))]:
+            raise InputError(
+                f"A goal holds at the end, so {early[0].label} belongs among the constraints."
+            )
         return [], list(targets)
     values = numbers(goal, "goal")
     if not values.size:

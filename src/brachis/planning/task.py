@@ -17,7 +17,7 @@ from brachis.planning.reference import Reference, conditioned_on, line, smoothne
 from brachis.planning.shapes import guessed_shapes, learned_shape
 from brachis.planning.warping import warped
 from brachis.solvers.sqp import Schedule
-from brachis.spline import Path, even_moments
+from brachis.spline import Path, even_basis, even_moments
 from brachis.terms import equations
 from brachis.terms.collision import Collision
 from brachis.terms.constraint import Constraint
@@ -37,6 +37,7 @@ KINEMATIC = Schedule(reach=0.6, gain=0.05, patience=6, iterations=60)
 PROJECTED = Accuracy(sites=0.25, sigma=1e-5, probes=3, tolerance=5e-4, exact_at_poses=True)
 DEARER = 1.2  # bending a geodesic must cost this many times more, for its timing to give instead
 FINER = 16
+WARPED_PIECES = 4  # for each of a geodesic's own: warped, it hurries past corners it must not cut
 NONLINEAR, ENDS = (LinkConstraint, Function), np.array([0.0, 1.0])
 
 
@@ -82,6 +83,8 @@ class Task:
         conditions, seconds, other = self.all_conditions(goal), problem.duration or 1.0, None
         if not shape and model:
             shape, conditions, learned = learned_shape(problem, model, conditions, deadline)
+            if model.is_geodesic and len(conditions) > 2:
+                shape = shape.on(even_basis(WARPED_PIECES * len(shape.basis.pieces)))
             if model.is_geodesic and not all(c.order or c.is_key for c in conditions):
                 other = warped(shape, conditions, passing=True)
             shape = warped(shape, conditions)
@@ -123,6 +126,8 @@ class Task:
         problem, manifold, pieces, required = self.problem, self.manifold, PLAIN_PIECES, NOWHERE
         if learned:
             pieces = len(learned.positions) - 1
+            if problem.model and problem.model.is_geodesic and len(conditions) > 2:
+                pieces *= WARPED_PIECES
         elif self.dense:
             pieces = pieces_for(self.dense[0].matrix.shape[1], PLAIN_PIECES)
         elif manifold and manifold.manifold.lasting:

@@ -28,7 +28,8 @@ from brachis.terms.poses import PoseConstraints
 from brachis.terms.term import Violation
 
 TARGETS_A_KEY = 16
-SIGMA = 3e-4  # a target gives way, so where the arm cannot follow it comes as near as it can
+# A target gives way by σ. Out of reach, a stiff one throws the arm about, so softer ones are tried.
+SIGMAS = 3e-4, 3e-3, 1e-2, 3e-2
 CLOSE, ASTRAY = 0.02, 0.3  # metres or radians from the hand's motion: worth a warning; an error
 
 
@@ -84,12 +85,18 @@ class HandModel(MotionModel):
             max(PLAIN_PIECES, len(moments) - 1), fractions[1:-1], smoothness(size, None, False)
         )
         mean, prior, *_ = conditioned_on(Path.through(poses[[0, -1]]), conditions, (), layout)
-        terms = [
-            Ranges(self.names, *self.body.ranges, ENDS),
-            PoseConstraints(tracing, ENDS, PROJECTED._replace(sigma=SIGMA), deadline),
-        ]
-        path = next(settle(mean, mean, prior, terms, KINEMATIC, plain_levers(size), deadline))[0]
-        caveat = self._caveat(tracing.violations(path.at(moments), moments)[0], moments)
+        tried, levers = [], plain_levers(size)
+        for sigma in SIGMAS:
+            terms = [
+                Ranges(self.names, *self.body.ranges, ENDS),
+                PoseConstraints(tracing, ENDS, PROJECTED._replace(sigma=sigma), deadline),
+            ]
+            path = next(settle(mean, mean, prior, terms, KINEMATIC, levers, deadline))[0]
+            tried.append((path, tracing.violations(path.at(moments), moments)[0]))
+            if tried[-1][1].max() <= CLOSE:
+                break
+        path, misses = min(tried, key=lambda each: each[1].max())
+        caveat = self._caveat(misses, moments)
         return replace(learned, positions=path.at(even_moments(steps)), keys=poses, caveat=caveat)
 
     def step_costs(self, paths: ArrayLike) -> Array:

@@ -37,11 +37,17 @@ def within_duration(task: Task, solution: Solution) -> Solution:
     hurried = Path(path.basis, path.points, path.size, 0.98 * problem.duration)
     violation = next(filter(None, (limit.check(hurried) for limit in task.rate_limits())))
     raise violation.error(
-        f"The motion found needs {least:.3g} s to keep {violation.joint} within its velocity and "
-        f"acceleration limits, but the duration is {problem.duration:g} s.",
+        f"The motion found needs {_rounded_up(least):g} s to keep {violation.joint} within its "
+        f"velocity and acceleration limits, but the duration is {problem.duration:g} s.",
         Reason.DURATION_TOO_SHORT,
         problem.trajectory(path, problem.duration),
     )
+
+
+def _rounded_up(seconds: float) -> float:
+    """To three digits, so that the figure can be passed as the duration."""
+    unit = 10.0 ** (np.floor(np.log10(seconds)) - 2)
+    return float(np.ceil(seconds / unit) * unit)
 
 
 def timed(task: Task, solution: Solution) -> Trajectory:

@@ -33,16 +33,15 @@ def warped(shape: Path, conditions: Sequence[Condition], passing: bool = False) 
         elif order == 0 and passing and first == last:
             places.setdefault(first, _nearest(shape, values, first))
     paces = {span: _pace(shape, values, sum(span) / 2) for span, values in velocities.items()}
-    if all(abs(pace - 1) < SAME_PACE for pace in paces.values()) and list(places) == [
-        *places.values()
-    ]:
+    punctual = all(at == place for at, place in places.items())
+    if punctual and all(abs(pace - 1) < SAME_PACE for pace in paces.values()):
         return shape
     places = {0: 0, 1: 1} | places
     timing = [Condition("", at, at, 0, np.array([place])) for at, place in places.items()]
     timing += [Condition("", *span, 1, np.array([pace])) for span, pace in sorted(paces.items())]
     plain = len(places) == 2 and list(paces) == [(0, 0), (1, 1)]
     required = NOWHERE if plain else required_knots(timing, (), PIECES)
-    layout = Layout(PIECES, required, smoothness(1, None, True, RAMP / 2))
+    layout = Layout(PIECES, required, smoothness(1, None, punctual, RAMP / 2))
     warp = conditioned_on(CLOCK, timing, (), layout).mean
 
     def poses(moments: Array) -> Array:
@@ -64,6 +63,6 @@ def _pace(shape: Path, velocity: Array, moment: float) -> float:
 
 def _nearest(shape: Path, values: Array, moment: float) -> float:
     """When `shape` comes nearest to `values`; of several such moments, the one nearest `moment`."""
-    moments = even_moments(1001)[1:-1]
+    moments = even_moments(10_001)[1:-1]
     misses = np.nansum(np.square(shape.at(moments) - values), axis=1)
-    return float(moments[(misses + 0.01 * misses.max() * (moments - moment) ** 2).argmin()])
+    return float(moments[(misses + 1e-4 * misses.max() * (moments - moment) ** 2).argmin()])
