@@ -16,6 +16,7 @@ OTHERS = (
     "gaps_trust",
     "prior",
     "robots",
+    "passages",
     "scaling",
     "stock_robots",
     "mesh_plans",

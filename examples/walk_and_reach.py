@@ -1,4 +1,7 @@
-"""A G1 walks to a table 2 m away and reaches a point on it. Needs `pip install example-robot-data`."""
+"""A G1 walks to a table 2 m away and reaches a point on it.
+
+Needs `pip install example-robot-data`, and the extra `sim`.
+"""
 
 from importlib.metadata import distribution
 
@@ -23,8 +26,6 @@ reach = bx.Position(hand, (2.08, -0.2, 0.78))
 plan = bx.plan(start, reach, body=robot, scene=scene, constraints=steps, duration=steps.duration)
 plan.trajectory.write("walk_and_reach.npz")
 
-last = bx.simulate(plan.trajectory, scene).points()[-1]  # needs the extra `sim`
-print(f"In MuJoCo the pelvis ends at {last[robot.tree.index('pelvis')].round(2)},")
-print(
-    f"and the hand {1000 * abs(last[robot.tree.index(hand)] - reach.position).max():.0f} mm from its target."
-)
+last = bx.simulate(plan.trajectory, scene).points()[-1]
+pelvis, miss = last[robot.tree.index("pelvis")], abs(last[robot.tree.index(hand)] - reach.position)
+print(f"In MuJoCo the pelvis ends at {pelvis.round(2)}, the hand {1000 * miss.max():.0f} mm off.")

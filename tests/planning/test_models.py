@@ -1,4 +1,4 @@
-"""A constraint bends a learned motion, and does not replace it. And an arm is taught by its hand."""
+"""A constraint bends a learned motion, and does not replace it. An arm is taught by its hand."""
 
 from pathlib import Path
 

@@ -10,7 +10,7 @@ from brachis.curve import Curve
 from brachis.errors import Reason
 from brachis.planning.optimiser import optimise
 from brachis.planning.search import Solution
-from brachis.planning.task import Task
+from brachis.planning.task import NONLINEAR, Task
 from brachis.spline import Path, even_moments
 from brachis.trajectory import Trajectory
 
@@ -69,9 +69,7 @@ def _retimed(task: Task, path: Path, duration: float) -> Trajectory | None:
     if (
         problem.costs
         or problem.body.unit_quaternions
-        or any(c.span != (0, 1) for c in problem.constraints)
-        or task.conditions
-        or task.dense
+        or not all(isinstance(c, NONLINEAR) and c.span == (0, 1) for c in problem.constraints)
     ):
         return None
     fastest = retime(problem.trajectory(path, 1.0))
