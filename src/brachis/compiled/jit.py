@@ -34,7 +34,7 @@ def _compile(function: Function, cached: bool = True, **options: Any) -> Functio
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk."""
-    return _compile(function)
+    return _compile(function, _nrt=True)  # unsaid, it is inherited from whoever calls it first
 
 
 def lean(function: Function) -> Function:

@@ -64,7 +64,7 @@ class Segment:
     ) -> None:
         if deadline:
             deadline.check()
-        self.known, self.ends, self.points = known, ends, points
+        self.known, self.ends, self.points, self.deadline = known, ends, points, deadline
         self.distance, self.fade = 0.0, np.ones((points.shape[1], 1))
         self.correction: Curve | None = None
         inferred = (
@@ -79,7 +79,7 @@ class Segment:
     def geodesic(self) -> Geodesic:
         """Between the ends as they lie once placed at the origin."""
         first, last = self.known.space.placed(self.points)
-        return least_cost_path(self.known.field, first, last, 2)
+        return least_cost_path(self.known.field, first, last, 2, self.deadline)
 
     def at(self, fractions: Array) -> Array:
         """The points (M, P, A) at `fractions` (M,), which begin with 0 and end with 1."""

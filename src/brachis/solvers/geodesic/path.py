@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite
+from brachis.compiled.clock import Deadline
 from brachis.curve import Curve
 from brachis.solvers.geodesic.corners import cleared
 from brachis.solvers.geodesic.field import FINE_SEGMENTS, CostField
@@ -67,7 +68,13 @@ class Geodesic:
         return poses
 
 
-def least_cost_path(field: CostField, start: ArrayLike, goal: ArrayLike, steps: int) -> Geodesic:
+def least_cost_path(
+    field: CostField,
+    start: ArrayLike,
+    goal: ArrayLike,
+    steps: int,
+    deadline: Deadline | None = None,
+) -> Geodesic:
     """The path from `start` to `goal` (D,) with the least integral of the field's cost.
 
     C does not depend on the cyclic directions, so the path covers them along the straight line
@@ -88,21 +95,21 @@ def least_cost_path(field: CostField, start: ArrayLike, goal: ArrayLike, steps: 
         offsets = np.array([np.zeros(len(basis)), [*move, length]])
         line = Curve(np.array([0.0, 1.0]), offsets, offsets[[1, 1]])
         return Geodesic(first, last, cost, steps, line, basis)
-    route = _best_route(field, ends)
+    route = _best_route(field, ends, deadline or Deadline(math.inf))
     curve = _smooth(route.times / route.cost, route.nodes - ends[0])
     walled = field.segments == FINE_SEGMENTS
     return Geodesic(first, last, route.cost, steps, curve, basis, field if walled else None)
 
 
-def _best_route(field: CostField, ends: Array) -> Route:
+def _best_route(field: CostField, ends: Array, deadline: Deadline) -> Route:
     guide = field.guide(ends[:, :-1])
     leading = len(guide.components)
     # To the search, components beyond the guide's are so much more cyclic distance.
     rest = ends[1, leading:] - ends[0, leading:]
     apart = math.sqrt(rest @ rest)
-    found = search(guide, np.column_stack([ends[:, :leading], [0, apart]]))
+    found = search(guide, np.column_stack([ends[:, :leading], [0, apart]]), deadline)
     if leading == len(field.components):
-        found = polish(guide, found, field.segments, TOLERANCE)
+        found = polish(guide, found, field.segments, TOLERANCE, deadline)
         if guide is field:
             return found
         guesses = [found.nodes]
@@ -113,7 +120,8 @@ def _best_route(field: CostField, ends: Array) -> Route:
         guesses = [lifted, np.linspace(ends[0], ends[1], field.segments + 1)]
     # Where the cost jumps, only its smooth table can be polished: keep whichever is cheaper.
     guesses += [
-        polish(field, measured(field, nodes), field.segments, TOLERANCE).nodes for nodes in guesses
+        polish(field, measured(field, nodes), field.segments, TOLERANCE, deadline).nodes
+        for nodes in guesses
     ]
     for nodes in guesses:
         nodes[1:-1, :-1] = field.confined(nodes[1:-1, :-1])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from scipy.linalg.lapack import dpbsv
 
 from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.segments import (
     arrival_times,
@@ -48,9 +49,12 @@ def measured(field: CostField, nodes: Array, density: float = DENSITY) -> Route:
     return Route(nodes, arrival_times(nodes, counts, field.reduced(probes(nodes, counts))))
 
 
-def polish(field: CostField, route: Route, segments: int, tolerance: float) -> Route:
+def polish(
+    field: CostField, route: Route, segments: int, tolerance: float, deadline: Deadline
+) -> Route:
     """The cheapest route in the valley of the given one, to a relative `tolerance`."""
     for mesh in range(MOST_MESHES):
+        deadline.check()
         nodes, gain = descend(field, remeshed(*route, segments), tolerance)
         last, route = route, measured(field, nodes)
         if mesh and route.cost > last.cost:

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
 from brachis.solvers.geodesic.field import SearchableField
 from brachis.solvers.geodesic.marching import march
 from brachis.solvers.geodesic.polish import Route, measured, polish
@@ -33,11 +34,11 @@ FEWEST_CELLS = 6  # along an axis, to find a way round anything
 MARGINS = np.geomspace(1e6, 1e-12, 48)[:, None]  # the values of (least C / k)² − 1 that are tried
 
 
-def search(field: SearchableField, ends: Array) -> Route:
+def search(field: SearchableField, ends: Array, deadline: Deadline) -> Route:
     """The best route between `ends` (2, d + 1), roughly polished."""
     along, cyclic = np.arange(field.segments + 1)[:, None] / field.segments, ends[1, -1]
     line = (1 - along) * ends[0, :-1] + along * ends[1, :-1]
-    best = _polished(field, lift(field, line, cyclic))
+    best = _polished(field, lift(field, line, cyclic), deadline)
     if best.cost <= (1 + ROUGH) * field.least * math.dist(*ends):
         return best
     known = best
@@ -47,14 +48,14 @@ def search(field: SearchableField, ends: Array) -> Route:
         momentum = min(_momentum(best), MOST_MOMENTUM * field.least)
         corner, spacing, costs = _grid(field, ends, best.cost, 0.0)
         weights, bound = np.sqrt(costs**2 - momentum**2), best.cost - momentum * cyclic
-        for points in _valleys(weights, corner, spacing, ends[:, :-1], bound):
-            best = _better(best, _polished(field, lift(field, points, cyclic)))
+        for points in _valleys(weights, corner, spacing, ends[:, :-1], bound, deadline):
+            best = _better(best, _polished(field, lift(field, points, cyclic), deadline))
     # If its own k leads to no other valley, a route meets the bound k·L + ∫√(C² − k²) ds.
     if not cyclic or (best is known and _momentum(best) < field.least):
         return best
     corner, spacing, costs = _grid(field, ends, best.cost, cyclic)
-    for nodes in _valleys(costs, corner, spacing, ends, best.cost):
-        best = _better(best, _polished(field, nodes))
+    for nodes in _valleys(costs, corner, spacing, ends, best.cost, deadline):
+        best = _better(best, _polished(field, nodes, deadline))
     return best
 
 
@@ -79,8 +80,9 @@ def _momentum(route: Route) -> float:
     return float(momenta @ moves[:, -1] / (route.nodes[-1, -1] or 1.0))
 
 
-def _polished(field: SearchableField, nodes: Array) -> Route:
-    return polish(field, measured(field, nodes), max(field.segments // 2, FEWEST_SEGMENTS), ROUGH)
+def _polished(field: SearchableField, nodes: Array, deadline: Deadline) -> Route:
+    segments = max(field.segments // 2, FEWEST_SEGMENTS)
+    return polish(field, measured(field, nodes), segments, ROUGH, deadline)
 
 
 def _better(best: Route, other: Route) -> Route:
@@ -116,10 +118,13 @@ def _grid(
 
 
 def _valleys(
-    costs: Array, corner: Array, spacing: Array, ends: Array, bound: float
+    costs: Array, corner: Array, spacing: Array, ends: Array, bound: float, deadline: Deadline
 ) -> Iterator[Array]:
     """The grid's best path between `ends`, then others that its error could have put second."""
-    fronts = [march(costs, spacing, (end - corner) / spacing, HALFWAY * bound) for end in ends]
+    fronts = []
+    for end in ends:
+        deadline.check()
+        fronts.append(march(costs, spacing, (end - corner) / spacing, HALFWAY * bound))
     outward, inward = (front.padded.ravel() for front in fronts)
     through = outward + inward
     cheapest = int(through.argmin())
