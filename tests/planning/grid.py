@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
+from scipy.spatial import KDTree
 
 import brachis as bx
 from tests.learning import performer
@@ -47,12 +48,22 @@ class Case:
         return self.body.points(poses)[..., self.body.point_names.index(self.link), :]
 
     def clearance(self, poses, centre):
-        """From a point to the body's spheres, or to its points."""
+        """From a point to the body's points, its spheres, or the corners of its real shapes."""
         if not isinstance(self.body, bx.Robot):
             return np.linalg.norm(self.body.points(poses) - centre, axis=-1).min()
+        if self.body.has_real_shapes:
+            places = np.linalg.solve(self.body.tree.frames(poses), np.r_[centre, 1][:, None])
+            return min(tree.query(places[:, link, :3, 0])[0].min() for link, tree in self.corners)
         frames = self.body.tree.frames(poses)[:, self.body.sphere_links, :3]
         centres = np.matvec(frames[..., :3], self.body.sphere_centres) + frames[..., 3]
         return (np.linalg.norm(centres - centre, axis=-1) - self.body.sphere_radii).min()
+
+    @cached_property
+    def corners(self):
+        return [
+            (self.body.tree.index(solid.link), KDTree(solid.triangles().reshape(-1, 3)))
+            for solid in self.body.solids
+        ]
 
     @cached_property
     def ball(self):

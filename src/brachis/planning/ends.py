@@ -39,6 +39,7 @@ class Poses(NamedTuple):
     ranges: tuple[Array, Array]
     checker: CollisionChecker | None
     manifold: ConstraintSet | None
+    tolerance: float = END_TOLERANCE  # by which a pose may miss the manifold
 
     def checked(self, goals: Any, keys: dict[float, Array], last: Array) -> tuple[Poses, Array]:
         """These, with a checker; and the start and the valid goals (1 + G, D), nearest first.
@@ -150,7 +151,7 @@ class Poses(NamedTuple):
             return self
         if len(body.spheres.radii):
             checker = CollisionChecker(body, scene or EMPTY_SCENE, poses)
-            return Poses(self.problem, scene, self.ranges, checker, self.manifold)
+            return Poses(self.problem, scene, self.ranges, checker, self.manifold, self.tolerance)
         if scene is not None and scene.shapes:
             raise InputError(f"{body} has no collision geometry, so it cannot avoid a scene.")
         return self
@@ -181,7 +182,7 @@ class Poses(NamedTuple):
             )
         if self.manifold:
             [amount], [block] = self.manifold.violations(pose[None], np.array([moment]))
-            if not amount <= END_TOLERANCE:
+            if not amount <= self.tolerance:
                 label = self.manifold.owners[block].label
                 found = Violation(
                     f"{label} is missed by {amount:.3g}", moment, amount, constraint=label

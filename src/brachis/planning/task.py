@@ -69,6 +69,8 @@ class Task:
             self.manifold = ConstraintSet(nonlinear, body, problem.start, None, run.deadline)
         self.tangent = self.manifold.manifold if self.manifold and self.constrained else None
         poses = Poses(problem, self.scene_at_keys(), body.ranges, None, self.manifold)
+        if not self.accuracy.exact_at_poses:  # so that any pose of a plan can be another's key
+            poses = poses._replace(tolerance=self.accuracy.tolerance)
         keys = equations.key_poses(self.conditions) if self.conditions else {}
         self.poses, self.ends = poses.checked(problem.goals or self.goals(poses), keys, last)
         self.anchors = np.union1d(ENDS, list(keys)) if keys else ENDS

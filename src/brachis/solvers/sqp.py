@@ -71,7 +71,7 @@ def settle(
             path, trust = path.with_points((path.points + safe) / 2), max(1.0, trust / 2)
             continue
         points, reach, before = path.points, schedule.reach * trust, stride
-        safe = points if trouble < 1 and reach < np.inf else None
+        safe = points if trouble < 1 else None
         change = np.empty(points.shape)
         pulled = _pull(points, mean.points, levers, OVERPULL * reach, 1 / (1 + damping), change)
         if blocks:
