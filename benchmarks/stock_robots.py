@@ -110,11 +110,11 @@ def exposure(triangles, centres, radii, count=20_000):
     return (np.linalg.norm(points[:, None] - centres, axis=2) - radii).min(axis=1).max()
 
 
-def loaded(urdf):
-    """The robot without an SRDF, and the processor's seconds that it took."""
+def loaded(urdf, srdf=None):
+    """The robot, and the processor's seconds that it took."""
     began = time.process_time()
     with warnings.catch_warnings(action="ignore"):
-        robot = bx.Robot.from_urdf(urdf, packages=[SHARE], ignore_visuals=True)
+        robot = bx.Robot.from_urdf(urdf, srdf, packages=[SHARE], ignore_visuals=True)
     return robot, time.process_time() - began
 
 
@@ -131,6 +131,13 @@ def main(words=()):
                 robot, first = loaded(urdf)
                 if robot.solids:
                     rows.append([urdf.stem, first, loaded(urdf)[1], *verdicts(urdf, robot)])
+                    # Where some links overlap in every pose, only an SRDF leaves any free.
+                    srdfs = sorted(
+                        urdf.parents[1].glob("srdf/*.srdf"), key=lambda srdf: srdf.stem != urdf.stem
+                    )
+                    if srdfs and not rows[-1][3]:
+                        rows[-1][0] += f", {srdfs[0].name}"
+                        rows[-1][3:] = verdicts(urdf, loaded(urdf, srdfs[0])[0])
             except (bx.BrachisError, ValueError) as error:
                 left_out.append(f"{urdf.name}: {error}")
     totals = np.array([row[3:] for row in rows]).sum(axis=0).tolist()
