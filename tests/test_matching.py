@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import brachis as bx
+from brachis.matching import embodied, matched
 
 CHAIN = bx.Robot.planar_chain(3)
 
@@ -43,3 +44,12 @@ def test_columns_are_matched_despite_a_prefix_or_letter_case(first_pose, header,
 def test_columns_whose_names_do_not_tell_are_refused(first_pose, header, message):
     with pytest.raises(bx.FileError, match=message):
         first_pose(header)
+
+
+def test_events_and_uncertainty_follow_their_markers():
+    take = bx.Trajectory(np.arange(12.0).reshape(2, 6), rate=10, body=bx.Markers(["a", "b"]))
+    take.uncertainty, take.events = np.array([[0, 0.1], [0.2, 0]]), {"Strike": np.array([0.1])}
+    other = bx.Trajectory(np.zeros((2, 6)), rate=10, body=bx.Markers(["b", "a"]))
+    for swapped in (matched([other, take])[1], embodied(take, other.body)):
+        assert swapped.uncertainty.tolist() == [[0.1, 0], [0, 0.2]]
+        assert swapped.events["Strike"].tolist() == [0.1]

@@ -47,7 +47,7 @@ def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajector
         values, slopes = (np.ascontiguousarray(a[:, columns]) for a in (curve.values, curve.slopes))
         curve = replace(curve, values=values, slopes=slopes)
     dressed = Trajectory(take.positions[:, columns], times=take.times, body=body, curve=curve)
-    dressed.filled = None if take.filled is None else take.filled[:, columns]
+    _carry_over(take, dressed, columns)
     # A file can be written back only if its columns are still the take's.
     same = take.names == body.names
     dressed.source = take.source and (take.source if same else replace(take.source, kept=None))
@@ -161,8 +161,18 @@ def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str
     else:
         poses = take.positions[:, columns]
     reordered = Trajectory(poses, times=take.times, names=first.names, body=first.body)
-    reordered.filled = None if take.filled is None else take.filled[:, columns]
+    _carry_over(take, reordered, columns)
     return reordered
+
+
+def _carry_over(take: Trajectory, other: Trajectory, columns: Any) -> None:
+    """What is known of `take`, onto `other`, which is those `columns` of it."""
+    other.filled = None if take.filled is None else take.filled[:, columns]
+    other.events = dict(take.events)
+    if take.uncertainty is not None and take.body and other.body:
+        where = {name: point for point, name in enumerate(take.body.point_names)}
+        if where.keys() >= set(other.body.point_names):
+            other.uncertainty = take.uncertainty[:, [where[n] for n in other.body.point_names]]
 
 
 def _only_in(names: Sequence[str], others: Sequence[str]) -> str:
