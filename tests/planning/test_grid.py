@@ -85,3 +85,19 @@ def test_a_constraint_that_the_plan_already_meets_leaves_it_alone(kind, features
         again = bx.plan(**arguments | {"constraints": [*arguments["constraints"], constraint]})
         change = np.linalg.norm(again.trajectory.at(FINE * seconds) - poses, axis=1).max()
         assert change < 0.01 * length(poses), constraint.label
+
+
+def test_a_goal_in_task_space_goes_on_from_the_last_key():
+    chain, bent = bx.Robot.planar_chain(2), np.array([0.9, -1.2])
+    place = chain.points(bent)[chain.point_names.index("tip_end")]
+    key = bx.Via(bent + 0.05, at=0.8)
+    plan = bx.plan([-0.3, 1.0], bx.Position("tip_end", place), body=chain, constraints=[key])
+    assert plan.trajectory.positions[-1] == pytest.approx(bent, abs=1e-6)
+
+
+def test_a_swing_that_another_constraint_demands_stays_smooth():
+    matrix = np.zeros((1, 50, 2))
+    matrix[0, :, 1] = 1 / 50
+    constraints = [bx.Linear(matrix, [1.0]), bx.Via([0.6, 0], at=0.6)]
+    motion = bx.plan([0, 0], [1, 0], constraints=constraints, steps=50).trajectory
+    assert np.abs(motion.at(FINE, 2)).max() < 1000

@@ -55,7 +55,7 @@ class Poses(NamedTuple):
             raise faults[0] or faults[1]  # type: ignore[misc]
         if len(ends) > 2:
             ends = ends[[fault is None for fault in faults]]
-            ends = ends[np.argsort(np.linalg.norm(ends - ends[0], axis=1), kind="stable")]
+            ends[1:] = ends[1:][np.linalg.norm(ends[1:] - last, axis=1).argsort(kind="stable")]
         inner = [moment for moment in keys if 0 < moment < 1]
         touched = np.vstack([ends, *(keys[moment] for moment in inner)]) if inner else ends
         for fault in filter(None, own.faults(touched[len(ends) :], inner) if inner else ()):

@@ -92,6 +92,10 @@ def taut(reference: Reference, shape: Path, deadline: Deadline) -> Reference:
     Keys that are close together fix a velocity, which a smooth curve would carry far beyond them.
     """
     conditions, layout = reference.equations.conditions, reference.layout
+    if dense := reference.equations.dense:  # they may demand a swing, so tension is for keys alone
+        layout = taut(conditioned_on(shape, conditions, (), layout), shape, deadline).layout
+        if layout is not reference.layout:
+            reference = reference._replace(mean=shape).on(layout)
     while violations := reference.equations.violations(reference.mean):
         if (
             np.diff(reference.mean.basis.knots).min() > 1.01 * layout.closest
@@ -106,7 +110,7 @@ def taut(reference: Reference, shape: Path, deadline: Deadline) -> Reference:
         if c.order and np.nan_to_num(c.values).any():
             driven |= (keys[:-1] <= c.last) & (c.first <= keys[1:])
     ramps = np.full(len(driven), RAMP)
-    for _ in range(TIGHTENINGS if len(keys) > 2 else 0):
+    for _ in range(TIGHTENINGS if len(keys) > 2 and not dense else 0):
         deadline.check()
         lengths, least = _lengths(reference.mean, shape, keys)
         excess = (lengths - least) * ~driven

@@ -72,7 +72,7 @@ class Task:
         if not self.accuracy.exact_at_poses:  # so that any pose of a plan can be another's key
             poses = poses._replace(tolerance=self.accuracy.tolerance)
         keys = equations.key_poses(self.conditions) if self.conditions else {}
-        self.poses, self.ends = poses.checked(problem.goals or self.goals(poses), keys, last)
+        self.poses, self.ends = poses.checked(problem.goals or self.goals(poses, last), keys, last)
         self.anchors = np.union1d(ENDS, list(keys)) if keys else ENDS
         self.checker = self.poses.checker
         self.levers = self.checker.levers if self.checker else plain_levers(len(body.names))
@@ -171,9 +171,9 @@ class Task:
             least = max(least, *(1.01 * each.least_duration(Path.through(fine)) for each in limits))
         return least
 
-    def goals(self, poses: Poses) -> Array:
-        """(G, D), for a goal in task space."""
-        return poses.reaching([*self.problem.constraints], self.problem.start, self.run)
+    def goals(self, poses: Poses, last: Array) -> Array:
+        """(G, D), for a goal in task space: near `last`, the pose that comes before it."""
+        return poses.reaching([*self.problem.constraints], last, self.run)
 
     def scene_at_keys(self) -> Scene | None:
         return self.problem.scene

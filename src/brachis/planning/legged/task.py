@@ -163,7 +163,7 @@ class LeggedTask(Task):
         moments = [0, 1, *(m for c in self.conditions if c.is_key for m in (c.first, c.last))]
         return allowing(self.ground.scene, set(chain(*map(self.ground.allowed, moments))))
 
-    def goals(self, poses: Poses) -> Array:
+    def goals(self, poses: Poses, last: Array) -> Array:
         """A pose that stands on the last contacts and reaches, with its free limbs if it can."""
         robot, problem = self.robot, self.problem
         pose = standing_over(robot, problem.start, self.limbs)
