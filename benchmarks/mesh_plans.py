@@ -14,7 +14,7 @@ import pinocchio as pin
 import trimesh
 
 import brachis as bx
-from benchmarks import checker, motion_bench, stock_robots
+from benchmarks import checker, stock_robots
 from benchmarks.common import table
 from benchmarks.robots import FINGERS
 
@@ -101,7 +101,7 @@ def problem(judge, generator, tight):
 
 
 def robots():
-    joints = motion_bench.files("panda")[2]
+    joints = [f"panda_joint{number}" for number in range(1, 8)]
     for name, planned, locked in (("Panda", joints, FINGERS), ("UR5", None, {})):
         urdf, srdf = stock_robots.files(name)
         leaders = dict(list(locked.items())[:1])

@@ -303,4 +303,4 @@ def test_a_quadruped_crawls_on_its_point_feet_and_stays_up(urdf, feet):
     ).trajectory
     log = bx.simulate(walk)
     assert walk.positions[-1, 0] == pytest.approx(0.08, abs=2e-3)
-    assert upright(log) and np.linalg.norm(log.positions[-1, :2] - (0.08, 0)) < 0.06
+    assert upright(log) and np.linalg.norm(log.positions[-1, :2] - (0.08, 0)) < 0.03

@@ -18,7 +18,7 @@ from brachis.geometry.shapes import Mesh, Plane, PointCloud
 from brachis.geometry.solids import triangles
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.planning.legged.posture import BASE, floating_robot
-from brachis.terms.legged.stances import quaternion_of
+from brachis.terms.legged.stances import FEWEST_JOINTS, quaternion_of
 from brachis.trajectory import Trajectory
 
 RATE, SUBSTEPS = 200, 5  # of the controller and the log, a second; and of the physics in each
@@ -85,6 +85,8 @@ def _righting(mujoco: Any, model: Any, data: Any, pose: Array, travel: Array) ->
     for body in np.flatnonzero(shares):
         mujoco.mj_jacBody(model, data, jacobian[:3], jacobian[3:], body)
         jacobian[:, :6] = 0
+        if jacobian.any(axis=0).sum() < FEWEST_JOINTS:  # a point foot has no ankle to press with
+            continue
         damped = jacobian @ jacobian.T + 1e-4 * np.eye(6)
         changes += np.linalg.solve(damped, np.r_[0, 0, 0, shares[body] * press]) @ jacobian
     return changes
