@@ -68,6 +68,8 @@ def _as_it_is(task: Task, reference: Reference) -> Candidate | None:
 
 def _valid_guess(task: Task, reference: Reference) -> Candidate | None:
     for path in task.guesses(reference):
+        if task.checker and task.checker.touches(path.at(even_moments(WIDTH))):
+            continue
         own = reference.on(reference.layout.cut_at(path.basis.knots))
         if not (found := finish(task, own, own.conditioned(path), task.terms())).violations:
             return found
