@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 import brachis as bx
 from benchmarks.common import table
@@ -68,11 +69,8 @@ def walled_in(generator, robot, path, width, flat=False):
 
 
 def clearance(robot, poses, centres, radii):
-    own = centres_of(robot, poses)
-    return min(
-        (np.linalg.norm(own - centre, axis=-1) - robot.sphere_radii).min() - radius
-        for centre, radius in zip(centres, radii, strict=True)
-    )
+    swept = zip(centres_of(robot, poses).swapaxes(0, 1), robot.sphere_radii, strict=True)
+    return min((cdist(centres, own).min(axis=1) - radii).min() - size for own, size in swept)
 
 
 def passage(seed, joints, upright, width, flat):

@@ -93,7 +93,8 @@ def _by_stomp(
 ) -> Start | None:
     """Get a path onto the constraints, whatever it collides with, then out of collision."""
     path, body, run = _near(task, reference), task.problem.body, task.run
-    spread = np.full(path.size, SPREAD * min(1, np.sqrt(7 / path.size)))
+    # Many joints share a move. A chain's outer ones have little leverage, so each needs more.
+    spread = np.full(path.size, SPREAD * min(1, 7 / path.size) ** (0.25 if body.is_solid else 0.5))
     spread *= 1 if body.mobility is None else np.sqrt(body.mobility)
     if task.constrained:
         reached = None if attempt else _on_constraints(task, reference, path)

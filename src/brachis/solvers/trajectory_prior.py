@@ -23,7 +23,7 @@ from brachis.terms.equations import (
 )
 from brachis.terms.linear import Linear, Prescribed
 
-NUMBERS_AT_ONCE = 2**19  # so that each pass over a batch finds it in the cache
+NUMBERS_AT_ONCE = 2**17  # so that each pass over a batch finds it in the cache
 MOST_NUMBERS = 2**31
 
 
