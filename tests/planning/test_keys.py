@@ -151,3 +151,12 @@ def test_a_slow_function_is_not_called_again_once_time_is_up(kind):
     with contextlib.suppress(bx.PlanningError):
         bx.plan([1, 0, 0], [0, 1, 0], **given, time_limit=0.05)
     assert 0 < len(calls) <= 8
+
+
+def test_a_key_that_touches_is_refused_though_an_end_may():
+    chain, straight = bx.Robot.planar_chain(2), [0.0, 0.0]
+    reach = (chain.sphere_centres[-1, 0] + chain.sphere_radii[-1]) + 0.5
+    scene = bx.Scene([bx.Sphere(0.1, position=(reach + 0.1 - 2e-5, 0, 0))])
+    assert bx.plan(straight, [1, 0], body=chain, scene=scene)
+    with pytest.raises(bx.PlanningError, match=r"via pose at 0\.5 is in collision"):
+        bx.plan([-1, 0], [1, 0], body=chain, scene=scene, constraints=[bx.Via(straight, at=0.5)])

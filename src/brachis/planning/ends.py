@@ -67,8 +67,9 @@ class Poses(NamedTuple):
 
     def faults(self, poses: Array, moments: list[float]) -> list[PlanningError | None]:
         """For each of `poses` (N, D), the error that it is cause for."""
-        checker = self.checker
-        colliding = checker.unfit_ends(poses).tolist() if checker else [False] * len(poses)
+        checker, colliding = self.checker, [False] * len(poses)
+        if checker:  # only at an end may a part rest on something
+            colliding = (checker.colliding if moments[0] else checker.unfit_ends)(poses).tolist()
         suspect = bool(self.manifold) or most_outside(poses, *self.ranges) > LIMIT_TOLERANCE
         return [
             self._fault(poses[index], moment, colliding[index])
@@ -124,7 +125,8 @@ class Poses(NamedTuple):
                 poses[np.linalg.norm(poses - pose, axis=1).argsort()]
             )
             free = ~self.checker.colliding(poses) if self.checker else np.ones(len(poses), bool)
-            if self.checker and self.problem.body.has_real_shapes and not free.any():
+            may_rest = moment == 1 and self.problem.body.has_real_shapes
+            if self.checker and may_rest and not free.any():
                 free = ~self.checker.unfit_ends(poses)  # the target may set something down
             if free.any():
                 break
