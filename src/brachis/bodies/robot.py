@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from brachis import ports
-from brachis.arrays import Array, as_list, finite, numbers, whole
+from brachis.arrays import Array, as_list, finite, numbers, positive, whole
 from brachis.bodies.assembly import MOST_LINKS
 from brachis.bodies.body import Body, Spheres
 from brachis.bodies.chain import chain_fields
@@ -25,6 +25,7 @@ from brachis.bodies.limits import (
     limit_fields,
     sources_of_saved,
 )
+from brachis.bodies.payload import centre_and_inertia
 from brachis.bodies.unplanned import LOCKED, START, UnplannedJoint, refolded
 from brachis.errors import InputError, unknown_name
 from brachis.files import Packages, PathLike
@@ -66,6 +67,7 @@ class Robot(Body):
         visuals: What a viewer draws.
         solids: What collides: the geometry in the URDF, and held objects.
         joined: Why some solids of `collision_pairs`, by their indices, may touch each other.
+        held: The links that are objects it holds.
     """
 
     name: str
@@ -95,6 +97,7 @@ class Robot(Body):
     omitted: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unplanned_joints: tuple[UnplannedJoint, ...] = ()
     joined: Mapping[Pair, str] = field(default_factory=dict)
+    held: tuple[str, ...] = ()
 
     is_solid: ClassVar[bool] = True
     rests: ClassVar[bool] = True
@@ -120,6 +123,8 @@ class Robot(Body):
         vars(self)["_variants"] = {}
         if not all(0 <= index < len(self.solids) for pair in self.joined for index in pair):
             raise InputError("A robot's joined must index its solids.")
+        if not set(self.held) <= set(self.tree.link_names):
+            raise InputError("A robot's held must name its links.")
         check_limits(self.names, {kind: getattr(self, key) for kind, key in FIELDS.items()})
         for key in ("velocity_scaling", "acceleration_scaling"):
             if not 0 < finite(getattr(self, key), key, ()) <= 1:
@@ -247,11 +252,14 @@ class Robot(Body):
             variant = variants[key] = replace(self, **refolded(self, joints))
         return variant
 
-    def holding(self, shape: Shape, link: str, touching: Iterable[str] = ()) -> Self:
+    def holding(
+        self, shape: Shape, link: str, touching: Iterable[str] = (), *, mass: float = 0.0
+    ) -> Self:
         """This robot with `shape`, placed in the frame of `link`, fixed to that link.
 
-        The object is one more link, without mass, under the shape's name or "held". It is
-        checked against every link that can move against it, except those it is `touching`.
+        The object is one more link, under the shape's name or "held". It is checked against every
+        link that can move against it, except those it is `touching`. Its `mass`, in kg, fills it
+        evenly, and counts in the joints' efforts and in balance.
         """
         parent, held, name = self.tree.index(link), len(self.tree.links), shape.name or "held"
         if name in self.tree.link_names:
@@ -262,6 +270,8 @@ class Robot(Body):
         bodies, cover = rigid_bodies(self.tree), spheres_round(solid)
         moving = [a for a in sorted(set(self.sphere_links.tolist())) if bodies[a] != bodies[parent]]
         pairs = [(other, held) for other in moving if other not in excused]
+        mass = positive(mass, "mass", or_zero=True)
+        centre, inertia = centre_and_inertia(shape, mass)
         return replace(
             self,
             tree=KinematicTree([*links, Link(name, parent)], self.tree.size),
@@ -270,11 +280,12 @@ class Robot(Body):
             sphere_radii=np.r_[self.sphere_radii, cover[:, 3]],
             collision_pairs=np.array([*self.collision_pairs, *pairs]),
             unchecked={**self.unchecked, **{(a, held): "held" for a in moving if a in excused}},
-            masses=np.r_[self.masses, 0],
-            mass_centres=np.r_[self.mass_centres, np.zeros((1, 3))],
-            inertias=np.r_[self.inertias, np.zeros((1, 3, 3))],
+            masses=np.r_[self.masses, mass],
+            mass_centres=np.r_[self.mass_centres, centre[None]],
+            inertias=np.r_[self.inertias, inertia[None]],
             visuals=(*self.visuals, solid),
             solids=(*self.solids, solid),
+            held=(*self.held, name),
         )
 
     # Copies, since a robot's own arrays are read-only, and kernels would compile again for that.
@@ -336,6 +347,7 @@ class Robot(Body):
         }
         return arrays | {
             "name": self.name,
+            "held": list(self.held),
             "tree": self.tree.describe(),
             "names": list(self.names),
             "states": {name: pose.tolist() for name, pose in self.states.items()},
@@ -357,6 +369,7 @@ class Robot(Body):
         limits = limit_fields({kind: description[FIELDS[kind]] for kind in sources}, sources)
         parts: dict[str, Any] = {
             "tree": tree,
+            "held": tuple(description.get("held", ())),
             "visuals": tuple(map(Geometry.from_description, description["visuals"])),
             "solids": tuple(map(Geometry.from_description, description["solids"])),
             "unchecked": {(a, b): why for a, b, why in description.get("unchecked", ())},

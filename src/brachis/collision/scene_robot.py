@@ -15,6 +15,7 @@ class Attached(NamedTuple):
     shape: Shape
     link: str
     touching: tuple[str, ...]
+    mass: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

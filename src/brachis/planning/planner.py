@@ -15,6 +15,7 @@ from brachis.compiled.clock import TimeUpError
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import InputError, PlanningError, Reason, warn
 from brachis.learning.motion_model import MotionModel
+from brachis.planning.context import clips_at_ends
 from brachis.planning.problem import Problem, Run, checked_problem
 from brachis.planning.refinement import lower_costs
 from brachis.planning.relaxation import adopted, relaxed
@@ -36,8 +37,8 @@ EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with
 
 @interruptible
 def plan(
-    start: ArrayLike,
-    goal: ArrayLike | Constraint | list[Constraint],
+    start: ArrayLike | Trajectory,
+    goal: ArrayLike | Trajectory | Constraint | list[Constraint],
     *,
     model: MotionModel | None = None,
     body: Body | None = None,
@@ -56,8 +57,9 @@ def plan(
     """The motion from `start` to `goal`, verified.
 
     Args:
-        start: A pose (D,), or the name of a robot's state.
-        goal: The same; or poses (G, D), of which any will do; or link constraints such as `Pose`.
+        start: A pose (D,), or the name of a robot's state; or a motion to go on from.
+        goal: The same, with a motion to arrive in; or poses (G, D), of which any will do; or link
+            constraints such as `Pose`.
         model: What motion looks like, from `learn`. Without one, the plan is short and smooth.
         body: What a pose means. By default, the model's. A robot's plan starts and ends at rest,
             and keeps to its limits and clear of itself.
@@ -83,6 +85,11 @@ def plan(
     if model is None and (link, variation) != (None, None):
         raise InputError("`link` and `variation` say how to follow a model: pass model=.")
     body = body or (model.body if model and link is None else None)
+    context: tuple[Trajectory | None, Trajectory | None] = None, None
+    if isinstance(start, Trajectory) or isinstance(goal, Trajectory):
+        body, context = clips_at_ends(start, goal, body, model if link is None else None)
+        start = context[0].positions[-1] if context[0] else start
+        goal = context[1].positions[0] if context[1] else goal
     if isinstance(body, Robot):
         check_scene(scene)
         body, start, goal = robot_and_ends(body, start, goal, scene.joint_values if scene else {})
@@ -105,6 +112,7 @@ def plan(
         duration,
         search,
         variation,
+        context,
     )
     task = None
     try:

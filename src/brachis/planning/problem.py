@@ -30,7 +30,10 @@ MOST_STEPS, MOST_NUMBERS = 100_000, 20_000_000
 
 
 class Problem(NamedTuple):
-    """The arguments of `plan`. The goal is any of the poses `goals`, or meets all `targets`."""
+    """The arguments of `plan`. The goal is any of the poses `goals`, or meets all `targets`.
+
+    `context` holds the motions that it goes on from and arrives in, where there are any.
+    """
 
     body: Body
     start: Array
@@ -45,6 +48,7 @@ class Problem(NamedTuple):
     steps: int
     duration: float | None
     search: bool
+    context: tuple[Trajectory | None, Trajectory | None] = None, None
 
     def trajectory(self, path: Path, duration: float, steps: int | None = None) -> Trajectory:
         """`path` over `duration` seconds, sampled at `steps` even times."""
@@ -86,6 +90,7 @@ def checked_problem(
     duration: float | None,
     search: bool,
     variation: int | None,
+    context: tuple[Trajectory | None, Trajectory | None] = (None, None),
 ) -> Problem:
     """Raises an `InputError` for the first argument that is not what `plan` needs."""
     check_scene(scene)
@@ -125,6 +130,7 @@ def checked_problem(
         _default_steps(listed, size) if steps is None else whole(steps, "steps", 2, most),
         None if duration is None else positive(duration, "duration"),
         search,
+        context,
     )
 
 

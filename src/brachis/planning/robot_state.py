@@ -64,10 +64,11 @@ def _holding(robot: Robot, attached: tuple[Attached, ...]) -> Robot:
     if (last := _last_holding.get(robot)) and last[0] == attached:
         return last[1] or robot
     holder = robot
-    for shape, link, touching in attached:
+    for shape, link, touching, mass in attached:
         links = holder.tree.link_names
         if shape.name not in links:
-            holder = holder.holding(shape, link, [name for name in touching if name in links])
+            touched = [name for name in touching if name in links]
+            holder = holder.holding(shape, link, touched, mass=mass)
         elif not _holds(holder, shape, link):
             raise InputError(
                 f"The scene attaches {shape.name!r} to {link!r}, and the robot has something else "

@@ -97,7 +97,8 @@ def build_robot(section: RobotSection, locate: Locate) -> Robot:
         raise InputError("Give either the key 'urdf', with its options, or 'planar_chain'.")
     for index, held in enumerate(section.holding):
         with naming(f"holding[{index}]"):
-            robot = robot.holding(build_shape(held.shape, locate), held.link, held.touching)
+            shape = build_shape(held.shape, locate)
+            robot = robot.holding(shape, held.link, held.touching, mass=held.mass)
     return robot
 
 

@@ -76,6 +76,7 @@ class HeldSection(Section):
     link: str
     shape: ShapeSection
     touching: Names = []
+    mass: Number = Field(0.0, ge=0)
 
 
 class RobotSection(Section):

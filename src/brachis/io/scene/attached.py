@@ -52,7 +52,7 @@ def _attached(
     pieces = [
         placed(one, frame @ pose @ one.frame, name) for one, pose in zip(shapes, poses, strict=True)
     ]
-    return Attached(_joined(pieces), link, tuple(entry.touch_links))
+    return Attached(_joined(pieces), link, tuple(entry.touch_links), entry.weight)
 
 
 def _joined(pieces: list[Shape]) -> Shape:

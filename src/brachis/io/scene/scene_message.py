@@ -150,7 +150,7 @@ class AttachedObject(Message):
     object: CollisionObject
     touch_links: list[str] = []
     detach_posture: Any = None
-    weight: Any = None
+    weight: float = Field(0.0, ge=0)
 
 
 class Octomap(Stamped):
