@@ -29,6 +29,7 @@ from .learning.model import Model as Model
 from .learning.training import learn as learn
 from .planning.batch import plan_many as plan_many
 from .planning.evaluation import evaluate as evaluate
+from .planning.ik import ik as ik
 from .planning.legged.footsteps import Footstep as Footstep
 from .planning.legged.footsteps import footsteps as footsteps
 from .planning.legged.playback import simulate as simulate
@@ -38,6 +39,7 @@ from .planning.result import Plan as Plan
 from .planning.retiming import retime as retime
 from .solvers.trajectory_prior import TrajectoryPrior as TrajectoryPrior
 from .terms.function import Function as Function
+from .terms.goals import AnyOf as AnyOf
 from .terms.legged.constraints import Balance as Balance
 from .terms.legged.constraints import Contact as Contact
 from .terms.linear import Acceleration as Acceleration

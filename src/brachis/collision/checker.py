@@ -16,7 +16,7 @@ from brachis.collision.collide import WITH_BASE, World, new_scratch
 from brachis.collision.contacts import deepest_contact
 from brachis.collision.exact import KEY, LIFT, POSE, Exact
 from brachis.collision.exact_model import build_exact, for_a_thread
-from brachis.collision.overlaps import overlaps
+from brachis.collision.overlaps import mark_overlapping, overlaps
 from brachis.collision.scene import Scene
 from brachis.collision.sphere_model import build_sphere_model
 from brachis.collision.sweeps import FREE, UNFINISHED, certify, mark_colliding, new_stretches
@@ -106,9 +106,9 @@ class CollisionChecker:
         """(N,): which of `poses` (N, D) touch something, or lie inside a mesh."""
         flags = np.empty(len(poses), bool)
         mark_colliding(self.world, poses, flags)
-        if self.world.exact:
-            for index in np.flatnonzero(~flags):
-                flags[index] = self._encloses(poses[index])
+        if exact := self.world.exact:  # clear of all surfaces, a shape may yet be inside a mesh
+            most = RESTING + SLIP if len(exact.resting) else 0.0
+            mark_overlapping(self.world, exact, poses, 0.0, most, self._contact_table(), flags)
         elif self.scene.has_meshes:
             for index in np.flatnonzero(~flags):
                 flags[index] = self._inside_mesh(poses[index]) is not None
@@ -127,6 +127,14 @@ class CollisionChecker:
             flags[index] = not (
                 contact and -contact.clearance < RESTING and self._rest(poses[index])
             )
+        return flags
+
+    def overlapping(self, poses: Array) -> Array:
+        """(N,): which of `poses` (N, D), for a body with real shapes, do more than rest."""
+        flags, world = np.zeros(len(poses), bool), self.world
+        assert world.exact
+        table = self._contact_table()
+        mark_overlapping(world, world.exact, poses, SLIP, RESTING + SLIP, table, flags)
         return flags
 
     def touches(self, poses: Array) -> bool:
@@ -161,17 +169,13 @@ class CollisionChecker:
             deadline.check()
 
     def _overlaps(self, pose: Array, room: float, most: float) -> Array:
-        world = self.world
+        world, found = self.world, self._contact_table()
         assert world.exact
-        pairs = len(world.model.parts) * len(world.obstacles.table) + len(world.model.pairs)
-        found = np.empty((pairs, POSE))
         return found[: overlaps(world, world.exact, pose[None].copy(), room, most, found)]
 
-    def _encloses(self, pose: Array) -> bool:
-        """For a pose that is clear of all surfaces, or rests on them: is a shape inside a mesh?"""
-        assert self.world.exact
-        most = RESTING + SLIP if len(self.world.exact.resting) else 0.0
-        return bool(np.isinf(self._overlaps(pose, 0.0, most)).any())
+    def _contact_table(self) -> Array:
+        model, obstacles = self.world.model, self.world.obstacles
+        return np.empty((len(model.parts) * len(obstacles.table) + len(model.pairs), POSE))
 
     def _rest(self, pose: Array) -> bool:
         """Accept the contacts at an end, unless one of them is an overlap."""

@@ -79,3 +79,14 @@ def overlaps(
             if stuck:
                 break
     return count
+
+
+@lean
+def mark_overlapping(
+    world: World, exact: Exact, poses: Array, room: float, most: float, found: Array, flags: Array
+) -> None:
+    """Also flag each of `poses` (N, D) in which no move of up to `most` metres leaves `room`."""
+    for index in range(len(poses)):
+        if not flags[index]:
+            count = overlaps(world, exact, poses[index : index + 1], room, most, found)
+            flags[index] = count > 0 and found[count - 1, LIFT] == np.inf

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.body import Body
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
 from brachis.errors import ConstraintError, InputError, PlanningError, Reason
 from brachis.planning.problem import Problem, Run
+from brachis.solvers.inverse_kinematics import MOST_SEEDS, Solver, sampling_box
 from brachis.spline import Path
 from brachis.terms.constraint import Constraint
 from brachis.terms.equations import Condition
+from brachis.terms.goals import at_the_end
 from brachis.terms.limits import most_outside
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.term import Violation
@@ -22,7 +24,7 @@ from brachis.trajectory import Trajectory
 
 LIMIT_TOLERANCE = 1e-5
 END_TOLERANCE = 1e-4  # by which a pose that the user gives may miss a constraint
-SEEDS, SEED_ROUNDS, GOALS_KEPT = 16, 64, 8
+FEW_SEEDS, GOALS_KEPT = 48, 8
 
 EMPTY_SCENE = Scene()
 REASONS = {
@@ -81,82 +83,54 @@ class Poses(NamedTuple):
     def reaching(
         self, held: list[Constraint], near: Array, run: Run, *before: tuple[Array, Array]
     ) -> Array:
-        """Inverse kinematics: poses (G, D) that meet the targets, and what is `held` at the end.
+        """Inverse kinematics: poses (G, D) that meet a target, and what is `held` at the end.
 
-        Any narrower ranges are tried `before` its own. If none is free, one that collides comes.
+        Any narrower ranges are tried `before` its own. If none is free, one that collides comes,
+        unless the goal has poses of its own too.
         """
         problem, own = self.problem, self._near_to(near[None])
-        final = [*at_the_end(problem.targets), *(c for c in held if c.span[1] == 1)]
-        for ranges in (*before, self.ranges):
-            manifold = ConstraintSet(final, problem.body, problem.start, ranges, run.deadline)
-            rounds = SEED_ROUNDS if ranges is self.ranges else SEED_ROUNDS // 16
-            poses, free = own._replace(ranges=ranges, manifold=manifold).near(
-                near, 1.0, run, rounds
-            )
-            if free.any():
-                return poses[free][:GOALS_KEPT]
-        if len(poses):
-            return poses[:1]
-        target = problem.targets[0]
+        final, colliding = [c for c in held if c.span[1] == 1], list[Array]()
+        # A quick look at all the alternatives usually spares a long one at those out of reach.
+        quick = [*before, *[self.ranges] * (len(problem.targets) + len(problem.goals) > 1)]
+        for attempt, ranges in enumerate([*quick, self.ranges]):
+            found = [np.empty((0, len(near)))]
+            for targets in problem.targets:
+                every = [*at_the_end(targets), *final]
+                manifold = ConstraintSet(every, problem.body, problem.start, ranges, run.deadline)
+                seeds = FEW_SEEDS if attempt < len(quick) else MOST_SEEDS
+                poses, free = own._replace(manifold=manifold).near(near, 1.0, run, seeds)
+                found, colliding = [*found, poses[free]], [*colliding, *poses[~free]]
+            if len(poses := np.vstack(found)):
+                return poses
+        if colliding or problem.goals:
+            return np.array(colliding[-1:]).reshape(-1, len(near))
+        (target, *_), *others = problem.targets
         what = f"No pose inside the limits was found that reaches {target.label}"
-        found = Violation(what, 1.0, link=getattr(target, "link", None), constraint=target.label)
-        raise found.error(f"{what}.", Reason.UNREACHABLE)
+        what += f", or any of the {len(others)} other goals" * bool(others)
+        missed = Violation(what, 1.0, link=getattr(target, "link", None), constraint=target.label)
+        raise missed.error(f"{what}.", Reason.UNREACHABLE)
 
     def near(
-        self, pose: Array, moment: float, run: Run, rounds: int = SEED_ROUNDS
+        self, pose: Array, moment: float, run: Run, seeds: int = MOST_SEEDS
     ) -> tuple[Array, Array]:
         """Poses (N, D) that meet a moment's constraints, nearest first, and which are free (N,).
 
-        It stops at the first round with a free one. Seeds spread from `pose` to the whole range.
+        Either all are free, or there is at most one.
         """
         assert self.manifold
         run.state += 1
-        generator, (lower, upper) = np.random.default_rng(run.state), self.sampling_box(pose[None])
-        poses, free = np.empty((0, len(pose))), np.empty(0, bool)
-        for round_ in range(rounds):
-            shares = np.linspace(0 if round_ == 0 else 0.5, 1, SEEDS)[:, None] ** 2
-            seeds = pose + shares * (generator.uniform(lower, upper, (SEEDS, len(pose))) - pose)
-            arrived = []
-            for seed in seeds:
-                run.deadline.check()
-                arrived += [seed] * bool(self.manifold.project(seed[None], moment)[0])
-            poses = np.vstack([*arrived, poses[:1]])
-            poses = self.problem.body.normalised(
-                poses[np.linalg.norm(poses - pose, axis=1).argsort()]
-            )
-            free = ~self.checker.colliding(poses) if self.checker else np.ones(len(poses), bool)
-            may_rest = moment == 1 and self.problem.body.has_real_shapes
-            if self.checker and may_rest and not free.any():
-                free = ~self.checker.unfit_ends(poses)  # the target may set something down
-            if free.any():
-                break
-        return poses, free
+        solver = Solver(self.problem.body, self.manifold, self.checker, float(moment))
+        found = solver.solve(np.array([pose]), GOALS_KEPT, run.state, run.deadline, seeds)
+        if found.counts[0] or not found.colliding:
+            return found.of(0), np.ones(found.counts[0], bool)
+        return found.colliding[0][None], np.zeros(1, bool)
 
     def sampling_box(self, poses: Array, reach: float = 1.0) -> tuple[Array, Array]:
-        """The ranges; or where there are none, a box that reaches well beyond `poses` (N, D)."""
-        (lower, upper), body = self.ranges, self.problem.body
-        if body.bounded:
-            return lower, upper
-        least, most = poses.min(axis=0), poses.max(axis=0)
-        beyond = np.full(len(lower), reach * max(np.pi, (most - least).max()))
-        for part in body.unit_quaternions:
-            beyond[part] = 0.5
-        if body.mobility is not None:
-            beyond *= np.sqrt(body.mobility)
-        return np.where(lower > -np.inf, lower, least - beyond), np.where(
-            upper < np.inf, upper, most + beyond
-        )
+        return sampling_box(self.problem.body, self.ranges, poses, reach)
 
     def _near_to(self, poses: Array) -> Poses:
-        body, scene = self.problem.body, self.scene
-        if scene is None and not body.is_solid:
-            return self
-        if len(body.spheres.radii):
-            checker = CollisionChecker(body, scene or EMPTY_SCENE, poses)
-            return Poses(self.problem, scene, self.ranges, checker, self.manifold, self.tolerance)
-        if scene is not None and scene.shapes:
-            raise InputError(f"{body} has no collision geometry, so it cannot avoid a scene.")
-        return self
+        checker = checker_for(self.problem.body, self.scene, poses)
+        return Poses(self.problem, self.scene, self.ranges, checker, self.manifold, self.tolerance)
 
     def _fault(self, pose: Array, moment: float, colliding: bool) -> PlanningError | None:
         reasons = REASONS.get(moment, (Reason.CONSTRAINTS_CONFLICT,) * 3)  # type: ignore[call-overload]
@@ -210,5 +184,12 @@ def aligned(
     return found, before if problem.guess is None or conditions else problem.guess.positions[-1]
 
 
-def at_the_end(targets: list[Constraint]) -> list[Constraint]:
-    return [replace(target, at=1.0, during=None, name=target.label) for target in targets]
+def checker_for(body: Body, scene: Scene | None, poses: Array) -> CollisionChecker | None:
+    """For `body` near `poses` (N, D); or None if there is nothing that could collide."""
+    if scene is None and not body.is_solid:
+        return None
+    if len(body.spheres.radii):
+        return CollisionChecker(body, scene or EMPTY_SCENE, poses)
+    if scene is not None and scene.shapes:
+        raise InputError(f"{body} has no collision geometry, so it cannot avoid a scene.")
+    return None

@@ -27,6 +27,7 @@ from brachis.planning.timing import timed, within_duration
 from brachis.solvers.edges import lengths_along
 from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
+from brachis.terms.goals import AnyOf
 from brachis.terms.legged.constraints import Legged
 from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
@@ -38,7 +39,7 @@ EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with
 @interruptible
 def plan(
     start: ArrayLike | Trajectory,
-    goal: ArrayLike | Trajectory | Constraint | list[Constraint],
+    goal: ArrayLike | Trajectory | Constraint | list[Constraint] | AnyOf,
     *,
     model: MotionModel | None = None,
     body: Body | None = None,
@@ -58,8 +59,8 @@ def plan(
 
     Args:
         start: A pose (D,), or the name of a robot's state; or a motion to go on from.
-        goal: The same, with a motion to arrive in; or poses (G, D), of which any will do; or link
-            constraints such as `Pose`.
+        goal: The same, with a motion to arrive in; or link constraints such as `Pose`; or `AnyOf`
+            several goals.
         model: What motion looks like, from `learn`. Without one, the plan is short and smooth.
         body: What a pose means. By default, the model's. A robot's plan starts and ends at rest,
             and keeps to its limits and clear of itself.
@@ -136,7 +137,13 @@ def _task(problem: Problem, run: Run) -> Task:
     if any(isinstance(constraint, Legged) for constraint in problem.constraints):
         from brachis.planning.legged.task import LeggedTask
 
-        return LeggedTask(problem, run)
+        # Its last pose is free within one target, so it takes the first that can be reached.
+        choices = [problem._replace(targets=[])] * bool(problem.goals)
+        choices += [problem._replace(goals=[], targets=[one]) for one in problem.targets]
+        for choice in choices[:-1]:
+            with suppress(PlanningError):
+                return LeggedTask(choice, run)
+        return LeggedTask(choices[-1], run)
     return Task(problem, run)
 
 

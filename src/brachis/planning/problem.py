@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brachis.arrays import Array, as_list, finite, numbers, positive, whole
+from brachis.arrays import Array, as_list, finite, positive, whole
 from brachis.bodies.body import Body, Coordinates
 from brachis.collision.scene import Scene, check_scene
 from brachis.compiled.clock import Deadline
@@ -19,9 +19,8 @@ from brachis.learning.motion_model import MotionModel
 from brachis.spline import Path, even_moments
 from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
-from brachis.terms.function import Function
+from brachis.terms.goals import read_goal
 from brachis.terms.linear import Linear, Prescribed
-from brachis.terms.links import LinkConstraint
 from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
 
@@ -30,7 +29,7 @@ MOST_STEPS, MOST_NUMBERS = 100_000, 20_000_000
 
 
 class Problem(NamedTuple):
-    """The arguments of `plan`. The goal is any of the poses `goals`, or meets all `targets`.
+    """The arguments of `plan`. The goal is any of the poses `goals`, or of the `targets`.
 
     `context` holds the motions that it goes on from and arrives in, where there are any.
     """
@@ -38,7 +37,7 @@ class Problem(NamedTuple):
     body: Body
     start: Array
     goals: list[Array]
-    targets: list[Constraint]
+    targets: list[list[Constraint]]
     model: MotionModel | None
     variation: int | None
     scene: Scene | None
@@ -103,7 +102,7 @@ def checked_problem(
     if model is not None:
         _check_names(model, body)
     pose, size = body.pose(start, "start"), len(body.names)
-    goals, targets = _goals(body, goal)
+    goals, targets = read_goal(body, goal)
     listed, functions = as_list(constraints), as_list(costs)
     if not all(map(callable, functions)):
         raise InputError("costs must be functions from paths (K, T, D) to costs (K, T).")
@@ -143,23 +142,6 @@ def _check_names(model: MotionModel, body: Body) -> None:
             f"not those of {body}, in its order. "
             "Read its recordings with body=; or, if it is of a hand, name that with link=."
         )
-
-
-def _goals(body: Body, goal: Any) -> tuple[list[Array], list[Constraint]]:
-    targets = [goal] if isinstance(goal, Constraint) else goal
-    if isinstance(targets, list | tuple) and targets and isinstance(targets[0], Constraint):
-        if not all(isinstance(target, LinkConstraint | Function) for target in targets):
-            raise InputError("A goal in task space is made of link constraints, such as bx.Pose.")
-        if early := [target for target in targets if target.span not in ((0, 1), (1, 1))]:
-            raise InputError(
-                f"A goal holds at the end, so {early[0].label} belongs among the constraints."
-            )
-        return [], list(targets)
-    values = numbers(goal, "goal")
-    if not values.size:
-        raise InputError("goal has no coordinates.")
-    several = values.shape[1:] == (len(body.names),)
-    return [body.pose(pose, "goal") for pose in (values if several else [values])], []
 
 
 def _guess(guess: Any, size: int, constraints: list[Constraint]) -> Trajectory:

@@ -13,9 +13,11 @@ from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, SCENE
+from brachis.collision.scene import Scene, check_scene
 from brachis.collision.scene_robot import Attached, attached_in
 from brachis.errors import InputError, listing, warn
 from brachis.geometry.shapes import Shape
+from brachis.terms.goals import AnyOf
 
 AnyBody = TypeVar("AnyBody", bound=Body)
 
@@ -40,7 +42,20 @@ def robot_and_ends(
         )
     if isinstance(goal, str):
         goal = named_pose(robot, goal, start)
+    elif isinstance(goal, AnyOf):
+        choices = goal.alternatives
+        goal = AnyOf([named_pose(robot, g, start) if isinstance(g, str) else g for g in choices])
     return robot, start, goal
+
+
+def standing_in(body: Body, scene: Scene | None, pose: Any, goal: Any = None) -> tuple[Any, ...]:
+    """For a query: `robot_and_ends` of any body, which is checked, as is the scene."""
+    if not isinstance(body, Body):
+        raise InputError(f"Expected a robot or another body, not a {type(body).__name__}.")
+    check_scene(scene)
+    if isinstance(body, Robot):
+        return robot_and_ends(body, pose, goal, scene.joint_values if scene else {})
+    return body, pose, goal
 
 
 def in_scene(robot: AnyBody, values: Mapping[str, float]) -> AnyBody:

@@ -72,7 +72,8 @@ class Task:
         if not self.accuracy.exact_at_poses:  # so that any pose of a plan can be another's key
             poses = poses._replace(tolerance=self.accuracy.tolerance)
         keys = equations.key_poses(self.conditions) if self.conditions else {}
-        self.poses, self.ends = poses.checked(problem.goals or self.goals(poses, last), keys, last)
+        goals = [*problem.goals, *self.goals(poses, last)] if problem.targets else problem.goals
+        self.poses, self.ends = poses.checked(goals, keys, last)
         self.anchors = np.union1d(ENDS, list(keys)) if keys else ENDS
         self.checker = self.poses.checker
         self.levers = self.checker.levers if self.checker else plain_levers(len(body.names))

@@ -4,12 +4,13 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.cholesky import factor_row, inner_product, solve_factored
-from brachis.compiled.jit import NO, YES, inline, inner, kernel
+from brachis.compiled.jit import NO, YES, inline, inner, integer, kernel
 from brachis.terms.residuals import Manifold, linearise
 
 EXACT = 1e-10
 MOST_NEWTON_STEPS = 40
 LONGEST_TURN = 0.5
+PROGRESS = 0.9  # of the least error so far
 # Enough to make redundant and singular rows harmless, too little to slow Newton's method.
 DAMPING = 1e-12
 
@@ -78,11 +79,19 @@ def workspace_shape(manifold: Manifold) -> tuple[int, int]:
     return len(manifold.rows) + 1, len(manifold.rows)
 
 
-@inner
+@inline
 def project(manifold: Manifold, pose: Array, moment: float, precision: float, work: Array) -> bool:
     """Move `pose` onto the manifold and inside the limits, by damped Newton steps of least norm."""
+    return descend(manifold, pose, moment, precision, work, integer(MOST_NEWTON_STEPS))
+
+
+@inner
+def descend(
+    manifold: Manifold, pose: Array, moment: float, precision: float, work: Array, patience: int
+) -> bool:
+    """As `project`, but give up after `patience` steps without progress."""
     gradients, weights = manifold.gradients, work[-1]
-    lower, upper = manifold.lower, manifold.upper
+    lower, upper, best, idle = manifold.lower, manifold.upper, np.inf, 0
     for _ in range(MOST_NEWTON_STEPS):
         for d in range(len(pose)):
             pose[d] = min(max(pose[d], lower[d]), upper[d])
@@ -90,6 +99,9 @@ def project(manifold: Manifold, pose: Array, moment: float, precision: float, wo
         worst = _worst(manifold, count)[0]
         if worst <= precision:
             return True
+        best, idle = (worst, 0) if worst < PROGRESS * best else (best, idle + 1)
+        if idle >= patience:
+            break
         blocked = True
         while blocked:  # a coordinate that pushes against its limit is left out
             for index in range(count):

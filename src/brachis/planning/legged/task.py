@@ -14,7 +14,7 @@ from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
 from brachis.errors import InputError, PlanningError, Reason
 from brachis.learning.motion_model import Inbetween
-from brachis.planning.ends import Poses, at_the_end
+from brachis.planning.ends import Poses
 from brachis.planning.knots import Layout
 from brachis.planning.legged.posture import BASE, carried_along, floating_robot, standing_over
 from brachis.planning.legged.prior import knots_for, leading_to, stiffness_for
@@ -27,6 +27,7 @@ from brachis.solvers.sqp import Schedule
 from brachis.spline import Basis, Path
 from brachis.terms.collision import Collision
 from brachis.terms.equations import REST, Condition
+from brachis.terms.goals import at_the_end
 from brachis.terms.legged.balance import Balancing
 from brachis.terms.legged.constraints import Balance, Contact
 from brachis.terms.legged.ground import Ground, allowing
@@ -64,7 +65,7 @@ class LeggedTask(Task):
         ends = np.array([problem.start, *(problem.goals or [problem.start])])
         self.limbs = limbs_of(self.robot, contacts, ends[:2], run.deadline)
         self.ground = Ground(problem.scene or Scene(), self.limbs, run.deadline)
-        self._held = [*held_in_place(self.limbs), *at_the_end(problem.targets)]
+        self._held = [*held_in_place(self.limbs), *at_the_end([*chain(*problem.targets)])]
         super().__init__(problem, run, self._held)
         self.ground.check_support()
         self.levers = np.zeros(len(problem.start))
