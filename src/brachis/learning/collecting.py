@@ -12,26 +12,31 @@ from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.learning.character.stance import centred
 from brachis.learning.fermat.velocities import samples
-from brachis.learning.recordings import FRAMES_A_CHUNK, sampled
+from brachis.learning.recordings import FRAMES_A_CHUNK, sampled, sampled_runs
 from brachis.learning.regression.library import Library
 from brachis.learning.spaces.space import Space
 from brachis.trajectory import Trajectory
 
 FRAMES_A_TEMPO = 12  # between which a motion is nearly straight
 FEWEST_FRAMES = 33  # so that a short clip keeps its shape
-MOST_FRAMES = 24_000  # in all, which bounds a model's file and each request's search
 TRAVEL = 0.05  # how much a body's travel counts in its tempo, beside its change of pose
+SOME = 32  # poses of a recording, which show its size and its floor
 PIECE = 5.0  # tempos: about one motion
 MOST_NUMBERS = 4_000_000  # in the pieces that a character's cost is learned from, to bound memory
 
 
 def library_of(runs: Sequence[Trajectory], space: Space) -> Library:
     """The runs as evenly timed landmarks."""
-    poses = np.concatenate([space.points(each) for each in sampled(runs)])
+    poses = np.concatenate(
+        [
+            space.fitted(run.body, some).points(some)
+            for run, some in zip(sampled_runs(runs), sampled(runs), strict=True)
+        ]
+    )
     library = space.empty_library(poses, runs[0])
     tracks = [_landmarks(run, space, library) for run in runs]
     tempo = _tempo(runs, tracks, library.free)
-    interval = max(tempo / FRAMES_A_TEMPO, sum(run.duration for run in runs) / MOST_FRAMES)
+    interval = tempo / FRAMES_A_TEMPO
     counts = np.array(
         [min(len(run), max(round(run.duration / interval), FEWEST_FRAMES)) for run in runs]
     )
@@ -44,6 +49,7 @@ def library_of(runs: Sequence[Trajectory], space: Space) -> Library:
         runs=np.column_stack([counts.cumsum() - counts, counts.cumsum() - 1]),
         intervals=np.array([run.duration for run in runs]) / (counts - 1),
         tempo=tempo,
+        rate=_usual_rate(runs),
     )
 
 
@@ -54,7 +60,7 @@ def pieces_of(runs: Sequence[Trajectory], space: Space, library: Library) -> lis
     cuts = [piece for index, run in enumerate(runs) for piece in _cut(run, library, index)]
     every = 1 + sum(map(len, cuts)) * library.origin.size // MOST_NUMBERS
     return [
-        Trajectory(space.placed(space.recorded_points(piece)), times=piece.times)
+        Trajectory(space.placed(_own(space, piece).points(piece.positions)), times=piece.times)
         for piece in cuts[::every]
     ]
 
@@ -74,11 +80,23 @@ def _cut(run: Trajectory, library: Library, index: int) -> Iterator[Trajectory]:
         yield run[start : stop + 1]
 
 
+def _own(space: Space, run: Trajectory) -> Space:
+    """On the run's own body and floor, since with another's bones its feet would slide."""
+    return space.fitted(run.body, run.positions[:: 1 + len(run) // SOME])
+
+
+def _usual_rate(runs: Sequence[Trajectory]) -> float:
+    """The frames a second of most of the recorded time."""
+    rates = [run.rate or 1 / np.median(np.diff(run.times)) for run in runs]
+    return float(np.quantile(rates, 0.5, weights=[r.duration for r in runs], method="inverted_cdf"))
+
+
 def _landmarks(run: Trajectory, space: Space, library: Library) -> Array:
     chunk = len(run) if space.sequential else FRAMES_A_CHUNK
+    space = _own(space, run)
     return np.concatenate(
         [
-            library.landmarks(space.recorded_points(run[at : at + chunk]))
+            library.landmarks(space.points(run.positions[at : at + chunk]))
             for at in range(0, len(run), chunk)
         ]
     )
@@ -100,5 +118,7 @@ def _tempo(runs: Sequence[Trajectory], tracks: list[Array], free: bool) -> float
 
 def _evenly(run: Trajectory, track: Array, count: int) -> Array:
     times = np.linspace(run.times[0], run.times[-1], count)
+    if count == len(run) and run.rate:
+        return track
     even = Trajectory(track.reshape(len(run), -1), times=run.times).at(times)
     return even.reshape(count, *track.shape[1:])

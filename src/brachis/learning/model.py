@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from brachis.archive import open_archive, write_archive
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
+from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.stored import body_from_json, body_to_json
 from brachis.compiled.clock import Deadline
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
 from brachis.learning.character.pinning import Hold
+from brachis.learning.character.rig import Rig
 from brachis.learning.fermat.cost_field import field_from_arrays
 from brachis.learning.inbetween import inbetween
 from brachis.learning.motion_model import Inbetween, MotionModel, Pin
@@ -23,12 +25,13 @@ from brachis.learning.regression.library import Library
 from brachis.learning.regression.settings import Settings
 from brachis.learning.segment import Knowledge
 from brachis.learning.spaces.choice import stored_space
+from brachis.learning.spaces.space import Space
 from brachis.learning.spaces.vectors import Vectors
 from brachis.learning.stored import Stored, require
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.function_field import FunctionField
 
-VERSION = 2
+VERSION = 3
 MOST_STEPS = 10_000_000
 
 
@@ -84,6 +87,11 @@ class Model(MotionModel):
     def is_geodesic(self) -> bool:
         return not self.known.settings.correction and bool(self.known.settings.geodesic)
 
+    def on(self, body: Body) -> Model:
+        if body is self.body or not (self.known.space.free and body.names == self.names):
+            return self
+        return Model(self.known, self.names, body, self.spectrum)
+
     def between(
         self,
         keys: ArrayLike,
@@ -109,21 +117,23 @@ class Model(MotionModel):
         first, last = (
             None if each is None else finite(each, "A velocity", (size,)) for each in velocities
         )
+        known = self.known._replace(space=self.known.space.fitted(self.body, poses))
         return inbetween(
-            self.known,
+            known,
             poses,
             fractions,
             whole(steps, "steps", 2, MOST_STEPS),
             None if duration is None else positive(duration, "duration"),
             (first, last),
             None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
-            self._holds(pins, poses[0]),
+            self._holds(known.space, pins, poses[0]),
             deadline or Deadline(np.inf),
         )
 
     def step_costs(self, paths: ArrayLike) -> Array:
-        space = self.known.space
-        return self.field.steps(space.placed(space.points(numbers(paths, "paths"))))
+        poses = numbers(paths, "paths")
+        space = self.known.space.fitted(self.body, poses.reshape(-1, poses.shape[-1])[:1])
+        return self.field.steps(space.placed(space.points(poses)))
 
     def restore(self, poses: ArrayLike) -> Array:
         return self.known.space.restored(numbers(poses, "poses"))
@@ -141,9 +151,10 @@ class Model(MotionModel):
     @classmethod
     def load(cls, path: PathLike) -> Model:
         """Read a model that `save` wrote. A damaged file raises `FileError`."""
-        with open_archive(path) as arrays:
-            arrays.check("model", VERSION)
-            body, names = body_from_json(str(arrays["body"])), arrays["names"]
+        with open_archive(path) as file:
+            version = file.check("model", VERSION)
+            body, names = body_from_json(str(file["body"])), file["names"]
+            arrays = file if version == VERSION else _added_in_version_3(body) | dict(file)
             require(names.ndim == 1 and names.dtype.kind == "U", "list of names")
             require(body is None or body.names == tuple(names), "list of names")
             field, sizes = field_from_arrays(arrays), {"D": len(names)}
@@ -154,22 +165,20 @@ class Model(MotionModel):
             known = Knowledge(field, space, library, Settings.from_arrays(arrays, sizes))
             return cls(known, tuple(names.tolist()), body, spectrum)
 
-    def _holds(self, pins: Iterable[Pin], start: Array) -> list[Hold]:
-        space, holds = self.known.space, []
+    def _holds(self, space: Space, pins: Iterable[Pin], start: Array) -> list[Hold]:
         if self.body is None or not space.free:
             return []
+        holds = []
         for name, place, (first, last) in pins:
             if name not in self.body.point_names:
                 raise unknown_name("point", name, self.body.point_names)
-            point = self.body.point_names.index(name)
             if place is None:
-                place = self.body.points(start)[point]
-            holds.append(
-                Hold(
-                    point,
-                    space.upright @ finite(place, f"The place of {name}", (3,)),
-                    first,
-                    last,
-                )
-            )
-        return holds
+                place = self.body.points(start)[self.body.point_names.index(name)]
+            holds.append(space.hold(name, finite(place, f"The place of {name}", (3,)), first, last))
+        return [each for each in holds if each]
+
+
+def _added_in_version_3(body: Body | None) -> dict[str, Array]:
+    """Earlier models saw every joint of a skeleton, and did not keep the recordings' rate."""
+    rig = Rig.whole(body).arrays() if isinstance(body, Skeleton) else {}
+    return {"library.rate": np.array(0.0), **rig}

@@ -52,6 +52,10 @@ class MotionModel(ABC):
         """Whether its motion is just the path of least cost, so that the cost is the judge."""
         return False
 
+    def on(self, body: Body) -> MotionModel:
+        """The model for a body with the same coordinates, such as a character of another size."""
+        return self
+
     @abstractmethod
     def between(
         self,

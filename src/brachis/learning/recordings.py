@@ -10,7 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
+from brachis.learning.character.rig import Bones
 from brachis.learning.character.stance import centred
 from brachis.matching import matched
 from brachis.trajectory import Trajectory
@@ -41,6 +43,7 @@ def runs_of(recordings: Recordings) -> list[Trajectory]:
     kinds = {type(take.body).__name__ for take in takes if take.body}
     if len(kinds) > 1:
         raise InputError(f"The recordings are of different bodies: {' and '.join(sorted(kinds))}.")
+    takes = _sharing_skeletons(takes)
     runs = [run for index, take in enumerate(takes) for run in _between_gaps(take, index)]
     frames = sum(map(len, takes))
     if sum(map(len, runs)) <= LEAST_USABLE * frames:
@@ -69,6 +72,19 @@ def _listed(recordings: Recordings) -> list[Trajectory]:
         Trajectory(take.positions, times=take.times, body=body) if body and not take.body else take
         for take in takes
     ]
+
+
+def _sharing_skeletons(takes: list[Trajectory]) -> list[Trajectory]:
+    """Alike skeletons as one, since building each file's tree would take longer than learning."""
+    first: dict[Bones, Skeleton] = {}
+    shared = []
+    for take in takes:
+        body = take.body
+        if isinstance(body, Skeleton):
+            body = first.setdefault(Bones(body), body)
+        same = body is take.body
+        shared.append(take if same else Trajectory(take.positions, times=take.times, body=body))
+    return shared
 
 
 def _take(recording: Any, index: int) -> Trajectory:
@@ -117,7 +133,9 @@ def _between_jumps(run: Trajectory) -> list[Trajectory]:
     around = np.lib.stride_tricks.sliding_window_view(
         np.pad(speeds, AROUND, "reflect"), 2 * AROUND + 1
     )
-    size = np.linalg.norm(centred(run[:1].points()))
+    some = run[:: -(-len(run) // SHORTEST_RUN)].points()
+    moving = np.ptp(some, axis=0).any(axis=1)  # a root at the origin is no part of the body's size
+    size = np.linalg.norm(centred(some[0, moving | ~moving.any()]))
     jumps = np.flatnonzero((speeds > SUDDEN * np.median(around, axis=1)) & (steps > FAR * size))
     if not len(jumps):
         return [run]
@@ -147,11 +165,21 @@ def sampled(runs: Sequence[Trajectory], later: int = 0) -> list[Array]:
 
     `later` gives the poses that many frames after those.
     """
+    return [run.positions[np.minimum(frames + later, -1)] for run, frames in _picks(runs)]
+
+
+def sampled_runs(runs: Sequence[Trajectory]) -> list[Trajectory]:
+    """The runs that those poses are from."""
+    return [run for run, _ in _picks(runs)]
+
+
+def _picks(runs: Sequence[Trajectory]) -> list[tuple[Trajectory, Array]]:
+    """Frames count back from a run's end."""
     stops = np.cumsum([len(run) for run in runs])
     picks = np.unique(np.linspace(0, stops[-1] - 1, SAMPLES).astype(int))
     shares = np.split(picks, np.searchsorted(picks, stops[:-1]))
     return [
-        run.positions[np.minimum(share - stop + later, -1)]
+        (run, share - stop)
         for run, share, stop in zip(runs, shares, stops, strict=True)
         if len(share)
     ]

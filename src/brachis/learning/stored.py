@@ -54,4 +54,5 @@ def _checked(array: Array, name: str, shape: str, sizes: dict[str, int]) -> Arra
     if bound:
         require(((array >= 0) & (array < sizes[bound.strip()])).all(), what)
         return array.astype(np.int64)
-    return np.ascontiguousarray(array, dtype=np.float64) if letters else float(array)
+    kind = np.float32 if array.dtype == np.float32 and array.ndim > 2 else np.float64
+    return np.ascontiguousarray(array, dtype=kind) if letters else float(array)

@@ -18,6 +18,7 @@ from brachis.learning.regression.kriging import STRANGE, Neighbours, off_line
 from brachis.learning.regression.library import Library
 from brachis.learning.regression.settings import Settings, lead
 from brachis.learning.segment import Knowledge, Segment
+from brachis.learning.spaces.space import Space
 from brachis.trajectory import Trajectory
 
 TRIALS = 36  # held-out stretches, which bounds the time to learn
@@ -48,6 +49,7 @@ class Trial(NamedTuple):
     Attributes:
         frames, fractions: (K,) where it is sampled, in the run and in its own duration.
         poses, marks: (K, D), and their landmarks (K, L, A).
+        space: Fitted to the run's body.
     """
 
     run: int
@@ -56,6 +58,7 @@ class Trial(NamedTuple):
     seconds: float
     poses: Array
     marks: Array
+    space: Space
     neighbours: Neighbours | None = None
 
 
@@ -109,8 +112,9 @@ def _trial(
     frames = frames.clip(max=len(run) - 1)
     frames[0] = min(frames[0], frames[-1] - 1)
     times, poses = run.times[frames] - run.times[frames[0]], run.positions[frames]
-    marks = library.landmarks(known.space.points(poses))
-    return Trial(index, frames, times / times[-1], times[-1], poses, marks)
+    space = known.space.fitted(run.body, poses)
+    marks = library.landmarks(space.points(poses))
+    return Trial(index, frames, times / times[-1], times[-1], poses, marks, space)
 
 
 def _consulted(trial: Trial, library: Library, run: Trajectory, settings: Settings) -> Trial:
@@ -213,7 +217,8 @@ def _fallback_error(known: Knowledge, library: Library, trials: list[Trial]) -> 
     total = 0.0
     for trial in trials:
         ends = trial.poses[[0, -1]]
-        part = Segment(known._replace(library=None), ends, known.space.points(ends), trial.seconds)
+        alone = known._replace(library=None, space=trial.space)
+        part = Segment(alone, ends, trial.space.points(ends), trial.seconds)
         total += _size(library.landmarks(part.at(trial.fractions)) - trial.marks)
     return total
 

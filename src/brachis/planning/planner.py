@@ -126,6 +126,7 @@ def plan(
     poses, learned = trajectory.positions, reference.learned
     if len(poses) < len(path.basis.knots) or (model and model.is_geodesic and problem.constraints):
         poses = problem.body.normalised(path.at(path.basis.moments(3)))
+    model = problem.model
     cost = model.step_costs(poses[None]).sum() if model else lengths_along(poses)[-1]
     novelty = learned.novelty if learned else None
     if learned and learned.caveat:

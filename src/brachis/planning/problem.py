@@ -101,6 +101,7 @@ def checked_problem(
         body = Coordinates(model.names if model else len(finite(start, "start", (None,))))
     if model is not None:
         _check_names(model, body)
+        model = model.on(body)
     pose, size = body.pose(start, "start"), len(body.names)
     goals, targets = read_goal(body, goal)
     listed, functions = as_list(constraints), as_list(costs)

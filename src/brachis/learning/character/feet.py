@@ -9,7 +9,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.learning.character.anatomy import spread_out, tracks
-from brachis.learning.character.stance import FLOOR_QUANTILES
+from brachis.learning.character.stance import FLOOR_QUANTILES, centred
 from brachis.learning.stored import Stored
 
 MOST_POINTS = 8  # two feet's worth, which bounds the solve for pins
@@ -23,6 +23,7 @@ LIFT_OFF = 1 / 6  # of the duration, in which clearance fades in, since the ends
 FOOT = 0.07  # a point that stands this near the lowest is on a foot
 LIFTED = 0.025  # above where it stands, a foot is off the ground
 CLEARANCE = 0.018  # how far a foot is lifted that would drag
+SUNK, ALOFT = 0.04, 0.15  # feet that stay so far below or above the floor are on another one
 CREEP = 0.04  # in one tempo: a slower foot is at rest
 
 
@@ -55,13 +56,18 @@ class Feet(Stored):
     height: float
 
     @classmethod
-    def found_in(cls, poses: Array, moves: Array) -> Feet:
+    def found_in(cls, poses: Array, moves: Array, counts: list[int]) -> Feet:
         """The feet in upright poses (N, P, 3), given each one's `moves` in the next instant.
 
+        They come from recordings, `counts` of them in turn, which may each have its own floor.
         There are none if the lowest point keeps to no level, or slides as on a treadmill.
         """
-        heights = poses[..., 2]
-        height = float(np.ptp(poses, axis=1).max(axis=1).mean())
+        across = 2 * np.linalg.norm(centred(poses)[..., :2], axis=-1).max(axis=1)
+        height = float(np.maximum(np.ptp(poses[..., 2], axis=1), across).mean())
+        levels = np.minimum.reduceat(poses[..., 2].min(axis=1), np.cumsum(counts) - counts)
+        levels -= np.quantile(levels, 0.5, method="lower")
+        levels *= (levels < -SUNK * height) | (levels > ALOFT * height)
+        heights = poses[..., 2] - np.repeat(levels, counts)[:, None]
         standing = np.quantile(heights, STANDING, axis=0)
         points = np.flatnonzero(standing <= standing.min() + FOOT * height)
         lowest = np.ptp(np.quantile(heights.min(axis=1), FLOOR_QUANTILES))
@@ -73,6 +79,17 @@ class Feet(Stored):
         elif len(points) > MOST_POINTS:
             points = points[spread_out(tracks(poses)[points], MOST_POINTS)]
         return cls(points, heights[:, points].min(axis=0), standing[points], height)
+
+    def floor_under(self, poses: Array) -> float:
+        """How far the floor under upright poses (K, P, 3) is above the recorded one.
+
+        It is that same floor, unless they are in it or well above it.
+        """
+        if not len(self.points):
+            return 0.0
+        lowest = (poses[:, self.points, 2] - self.standing).min(axis=1)
+        level = float(np.quantile(lowest, FLOOR_QUANTILES[0], method="lower"))
+        return 0.0 if -SUNK < level / self.height < ALOFT else level
 
     def planted(self, motion: Array, fractions: Array, tempos: float) -> tuple[Array, Pins]:
         """An upright motion (T, P, 3), `tempos` long, with its feet held while they are down.

@@ -11,6 +11,7 @@ from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.learning.character.anatomy import distances
 from brachis.learning.character.feet import Pins
 from brachis.learning.character.ik_kernels import FREEDOM, diffuse, follow
+from brachis.learning.character.rig import Rig, ancestry, last_true
 
 LEVER = 0.2  # of the body's height, added to what each joint moves, so that fingers have a prior
 # Stiffnesses, as shares of a joint's inertia.
@@ -26,11 +27,17 @@ SAME_ANGLE = 1e-6  # radians of rounding
 
 
 class SkeletonIK:
-    """Turns motions of a skeleton's P points into poses that stay within `ranges` (D, 2)."""
+    """Turns motions of a rig's P points into poses that stay within `ranges` (D, 2).
 
-    def __init__(self, skeleton: Skeleton, ranges: Array, height: float) -> None:
+    The skeleton is one that the rig has dressed. `pose` (D,) gives its bones' lengths, where those
+    are channels.
+    """
+
+    def __init__(
+        self, skeleton: Skeleton, rig: Rig, ranges: Array, pose: Array, height: float
+    ) -> None:
         self.skeleton, self.ranges = skeleton, ranges
-        self.carried = skeleton.all_links
+        self.carried = rig.links(skeleton)
         self.links = links = skeleton.tree.links.copy()
         size = len(skeleton.names)
         moving = np.flatnonzero(links["kind"] != FIXED)
@@ -39,25 +46,26 @@ class SkeletonIK:
         balls = link_of[skeleton.rotation_columns]
         links["kind"][balls] = FLOATING, FIXED, FIXED
         links["coordinate"][balls[:, 0]] = size + 7 * np.arange(len(balls))
-        is_root = np.array([joint.parent < 0 for joint in skeleton.joints])
-        travel = [c for shifts in skeleton.shifts if is_root[shifts.joint] for c in shifts.columns]
-        single = np.concatenate([link_of[travel], np.flatnonzero(links["kind"] == REVOLUTE)])
+        turns = [skeleton.turns[joint].columns for joint in rig.turning]
+        single = link_of[[*rig.travel, *(c for each in turns if len(each) < 3 for c in each)]]
+        ball_joints = np.array([each.joint for each in skeleton.rotations], int)
+        self.turning = np.isin(ball_joints, rig.turning)
+        balls = balls[self.turning]
         self.free_columns = links["coordinate"][single]
         moved = [(link, 0) for link in single] + [(b, k) for b in balls[:, 0] for k in range(3)]
         self.freedoms = np.array([(*each, -1, -np.inf, np.inf) for each in sorted(moved)], FREEDOM)
         owners = self.freedoms["link"]
         self.hinges = np.flatnonzero(links["kind"][owners] == REVOLUTE)
         self.balls = np.searchsorted(owners, balls[:, :1]) + np.arange(3)
-        self.ranged = ~is_root[[turns.joint for turns in skeleton.rotations]]
-        above = np.eye(len(links), dtype=bool)
-        for index, parent in enumerate(links["parent"]):
-            if parent >= 0:
-                above[index] |= above[parent]
+        self.ranged = ball_joints[self.turning] > rig.joints[0]
+        self.columns = skeleton.rotation_columns[self.turning]
+        above = ancestry(links["parent"])
         self.moves = above[self.carried][:, owners]
-        self.freedoms["parent"] = _last_true(np.tril(above[owners][:, owners], -1))
-        self.carriers = _last_true(self.moves)
+        self.freedoms["parent"] = last_true(np.tril(above[owners][:, owners], -1))
+        self.carriers = last_true(self.moves)
         sliding = links["kind"][owners] == PRISMATIC
-        origins = skeleton.tree.positions(np.zeros(size), np.arange(len(links)))
+        origins = skeleton.tree.positions(pose, np.arange(len(links)))
+        origins -= origins[self.carried[0]]
         reach = distances(origins[self.carried], origins[owners])
         inertia = np.where(sliding, 0, (self.moves * reach**2).sum(axis=0) + (LEVER * height) ** 2)
         self.inertia = inertia + 1e-6 * sliding
@@ -108,7 +116,7 @@ class SkeletonIK:
         smooth = self._unpacked(found, prior, ends)
         ranged = self.ranged & ~self.moves[pins.asked][:, self.balls[:, 0]].any(axis=0)
         inside = self._within_ranges(smooth, ranged)
-        strayed = (inside != smooth)[:, self.skeleton.rotation_columns].any(axis=(0, 2))
+        strayed = (inside != smooth)[:, self.columns].any(axis=(0, 2))
         stiffness = FIRM * self.inertia
         stiffness[self.balls[strayed]] *= HELD
         priors = self._packed(inside)
@@ -145,7 +153,7 @@ class SkeletonIK:
         return points + (motion - points).mean(axis=1, keepdims=True)
 
     def _packed(self, poses: Array) -> Array:
-        balls = np.zeros((len(poses), len(self.ranged), 7))
+        balls = np.zeros((len(poses), len(self.turning), 7))
         balls[..., 3:] = self.skeleton.quaternions(poses)
         return np.hstack([poses, balls.reshape(len(poses), -1)])
 
@@ -169,7 +177,7 @@ class SkeletonIK:
 
     def _within_ranges(self, poses: Array, ranged: Array) -> Array:
         """Ball joints clipped to their recorded ranges, unless an end is already beyond them."""
-        columns = self.skeleton.rotation_columns[ranged]
+        columns = self.columns[ranged]
         low, high = self.ranges[columns, 0], self.ranges[columns, 1]
         reached = poses[[0, -1]][:, columns]
         columns = columns[((reached >= low) & (reached <= high)).all(axis=(0, 2))]
@@ -178,8 +186,3 @@ class SkeletonIK:
             self.ranges[columns, 0], self.ranges[columns, 1]
         )
         return inside
-
-
-def _last_true(flags: Array) -> Array:
-    """The last true column of each row, or -1."""
-    return (flags * np.arange(1, flags.shape[1] + 1)).max(axis=1, initial=0) - 1

@@ -62,6 +62,7 @@ class Library(Stored):
         limbs: (L,) which limb each landmark is on.
         mirror: (L, L) swaps left and right; for plain vectors it is zero.
         tempo: The seconds in which the recordings typically move a distance of 1.
+        rate: The recordings' frames a second, or 0 if that is not known.
     """
 
     SHAPES: ClassVar = {
@@ -75,6 +76,7 @@ class Library(Stored):
         "limbs": "L < L",
         "mirror": "L L",
         "tempo": "+",
+        "rate": "",
     }
     frames: Array
     centres: Array
@@ -86,6 +88,7 @@ class Library(Stored):
     limbs: Array
     mirror: Array
     tempo: float
+    rate: float = 0.0
 
     def __post_init__(self) -> None:
         sound = len(self.runs) and len(self.limbs) and (np.diff(self.runs) > 0).all()

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import ClassVar, Self
 
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.body import Body
 from brachis.bodies.skeleton import Skeleton
 from brachis.learning.character import anatomy
 from brachis.learning.character.feet import Feet, Pins
 from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.pinning import Hold, hold
+from brachis.learning.character.rig import Rig
 from brachis.learning.character.skeleton_ik import SkeletonIK
 from brachis.learning.character.stance import centred, facing
 from brachis.learning.regression.library import Library
@@ -43,16 +45,51 @@ class Stance(Stored):
 
 @dataclass(frozen=True, eq=False)
 class Character(Space):
-    """A body of P upright points, whose place and heading mean nothing."""
+    """A body of P upright points, whose place and heading mean nothing.
+
+    Attributes:
+        body: Whose poses are seen.
+        scale, floor: That body's size over the model's, and how far its floor is then above
+            the model's. Both are undone in `points`; see `fitted`.
+    """
 
     free: ClassVar[bool] = True
     fewest_frames: ClassVar[int] = FEWEST_FRAMES
     stance: Stance
     feet: Feet
+    body: Body
+    scale: float = field(default=1.0, kw_only=True)
+    floor: float = field(default=0.0, kw_only=True)
 
     @property
     def upright(self) -> Array:
         return self.stance.axes
+
+    @property
+    def point_names(self) -> tuple[str, ...]:
+        """Of the P points."""
+        return self.body.point_names
+
+    def fitted(self, body: Body | None, poses: Array) -> Self:
+        sized = self._sized(body, poses)
+        floor = self.feet.floor_under(sized.points(poses))
+        return replace(sized, floor=floor) if floor else sized
+
+    def hold(self, name: str, place: Array, first: float, last: float) -> Hold | None:
+        if name not in self.point_names:
+            return None
+        return Hold(self.point_names.index(name), self.seen(place), first, last)
+
+    def seen(self, points: Array) -> Array:
+        """Places (..., 3) in the world, as the model sees them."""
+        seen = points.reshape(-1, 3) @ (self.stance.axes.T / self.scale)
+        seen[:, 2] -= self.floor
+        return seen.reshape(points.shape)
+
+    def world(self, points: Array) -> Array:
+        """The inverse of `seen`."""
+        raised = points.reshape(-1, 3) + np.array([0, 0, self.floor])
+        return (raised @ (self.scale * self.stance.axes)).reshape(points.shape)
 
     def placement(self, ends: Array) -> tuple[Array, Array]:
         return ends.mean(axis=(0, 1)), facing(ends.sum(axis=0), self.stance.template)
@@ -69,21 +106,18 @@ class Character(Space):
         radius = np.sqrt(np.square(marks).sum() / len(marks))
         spread = np.sqrt(np.square(marks @ facing(marks, mean) - mean).sum() / len(marks))
         unit = float(np.clip(SPREADS * spread, LEAST_UNIT * radius, UNIT * radius))
-        mirror = reduce @ expand[anatomy.counterparts(self._names(run), points, template)]
+        mirror = reduce @ expand[anatomy.counterparts(self.point_names, points, template)]
         limbs = anatomy.limbs(marks)
         return Library.empty(np.zeros_like(template), reduce / unit, expand * unit, limbs, mirror)
 
-    def _names(self, run: Trajectory) -> tuple[str, ...]:
-        return run.point_names
+    def _sized(self, body: Body | None, poses: Array) -> Self:
+        return self
 
     def _held(
         self, motion: Array, fractions: Array, tempos: float, holds: list[Hold]
     ) -> tuple[Array, Pins]:
         held, pins = self.feet.planted(motion, fractions, tempos)
         return held, hold(held, pins, holds, fractions, tempos)
-
-    def _upright(self, points: Array) -> Array:
-        return (points.reshape(-1, 3) @ self.stance.axes.T).reshape(points.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +128,7 @@ class MarkerCharacter(Character):
 
     def points(self, poses: Array) -> Array:
         """Poses (..., D) as upright points (..., P, 3)."""
-        return self._upright(poses.reshape(*poses.shape[:-1], -1, 3))
+        return self.seen(poses.reshape(*poses.shape[:-1], -1, 3))
 
     def swung(self, ends: Array, progress: Array) -> Array:
         """The points (T, P, 3) as each bone turns the shortest way between `ends` (2, D)."""
@@ -106,7 +140,7 @@ class MarkerCharacter(Character):
         """The poses (T, D) nearest to a motion of points, with rigid bones and planted feet."""
         held, pins = self._held(motion, fractions, tempos, holds)
         points = self.linkage.rigid(held, fractions, pins)
-        poses = (points.reshape(-1, 3) @ self.stance.axes).reshape(len(points), -1)
+        poses = self.world(points).reshape(len(points), -1)
         poses[[0, -1]] = ends
         return poses
 
@@ -114,7 +148,7 @@ class MarkerCharacter(Character):
         """Poses (T, D) made rigid again, with their ends and feet where they are."""
         motion = self.points(poses)
         points = self.linkage.rigid(motion, np.linspace(0, 1, len(poses)), self.feet.pins(motion))
-        rigid = (points.reshape(-1, 3) @ self.stance.axes).reshape(poses.shape)
+        rigid = self.world(points).reshape(poses.shape)
         rigid[[0, -1]] = poses[[0, -1]]
         return rigid
 
@@ -136,25 +170,27 @@ class Joints(Stored):
 
 @dataclass(frozen=True, eq=False)
 class SkeletonCharacter(Character):
-    """A skeleton, seen as its joints and End Sites."""
+    """A skeleton, seen as the points of its `rig`."""
 
-    skeleton: Skeleton
+    body: Skeleton
+    rig: Rig
     joints: Joints
 
     @cached_property
+    def point_names(self) -> tuple[str, ...]:
+        return tuple(self._dressed.tree.link_names[link] for link in self._links)
+
+    @property
+    def parents(self) -> Array:
+        """For each point (P,), the other end of its bone, or -1 for the true root."""
+        return self.rig.parents(self._dressed)
+
+    @property
     def ik(self) -> SkeletonIK:
-        return SkeletonIK(self.skeleton, self.joints.ranges, self.feet.height)
+        return _ik(self._dressed, self.rig, self.joints, self.feet.height, self.scale)
 
     def points(self, poses: Array) -> Array:
-        return self._upright(self.skeleton.all_points(poses))
-
-    def recorded_points(self, run: Trajectory) -> Array:
-        """On the run's own skeleton, since with another's bones its feet would slide."""
-        if run.body and run.point_names == self.skeleton.point_names:
-            points = run.body.all_points(run.positions)
-            if points.shape[1] == len(self.stance.template):
-                return self._upright(points)
-        return self.points(run.positions)
+        return self.seen(self._dressed.tree.positions(poses, self._links))
 
     def swung(self, ends: Array, progress: Array) -> Array:
         return self.points(self.ik.slerp(ends, progress))
@@ -163,8 +199,7 @@ class SkeletonCharacter(Character):
         self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
     ) -> Array:
         held, pins = self._held(motion, fractions, tempos, holds)
-        axes = self.stance.axes
-        return self.ik.posed(motion @ axes, held @ axes, pins, ends, fractions, tempos)
+        return self.ik.posed(self.world(motion), self.world(held), pins, ends, fractions, tempos)
 
     def directions(self, components: Array) -> Array:
         """The changes of the channels that move the points most along each, made orthonormal."""
@@ -176,5 +211,24 @@ class SkeletonCharacter(Character):
     def typical(self, mean: Array) -> Array:
         return self.joints.typical
 
-    def _names(self, run: Trajectory) -> tuple[str, ...]:
-        return tuple(self.skeleton.tree.link_names[link] for link in self.skeleton.all_links)
+    def _sized(self, body: Body | None, poses: Array) -> Self:
+        same = isinstance(body, Skeleton) and body.point_names == self.body.point_names
+        skeleton = body if isinstance(body, Skeleton) and same else self.body
+        scale = self.rig.scale_of(skeleton, poses)
+        if skeleton is self.body and scale == self.scale:
+            return self
+        return replace(self, body=skeleton, scale=scale)
+
+    @cached_property
+    def _dressed(self) -> Skeleton:
+        return self.rig.dressed(self.body, self.scale)
+
+    @cached_property
+    def _links(self) -> Array:
+        return self.rig.links(self._dressed)
+
+
+@lru_cache(maxsize=16)
+def _ik(dressed: Skeleton, rig: Rig, joints: Joints, height: float, scale: float) -> SkeletonIK:
+    pose = joints.typical * np.where(dressed.is_angle, 1, scale)
+    return SkeletonIK(dressed, rig, joints.ranges, pose, scale * height)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.bodies.skeleton import Skeleton
+from brachis.kinematics.euler import wrapped
 from brachis.learning.character.feet import Feet
 from brachis.learning.character.linkage import Linkage
+from brachis.learning.character.rig import Rig
 from brachis.learning.character.stance import mean_pose, upright_axes
-from brachis.learning.recordings import sampled
+from brachis.learning.recordings import sampled, sampled_runs
 from brachis.learning.spaces.characters import Joints, MarkerCharacter, SkeletonCharacter, Stance
 from brachis.learning.spaces.space import Space
 from brachis.learning.spaces.vectors import Vectors
@@ -26,35 +29,58 @@ MANY_MARKERS = 100  # with more, a third of the sampled poses is searched for bo
 def space_of(runs: Sequence[Trajectory]) -> Space:
     """What kind of body the runs show, and all that they show about it."""
     body, groups = runs[0].body, sampled(runs)
-    later = np.concatenate(sampled(runs, INSTANT))
-    if isinstance(body, Skeleton) and np.ptp(body.all_points(later), axis=1).any():
-        stance, feet = _standing(list(map(body.all_points, groups)), body.all_points(later))
-        lows, highs = ([pick(run.positions, axis=0) for run in runs] for pick in (np.min, np.max))
-        ranges = np.column_stack([np.min(lows, axis=0), np.max(highs, axis=0)])
-        return SkeletonCharacter(stance, feet, body, Joints(ranges, groups[0][0]))
+    later = sampled(runs, INSTANT)
+    if isinstance(body, Skeleton) and np.ptp(body.all_points(later[0]), axis=1).any():
+        return _skeleton(body, runs, groups, later)
     if body and body.is_points and 3 <= (count := len(body.point_names)) <= MOST_MARKERS:
         points = [body.points(poses) for poses in groups]
         linkage = Linkage.found_in(np.concatenate(points)[:: 3 if count > MANY_MARKERS else 1])
         if linkage is not None and len(set(linkage.members)) > count / 2:
-            return MarkerCharacter(*_standing(points, body.points(later)), linkage)
+            return MarkerCharacter(*_standing(points, [*map(body.points, later)]), body, linkage)
     return Vectors.found_in(groups)
 
 
 def stored_space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str, int]) -> Space:
     """The space in a model's file. `sizes` is as for `Stored.from_arrays`."""
     if isinstance(body, Skeleton) and "stance.axes" in arrays:
-        sizes |= {"P": len(body.all_links), "A": 3}
+        sizes |= {"J": len(body.joints), "A": 3}
+        rig = Rig.from_arrays(arrays, sizes)
+        sizes["P"] = len(rig.joints) + len(rig.owners)
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return SkeletonCharacter(stance, feet, body, Joints.from_arrays(arrays, sizes))
+        return SkeletonCharacter(stance, feet, body, rig, Joints.from_arrays(arrays, sizes))
     if body and body.is_points and "stance.axes" in arrays:
         sizes |= {"P": len(body.point_names), "A": 3}
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return MarkerCharacter(stance, feet, Linkage.from_arrays(arrays, sizes))
+        return MarkerCharacter(stance, feet, body, Linkage.from_arrays(arrays, sizes))
     sizes |= {"P": sizes["D"], "A": 1}
     return Vectors.from_arrays(arrays, sizes)
 
 
-def _standing(recordings: list[Array], later: Array) -> tuple[Stance, Feet]:
+def _skeleton(
+    body: Skeleton, runs: Sequence[Trajectory], groups: list[Array], later: list[Array]
+) -> SkeletonCharacter:
+    lows, highs = (np.array([pick(run.positions, 0) for run in runs]) for pick in (np.min, np.max))
+    ranges, moved = np.column_stack([lows.min(axis=0), highs.max(axis=0)]), (highs - lows).max(0)
+    poses = np.concatenate(groups)
+    # An angle that only flips between 180° and -180° has not turned.
+    moved[body.is_angle & (moved > np.pi) & (abs(wrapped(poses - poses[0])).max(0) < 1e-4)] = 0
+    rig = Rig.found_in(body, poses, moved)
+    typical = np.where(body.is_angle, poses[0], np.median(poses, axis=0))
+    none = np.zeros(0, int)
+    blank = Stance(np.eye(3), np.zeros((0, 3))), Feet(none, none, none, 1.0)
+    space = SkeletonCharacter(*blank, body, rig, Joints(ranges, typical))
+    own = [
+        space.fitted(run.body, some) for run, some in zip(sampled_runs(runs), groups, strict=True)
+    ]
+    stance, feet = _standing(
+        *([*map(SkeletonCharacter.points, own, each)] for each in (groups, later))
+    )
+    return replace(space, stance=stance, feet=feet)
+
+
+def _standing(recordings: list[Array], later: list[Array]) -> tuple[Stance, Feet]:
+    """From some points (N, P, 3) of each recording, and the same an instant later."""
     axes = upright_axes(recordings)
     poses = np.concatenate(recordings) @ axes.T
-    return Stance(axes, mean_pose(poses)), Feet.found_in(poses, later @ axes.T - poses)
+    moves = np.concatenate(later) @ axes.T - poses
+    return Stance(axes, mean_pose(poses)), Feet.found_in(poses, moves, [*map(len, recordings)])

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.body import Body
 from brachis.learning.character.pinning import Hold
 from brachis.learning.regression.library import Library
 from brachis.trajectory import Trajectory
@@ -29,6 +30,14 @@ class Space(ABC):
         """(3, 3), the rotation from the recordings' axes to those with z up."""
         return np.eye(3)
 
+    def fitted(self, body: Body | None, poses: Array) -> Space:
+        """The space in which another `body`, in these `poses` (K, D), looks like the model's."""
+        return self
+
+    def hold(self, name: str, place: Array, first: float, last: float) -> Hold | None:
+        """The body's point of that name at a `place` (3,) in the world, if the model sees it."""
+        return None
+
     @property
     def sequential(self) -> bool:
         """Whether a pose's points depend on the poses before it."""
@@ -37,10 +46,6 @@ class Space(ABC):
     @abstractmethod
     def points(self, poses: Array) -> Array:
         """Motions (..., T, D) as points (..., T, P, A)."""
-
-    def recorded_points(self, run: Trajectory) -> Array:
-        """The points (T, P, A) of a recording, which has a body of its own."""
-        return self.points(run.positions)
 
     @abstractmethod
     def placement(self, ends: Array) -> tuple[Array, Array]:
