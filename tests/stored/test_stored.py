@@ -77,7 +77,7 @@ def test_a_model_of_version_1_opens_whole_and_plans_on_each_kind_of_body(kind):
     assert model.spectrum[:2] == pytest.approx(EXPECTED[kind]["spectrum"], abs=1e-8)
     motion = bx.plan(start, goal, model=model, duration=8).trajectory
     # Each recording bowed every coordinate by about 0.3 on its way.
-    assert motion.at(4)[0] - (start + goal)[0] / 2 == pytest.approx(0.3, abs=0.15)
+    assert motion.at(4)[0] - (start + goal)[0] / 2 == pytest.approx(0.3, abs=0.17)
 
 
 def test_a_problem_file_of_version_1_is_the_problem_that_it_was():

@@ -115,7 +115,7 @@ class Rig(Stored):
         return replace(rig, size=rig._size_of(skeleton, poses))
 
     def scale_of(self, skeleton: Skeleton, poses: Array) -> float:
-        """The size of a skeleton in `poses` (N, D) over the rig's, rounded so that alike are equal."""
+        """The size of a skeleton in `poses` (N, D) over the rig's, to three digits."""
         ratio = self._size_of(self.dressed(skeleton), poses) / self.size if self.size else 1.0
         return float(f"{ratio:.3g}") or 1.0
 

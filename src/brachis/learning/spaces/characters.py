@@ -230,5 +230,5 @@ class SkeletonCharacter(Character):
 
 @lru_cache(maxsize=16)
 def _ik(dressed: Skeleton, rig: Rig, joints: Joints, height: float, scale: float) -> SkeletonIK:
-    pose = joints.typical * np.where(dressed.is_angle, 1, scale)
+    pose = joints.typical * np.where(dressed.is_angle, 0, scale)
     return SkeletonIK(dressed, rig, joints.ranges, pose, scale * height)
