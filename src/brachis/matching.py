@@ -11,6 +11,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
+from brachis.bodies.retargeting import Retargeting, is_other_rig, loosened, retargeted
 from brachis.bodies.unplanned import DEFAULT, LOCKED, START
 from brachis.errors import InputError, listing, warn
 from brachis.trajectory import Trajectory
@@ -28,6 +29,7 @@ def matched(takes: Sequence[Trajectory], labels: Sequence[str] | None = None) ->
     error that says which names differ.
     """
     labels = labels or [f"take {index}" for index in range(len(takes))]
+    takes = _on_one_rig(takes, labels)
     return [
         take if take.names == takes[0].names else _reordered(take, takes[0], label, labels[0])
         for take, label in zip(takes, labels, strict=True)
@@ -39,6 +41,8 @@ def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajector
 
     A robot's unplanned joints stand where the take first has them.
     """
+    if is_other_rig(body, take.body):
+        return _moved_to(take, body, retargeted(take.positions, take.body, body))
     found = columns_of(take.names, body, label)
     as_it_stands = [found[name] for name in body.names] == list(range(len(take.names)))
     columns: Any = slice(None) if as_it_stands else [found[name] for name in body.names]
@@ -141,6 +145,33 @@ def logged_values(take: Trajectory, joint: str, columns: dict[str, int]) -> Arra
     own = take.body.unplanned_joints if take.body else ()
     known = [each.value for each in own if each.name == joint and each.source != DEFAULT]
     return np.full(len(take), known[0] if known else np.nan)
+
+
+def _on_one_rig(takes: Sequence[Trajectory], labels: Sequence[str]) -> Sequence[Trajectory]:
+    """Takes of glTF or FBX files in the first one's rest pose, and with the same channels."""
+    first: Any = takes[0].body if takes else None
+    if not any(is_other_rig(first, take.body) for take in takes):
+        return takes
+    ways: dict[int, Retargeting] = {}
+    for index, take in enumerate(takes):
+        try:
+            if getattr(take.body, "rest_xyzw", None) is not None:
+                ways[index] = Retargeting(take.body, first)  # type: ignore[arg-type]
+        except InputError as error:
+            raise InputError(f"{labels[index]} does not fit {labels[0]}. {error}") from None
+    body = loosened(first, set().union(*(ways[k].moving(takes[k].positions) for k in ways)))
+    return [
+        _moved_to(take, body, ways[index].poses(take.positions, body))
+        if is_other_rig(body, take.body)
+        else take
+        for index, take in enumerate(takes)
+    ]
+
+
+def _moved_to(take: Trajectory, body: Body, poses: Array) -> Trajectory:
+    moved = Trajectory(poses, times=take.times, body=body)
+    moved.events, moved.source = dict(take.events), take.source and replace(take.source, kept=None)
+    return moved
 
 
 def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str) -> Trajectory:

@@ -223,12 +223,20 @@ class Trajectory:
         markers.uncertainty, markers.events = self.uncertainty, dict(self.events)
         return markers
 
-    def write(self, path: PathLike, *, rate: float | None = None, unit: str | None = None) -> None:
+    def write(
+        self,
+        path: PathLike,
+        *,
+        rate: float | None = None,
+        unit: str | None = None,
+        character: PathLike | None = None,
+    ) -> None:
         """Save in the format that the extension names, resampled if a `rate` is given.
 
-        `unit`, such as "cm", is that of a BVH's lengths, which C3D and TRC need.
+        `unit`, such as "cm", is that of a BVH's lengths, which glTF, C3D and TRC need.
+        `character` is a glTF or FBX file, to whose mesh and animations a .glb or .gltf adds this.
         """
-        ports.write_trajectory(self, path, rate=rate, unit=unit)
+        ports.write_trajectory(self, path, rate=rate, unit=unit, character=character)
 
     def _event_frames(self, event: str) -> Array:
         if not self.events:

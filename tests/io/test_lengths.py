@@ -39,7 +39,7 @@ def test_convert_takes_a_unit_only_where_it_has_an_effect(folder, monkeypatch, c
         assert_allclose(bx.read("out.trc").positions[0, : len(first)], first, atol=1e-12)
     for line, message in [
         ("take.trc -o out.c3d --unit mm", "would do nothing"),
-        ("take.bvh -o out.bvh --unit mm", "only for writing a BVH's points"),
+        ("take.bvh -o out.bvh --unit mm", "only for writing a BVH as"),
         ("take.bvh -o out.c3d --points", "--unit cm"),
         ("take.bvh -o out.c3d --unit cubit", "must be one of"),
         ("log.csv -o out.csv --unit mm", "holds none"),

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import brachis as bx
 from brachis.curve import Curve
+from tests.io.gltf_samples import Asset
 from tests.io.samples import walk
 
 TOLERANCES = {"c3d": 1e-6, "trc": 1e-12, "mot": 0, "sto": 0, "csv": 0, "tsv": 0, "npz": 0}
@@ -50,6 +51,23 @@ def test_random_skeleton_poses(folder, source):
         assert_allclose(back.times, take.times, rtol=1e-9)
 
 
+@pytest.mark.parametrize("suffix", ["glb", "gltf"])
+def test_random_poses_of_random_characters(tmp_path, suffix):
+    for seed in range(10):
+        asset, path = Asset(seed), tmp_path / f"a.{suffix}"
+        body, random = bx.read(asset.save(path)).body, asset.random
+        poses = random.uniform(-7, 7, (random.integers(2, 9), len(body.names)))
+        (take := bx.Trajectory(poses, random.uniform(10, 500), body=body)).write(path)
+        back = bx.read(path)
+        assert back.names == take.names
+        assert_allclose(
+            body.tree.frames(back.positions)[:, body.point_links],
+            body.tree.frames(poses)[:, body.point_links],
+            atol=1e-5,
+        )
+        assert_allclose(back.times, take.times, atol=5e-5)
+
+
 @pytest.mark.parametrize("suffix", ["bvh", "c3d", "trc"])
 def test_fixed_rate_formats_resample_an_uneven_plan(folder, suffix):
     take = bx.read(folder / "take.bvh")
@@ -67,7 +85,7 @@ def test_a_chosen_rate_ends_on_the_last_pose(tmp_path):
     assert_allclose(bx.read(tmp_path / "a.csv").positions.ravel(), [0, 10, 20, 25])
 
 
-@pytest.mark.parametrize("suffix", ["bvh", "amc", "json", "mcap", "xyz"])
+@pytest.mark.parametrize("suffix", ["bvh", "amc", "glb", "json", "mcap", "xyz"])
 def test_a_refused_write_leaves_the_old_file(folder, suffix):
     take = bx.read(folder / "take.amc")
     take.positions[1, 2] = np.nan

@@ -1,4 +1,4 @@
-"""The skeletons of ASF and BVH files."""
+"""The skeletons of ASF, BVH, glTF and FBX files."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ class Skeleton(Body):
         order: The joints' indices in the order of their columns, if not as listed.
         asf: The text of the ASF file, whose lengths are now metres.
         unitless: Whether its lengths are in an unknown unit, as a BVH's are, and not in metres.
+        rest_xyzw: (J, 4), how a glTF or FBX file's own joints are turned in the world at rest.
+        asset: That file as a .glb without animations: the mesh that its motions are written with.
 
     Attributes:
         shifts, turns: The `Channels` of each joint, which may be empty.
@@ -47,10 +49,14 @@ class Skeleton(Body):
         asf: str | None = None,
         *,
         unitless: bool = False,
+        rest_xyzw: Array | None = None,
+        asset: bytes | None = None,
     ) -> None:
         self.joints = tuple(joints)
         self.order = tuple(range(len(self.joints)) if order is None else order)
-        self.asf, self.unitless = asf, unitless
+        self.asf, self.unitless, self.asset = asf, unitless, asset
+        shape = (len(self.joints), 4)
+        self.rest_xyzw = None if rest_xyzw is None else finite(rest_xyzw, "rest_xyzw", shape)
         self.point_names = tuple(joint.name for joint in self.joints)
         self._check()
         self.edges = tuple(
@@ -162,14 +168,17 @@ class Skeleton(Body):
             "order": list(self.order),
             "asf": self.asf,
             "unitless": self.unitless,
-        }
+        } | ({} if self.rest_xyzw is None else {"rest_xyzw": self.rest_xyzw.tolist()})
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         joints = [Joint(**joint) for joint in description["joints"]]
         # Version 1 does not say, and there a skeleton without an ASF may be a BVH's.
         unitless = bool(description.get("unitless", description["asf"] is None))
-        return cls(joints, description["order"], description["asf"], unitless=unitless)
+        rest = description.get("rest_xyzw")
+        return cls(
+            joints, description["order"], description["asf"], unitless=unitless, rest_xyzw=rest
+        )
 
     def _channels(self, index: int, columns: dict[tuple[int, str], int], kind: int) -> Channels:
         names = [n for n in self.joints[index].channels if CHANNELS.index(n) % 6 // 3 == kind]

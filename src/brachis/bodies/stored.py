@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from importlib import import_module
 
+import numpy as np
+
+from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.errors import InputError
 
 # A file only ever picks from this table; it never names a module itself.
 KINDS = {"markers": "Markers", "skeleton": "Skeleton", "robot": "Robot"}
+
+
+def body_arrays(body: Body | None) -> dict[str, Array]:
+    """The body as an archive's arrays. A character's mesh is kept as bytes, beside the text."""
+    arrays = {"body": np.array(body_to_json(body))}
+    if asset := getattr(body, "asset", None):
+        arrays["body_asset"] = np.frombuffer(asset, np.uint8)
+    return arrays
+
+
+def stored_body(arrays: Mapping[str, Array]) -> Body | None:
+    """The inverse of `body_arrays`."""
+    body = body_from_json(str(arrays["body"]))
+    if "body_asset" in arrays and hasattr(body, "asset"):
+        body.asset = arrays["body_asset"].tobytes()  # type: ignore[union-attr]
+    return body
 
 
 def body_to_json(body: Body | None) -> str:

@@ -13,7 +13,7 @@ from brachis.arrays import positive
 from brachis.bodies.body import Body
 from brachis.errors import FileError, InputError, warn
 from brachis.files import PathLike
-from brachis.io.lengths import as_metres, checked_unit, in_metres
+from brachis.io.lengths import GLTF, as_metres, checked_unit, in_metres
 from brachis.io.sampling import at_rate
 from brachis.io.source import Options
 from brachis.io.straight import for_straight_playback
@@ -21,11 +21,14 @@ from brachis.matching import embodied
 from brachis.trajectory import Trajectory
 
 # Each module has read(path, options) and write(take, path), and parts(path) if it heeds
-# `part`. They raise InputError with the place; the file's name is added here.
+# `part`; one that is slow to open has read_all(path, options). They raise InputError with the
+# place; the file's name is added here.
 MODULES = {
     ".c3d": "mocap.c3d",
     ".bvh": "mocap.bvh",
     ".amc": "mocap.amc",
+    ".glb": "gltf.takes",
+    ".gltf": "gltf.takes",
     ".trc": "mocap.trc",
     ".mot": "mocap.mot",
     ".sto": "mocap.mot",
@@ -54,13 +57,15 @@ def read(
     """Read a recording or a saved plan. Lengths become metres where stated, and gaps NaN.
 
     Args:
-        path: A C3D, BVH, AMC, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or a ROS bag.
+        path: A C3D, BVH, AMC, glTF, FBX, TRC, MOT, STO, CSV, TSV, JSON, NPY, NPZ or MCAP file, or
+            a ROS bag.
         rate: Poses a second, used only if the file states no times. Without it AMC is taken to
             be 120 Hz, and other poses to be a second apart.
-        part: Which take of several: an NPZ's array, a bag's topic, a Vicon export's section, or
-            a C3D's "angles", "analog" and so on.
+        part: Which take of several: an animation, an NPZ's array, a bag's topic, a Vicon export's
+            section, or a C3D's "angles", "analog" and so on.
         skeleton: An AMC's ASF file. For 13_29.amc, 13_29.asf or 13.asf is found without it.
             Or the OpenSim model (.osim) that says which columns of a MOT or STO are angles.
+            Or the glTF or FBX file of the character that is to play a glTF or FBX clip.
         body: A robot whose joints to pick by name, from a log that has others or another order.
         unit: The markers' unit, such as "mm", used only if the file states none.
     """
@@ -95,6 +100,16 @@ def read_all(
     path: PathLike, *, rate: float | None = None, skeleton: PathLike | None = None
 ) -> dict[str, Trajectory]:
     """Every take of a file, under `file` if it has one, or `file:part` for each of several."""
+    with reading(path), np.errstate(all="ignore"):
+        if hasattr(module := _reader(Path(path)), "read_all"):
+            takes = module.read_all(Path(path), Options(skeleton=skeleton))
+            for note in dict.fromkeys(
+                note for take in takes.values() for note in take.source.notes
+            ):
+                warn(f"{path}: {note}")
+            return {
+                f"{path}:{part}" if len(takes) > 1 else str(path): takes[part] for part in takes
+            }
     names: dict[str, str | None] = {f"{path}:{part}": part for part in parts(path)}
     return {
         name: read(path, rate=rate, part=part, skeleton=skeleton)
@@ -103,7 +118,12 @@ def read_all(
 
 
 def write(
-    trajectory: Trajectory, path: PathLike, *, rate: float | None = None, unit: str | None = None
+    trajectory: Trajectory,
+    path: PathLike,
+    *,
+    rate: float | None = None,
+    unit: str | None = None,
+    character: PathLike | None = None,
 ) -> None:
     """Save a trajectory, whole or not at all, resampled to `rate` poses a second if given."""
     try:
@@ -112,6 +132,9 @@ def write(
         if not Path(path).suffix and trajectory.body and trajectory.body.is_captured:
             raise InputError(f"It needs an extension, one of {', '.join(MODULES)}.")
         module = _module(Path(path))
+        if character is not None and Path(path).suffix.lower() not in GLTF:
+            raise InputError("Only a .glb or .gltf file holds a character.")
+        onto = {} if character is None else {"character": character}
         if np.isinf(trajectory.positions).any():
             raise InputError("Some positions are infinite. A gap is NaN.")
         if trajectory.left_its_curve:
@@ -123,7 +146,7 @@ def write(
             take = trajectory if rate is None else at_rate(trajectory, rate)
             take = take if unit is None else as_metres(take, unit, Path(path))
             tabular = Path(path).suffix.lower() in TABLES
-            module.write(for_straight_playback(take) if tabular else take, Path(path))
+            module.write(for_straight_playback(take) if tabular else take, Path(path), **onto)
     except FloatingPointError:
         raise FileError(f"Cannot write {path}: some values are too large for the format.") from None
     except InputError as error:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from brachis.bodies.markers import Markers
+from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.io.sampling import evenly
 from brachis.io.source import (
@@ -23,6 +26,7 @@ from brachis.io.tables.table import Table
 from brachis.trajectory import Trajectory
 
 OFF_ORIGIN = 1e-15  # metres
+GLTF = (".glb", ".gltf")
 
 
 def checked_unit(unit: str) -> str:
@@ -62,11 +66,16 @@ def in_metres(take: Trajectory, unit: str) -> Trajectory:
 
 
 def as_metres(take: Trajectory, unit: str, path: Path) -> Trajectory:
-    """The points of a take that `needs_unit`, given in `unit`, as markers for `path`."""
+    """The points of a take that `needs_unit`, given in `unit`, as markers for `path`.
+
+    For glTF a skeleton stays one.
+    """
+    if isinstance(take.body, Skeleton) and take.body.unitless and path.suffix.lower() in GLTF:
+        return _scaled(take, take.body, METRES[checked_unit(unit)])
     fixed_rate = path.suffix.lower() in (".c3d", ".trc")
     if not (take.body and needs_unit(take) and (fixed_rate or take.body.is_points)):
         raise InputError(
-            "A unit is only for writing a BVH's points, as C3D, as TRC or as markers; or for "
+            "A unit is only for writing a BVH as glTF, C3D, TRC or markers; or for "
             f"markers that have none and pass {MOST_METRES}."
         )
     take = evenly(take)[0] if fixed_rate else take  # while it still has its curve
@@ -74,6 +83,19 @@ def as_metres(take: Trajectory, unit: str, path: Path) -> Trajectory:
     markers = Trajectory(points, times=take.times, names=take.point_names)
     markers.events = take.events
     return sourced(markers, "markers", units=lengths(unit, given=True))
+
+
+def _scaled(take: Trajectory, skeleton: Skeleton, metres: float) -> Trajectory:
+    joints = [
+        replace(
+            joint,
+            offset=np.multiply(joint.offset, metres).tolist(),
+            end_sites=np.multiply(joint.end_sites, metres).tolist(),
+        )
+        for joint in skeleton.joints
+    ]
+    poses = take.positions * np.where(skeleton.is_angle, 1, metres)
+    return Trajectory(poses, times=take.times, body=Skeleton(joints, skeleton.order))
 
 
 def metric_markers(take: Trajectory, format: str) -> Trajectory:

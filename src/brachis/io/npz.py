@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from brachis.archive import Archive, open_archive, read_array, write_archive
 from brachis.arrays import Array, finite, numbers, positive
-from brachis.bodies.stored import body_from_json, body_to_json
+from brachis.bodies.stored import body_arrays, stored_body
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.files import atomic
@@ -54,7 +54,7 @@ def write(take: Trajectory, path: Path) -> None:
         "times": take.times,
         "positions": take.positions,
         "names": take.names,
-        "body": body_to_json(take.body),
+        **body_arrays(take.body),
     }
     if take.filled is not None:
         arrays["filled"] = take.filled
@@ -80,7 +80,7 @@ def _ours(archive: Archive) -> Trajectory:
         _poses(archive["positions"]),
         times=archive["times"],
         names=_texts(archive["names"]),
-        body=body_from_json(str(archive["body"])),
+        body=stored_body(archive),
     )
     if "filled" in archive:
         take = take.with_positions(take.positions, archive["filled"])

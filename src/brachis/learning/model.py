@@ -12,7 +12,7 @@ from brachis.archive import open_archive, write_archive
 from brachis.arrays import Array, finite, numbers, positive, whole
 from brachis.bodies.body import Body
 from brachis.bodies.skeleton import Skeleton
-from brachis.bodies.stored import body_from_json, body_to_json
+from brachis.bodies.stored import body_arrays, stored_body
 from brachis.compiled.clock import Deadline
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
@@ -141,7 +141,7 @@ class Model(MotionModel):
     def save(self, path: PathLike) -> None:
         """Write the model as an .npz file. It holds the recordings, in reduced form."""
         field, space, library, settings = self.known
-        arrays = {"names": np.array(self.names), "body": np.array(body_to_json(self.body))}
+        arrays = {"names": np.array(self.names), **body_arrays(self.body)}
         arrays |= {"spectrum": self.spectrum, **field.arrays()}
         for part in (space, *vars(space).values(), library, settings):
             if isinstance(part, Stored):
@@ -153,7 +153,7 @@ class Model(MotionModel):
         """Read a model that `save` wrote. A damaged file raises `FileError`."""
         with open_archive(path) as file:
             version = file.check("model", VERSION)
-            body, names = body_from_json(str(file["body"])), file["names"]
+            body, names = stored_body(file), file["names"]
             arrays = file if version == VERSION else _added_in_version_3(body) | dict(file)
             require(names.ndim == 1 and names.dtype.kind == "U", "list of names")
             require(body is None or body.names == tuple(names), "list of names")

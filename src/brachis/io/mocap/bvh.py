@@ -16,7 +16,7 @@ from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.io.mocap import bvh_hierarchy
-from brachis.io.mocap.bvh_conversion import from_acclaim
+from brachis.io.mocap.bvh_conversion import from_acclaim, with_end_sites
 from brachis.io.sampling import evenly, without_gaps
 from brachis.io.source import Options, check_size, cut_off, kept, miscounted, sourced
 from brachis.io.text import DIGITS, block, formatted, number, open_text, read_text, write_text
@@ -68,6 +68,8 @@ def write(take: Trajectory, path: Path) -> None:
     poses = without_gaps(take, "BVH")
     if skeleton.asf is not None:
         skeleton, poses = from_acclaim(skeleton, poses)
+    elif skeleton.rest_xyzw is not None:
+        skeleton = with_end_sites(skeleton)
     hierarchy, columns = bvh_hierarchy.describe(skeleton)
     frame_time = np.format_float_positional(1 / rate)
     if original := kept(take, BvhHeader):

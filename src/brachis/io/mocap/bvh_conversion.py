@@ -1,6 +1,8 @@
-"""An ASF skeleton and its motion as BVH joints."""
+"""The skeletons of other formats, and their motions, as BVH joints."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +15,17 @@ from brachis.kinematics import euler
 POSITIONS = ("Xposition", "Yposition", "Zposition")
 ROTATIONS = ("Zrotation", "Xrotation", "Yrotation")
 ROTATION_AXES = np.array([[2, 0, 1]])
+
+
+def with_end_sites(skeleton: Skeleton) -> Skeleton:
+    """A glTF's skeleton with the End Sites that importers expect, a little past its last joints."""
+    parents = {joint.parent for joint in skeleton.joints}
+    return Skeleton(
+        joint
+        if index in parents
+        else replace(joint, end_sites=[np.divide(joint.offset, 10).tolist()])
+        for index, joint in enumerate(skeleton.joints)
+    )
 
 
 def from_acclaim(skeleton: Skeleton, poses: Array) -> tuple[Skeleton, Array]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
+from brachis.bodies.retargeting import is_other_rig, retargeted
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, START
 from brachis.errors import InputError, unknown_name
@@ -129,7 +130,8 @@ class Poses:
         self.source = take, index
         self.names = self.names or take.names
         # The plan is for whoever is in the first pose, who need not be the one the model learned.
-        if not self._settled and take.body and take.names == self.names:
+        fits = take.names == self.names and not is_other_rig(self.body, take.body)
+        if not self._settled and take.body and fits:
             self.body = take.body
         self._settled = True
         if self.body and self.body.is_solid:
@@ -150,6 +152,8 @@ class Poses:
 
     def _in_order(self, take: Trajectory, pose: Array, file: str) -> Array:
         names = self.names or ()
+        if is_other_rig(self.body, take.body):
+            return retargeted(pose[None], take.body, self.body)[0]
         unnamed = tuple(f"x{index}" for index in range(len(names))) in (names, take.names)
         if take.names == names or (unnamed and len(pose) == len(names)):
             return pose
