@@ -28,6 +28,8 @@ from .learning.gaps.outliers import find_outliers as find_outliers
 from .learning.model import Model as Model
 from .learning.training import learn as learn
 from .planning.batch import plan_many as plan_many
+from .planning.checks.check import check as check
+from .planning.clearance import clearance as clearance
 from .planning.evaluation import evaluate as evaluate
 from .planning.ik import ik as ik
 from .planning.legged.footsteps import Footstep as Footstep
@@ -52,4 +54,5 @@ from .terms.links import Orientation as Orientation
 from .terms.links import Pose as Pose
 from .terms.links import Position as Position
 from .terms.links import Upright as Upright
+from .terms.term import Violation as Violation
 from .trajectory import Trajectory as Trajectory

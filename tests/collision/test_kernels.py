@@ -7,7 +7,7 @@ import brachis as bx
 from benchmarks import checker, stress
 from benchmarks.motion_bench import shape
 from brachis.collision.checker import CollisionChecker
-from brachis.collision.contacts import deepest_contact
+from brachis.collision.contacts import contacts_at
 from brachis.collision.sweeps import mark_colliding
 from brachis.compiled.clock import Deadline
 from brachis.spline import Path, even_basis
@@ -31,7 +31,7 @@ def test_poses_collide_when_the_independent_checker_says_so(seed, tmp_path):
 
 def clearances(scene, points):
     world = CollisionChecker(POINT, scene, points).world
-    return np.array([deepest_contact(world, point[None], 9.0, 0)[0] for point in points])
+    return np.array([contacts_at(world, point[None], 9.0, 0)[:, 0].min() for point in points])
 
 
 def test_distances_to_clouds_and_meshes():

@@ -15,13 +15,13 @@ from brachis.cli.notices import plain_warnings
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import BrachisError, FileError, PlanningError
 
-COMMANDS = ("demo", "info", "learn", "plan", "fill", "convert", "evaluate", "view")
+COMMANDS = ("demo", "info", "learn", "plan", "check", "fill", "convert", "evaluate", "view")
 
 HELP = """Given two poses, what is the motion between them?
 
 Start with `brachis demo`. Each command's `--help` has examples.
 
-Exit codes: 0 done, 1 no plan found, 2 bad input, 130 interrupted.
+Exit codes: 0 done, 1 no plan found or a check failed, 2 bad input, 130 interrupted.
 """
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,8 +14,9 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
+from brachis.collision.clearances import clearances
 from brachis.collision.collide import WITH_BASE, World, new_scratch
-from brachis.collision.contacts import deepest_contact
+from brachis.collision.contacts import contacts_at
 from brachis.collision.exact import KEY, LIFT, POSE, Exact
 from brachis.collision.exact_model import build_exact, for_a_thread
 from brachis.collision.overlaps import mark_overlapping, overlaps
@@ -100,7 +103,7 @@ class CollisionChecker:
             prepared.model, obstacles, NOTHING_IGNORED, prepared.shift, scratch, exact
         )
         if scene.allowed:
-            self._allow()
+            self._allow(scene.allowed)
 
     def colliding(self, poses: Array) -> Array:
         """(N,): which of `poses` (N, D) touch something, or lie inside a mesh."""
@@ -137,6 +140,42 @@ class CollisionChecker:
         mark_overlapping(world, world.exact, poses, SLIP, RESTING + SLIP, table, flags)
         return flags
 
+    def clearances(self, poses: Array) -> Array:
+        """(N,) metres to the nearest obstacle or link, not counting the margin."""
+        bare, table = copy(self), self.world.obstacles.table.copy()
+        table["rounding"] = np.maximum(table["rounding"] - self.scene.margin, 0)
+        bare.world = self.world._replace(obstacles=self.world.obstacles._replace(table=table))
+        least = clearances(bare.world, poses)
+        if self.world.exact or self.scene.has_meshes:  # surfaces say nothing of what is inside
+            clear = np.flatnonzero(least >= 0)
+            for index in clear[bare.colliding(poses[clear])]:
+                contact = bare.contact(poses[index])
+                least[index] = min(contact.clearance if contact else 0, -least[index])
+        return least
+
+    def excuse_base(self, pose: Array) -> bool:
+        """Pass over what the parts that never move rest on. Says whether there was any."""
+        model, blocks = self.world.model, -(-len(self.scene.names) // WIDTH)
+        moving, excused = model.parts["segment"] != 0, False
+        while blocks and not moving.all():
+            base, ignored = copy(self), np.zeros((len(moving), blocks), np.int64)
+            ignored[moving] = -1
+            ignored |= self.world.ignored if self.world.ignored.size else 0
+            base.world = self.world._replace(
+                model=model._replace(pairs=model.pairs[:0]), ignored=ignored
+            )
+            contact = base.contact(pose)
+            if not (contact and abs(contact.clearance) < RESTING):
+                break
+            self._allow([contact[:2]])
+            excused = True
+        return excused
+
+    def contacts(self, pose: Array) -> list[Contact]:
+        """Every pair of link and thing whose surfaces meet at a pose, deepest first."""
+        found = contacts_at(self.world, pose[None].copy(), 1e-6, WITH_BASE)
+        return [self._named(gap, *map(int, key)) for gap, *key in sorted(found.tolist())]
+
     def touches(self, poses: Array) -> bool:
         """Whether any of `poses` (N, D) meets a surface."""
         return mark_colliding(self.world, poses, np.empty(len(poses), bool)) > 0
@@ -153,12 +192,15 @@ class CollisionChecker:
 
     def nearest(self, pose: Array, query: int = 0) -> Contact | None:
         """Quickly, the deepest contact of a moving part's surface, if within a centimetre."""
-        clearance, part, *other = deepest_contact(self.world, pose[None].copy(), 0.01, query)
-        return self._named(clearance, part, *other) if part >= 0 else None
+        found = contacts_at(self.world, pose[None].copy(), 0.01, query).tolist()
+        return self._named(min(found)[0], *map(int, min(found)[1:])) if found else None
 
-    def first_unproven(self, path: Path, first: int, last: int, deadline: Deadline) -> float | None:
-        """None if `path` is proven free between two of its knots. Else a moment where it is not."""
-        stretches, batches = new_stretches(first, last), 1 + 8192 // len(self.world.model.spheres)
+    def first_unproven(
+        self, path: Path, first: float, last: float, deadline: Deadline
+    ) -> float | None:
+        """None if `path` is proven free between two places, in pieces; else a moment where not."""
+        stretches = new_stretches(path.basis.pieces, float(first), float(last))
+        batches = 1 + 8192 // len(self.world.model.spheres)
         batches = min(batches, MOST_EXACT_BATCHES) if self.world.exact else batches
         while True:
             outcome, place = certify(self.world, path.basis.pieces, path.points, stretches, batches)
@@ -203,12 +245,13 @@ class CollisionChecker:
     def _link_of(self, part: int) -> str:
         return self.body.tree.link_names[self.world.model.parts["link"][part]]
 
-    def _allow(self) -> None:
+    def _allow(self, pairs: Iterable[Sequence[str]]) -> None:
         model, names, links = self.world.model, self.scene.names, self.body.tree.link_names
         carriers = np.array(links)[model.parts["link"]]
         ignored = np.zeros((len(model.parts), -(-len(names) // WIDTH)), np.int64)
+        ignored |= self.world.ignored if self.world.ignored.size else 0
         kept = np.ones(len(model.pairs), bool)
-        for pair in self.scene.allowed:
+        for pair in pairs:
             for name in pair:
                 if name not in links and name not in names:
                     raise unknown_name("link or obstacle", name, links + names)

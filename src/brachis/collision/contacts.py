@@ -80,14 +80,14 @@ def _measure(
 ) -> tuple[Lanes, Vector, Vector]:
     """A hit's clearance, a point of its part, and the direction in which the clearance grows."""
     if exact is None:
-        return _measure_spheres(world, hit, up_to)
+        return measure_spheres(world, hit, up_to)
     _measure_shapes(world, exact, hit, up_to)
     rows = exact.lanes
     return load(rows, CLEARANCE), load_vector(rows, POINT), load_vector(rows, NORMAL)
 
 
 @inline
-def _measure_spheres(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
+def measure_spheres(world: World, hit: Any, up_to: float) -> tuple[Lanes, Vector, Vector]:
     centre = _world_centre(world, hit["part"], hit["sphere"])
     radius = world.model.spheres[hit["sphere"]]["radius"]
     if hit["other_part"] >= 0:
@@ -201,17 +201,14 @@ def penetrations(
 
 
 @kernel
-def deepest_contact(
-    world: World, pose: Array, up_to: float, query: int
-) -> tuple[float, int, int, int]:
-    """At one pose (1, D): the least clearance, its part, and the other part or the obstacle."""
+def contacts_at(world: World, pose: Array, up_to: float, query: int) -> Array:
+    """(N, 4) for one pose (1, D): each clearance, its part, and the other part or the obstacle."""
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
     load_poses(world, pose, 0)
-    deepest = (np.inf, -1, -1, -1)
-    for slot in range(nearest_contacts(world, up_to, query, keys, contacts)):
-        clearance = np.float64(contacts[slot * CONTACT_ROWS + CLEARANCE, 0])
-        if clearance < deepest[0]:
-            part = int(contacts[slot * CONTACT_ROWS + CARRIER, 0])
-            deepest = (clearance, part, keys[slot, 1], keys[slot, 2])
-    return deepest
+    found = np.empty((nearest_contacts(world, up_to, query, keys, contacts), 4))
+    for slot in range(len(found)):
+        found[slot, 0] = contacts[slot * CONTACT_ROWS + CLEARANCE, 0]
+        found[slot, 1] = contacts[slot * CONTACT_ROWS + CARRIER, 0]
+        found[slot, 2], found[slot, 3] = keys[slot, 1], keys[slot, 2]
+    return found

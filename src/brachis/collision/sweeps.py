@@ -66,13 +66,14 @@ def edge_is_free(world: World, a: Array, b: Array, density: Array) -> bool:
 
 
 @kernel
-def new_stretches(first: int, last: int) -> Array:
+def new_stretches(pieces: Array, first: float, last: float) -> Array:
     """The list for `certify`. A row is a stretch's middle and half width; row 0 counts them."""
-    pieces = last - first
-    stretches = np.empty((pieces + DEEPEST, 2))
-    stretches[0, 0] = pieces
-    for piece in range(pieces):
-        stretches[1 + piece, 0], stretches[1 + piece, 1] = first + piece + 0.5, 0.5
+    stretches, count = np.empty((int(last - first) + 2 + DEEPEST, 2)), 0
+    for piece in range(int(first), int(np.ceil(last))):
+        if pieces[piece]["width"] > 0:
+            low, high, count = max(piece, first), min(piece + 1, last), count + 1
+            stretches[count, 0], stretches[count, 1] = (low + high) / 2, (high - low) / 2
+    stretches[0, 0] = count
     return stretches
 
 
@@ -144,7 +145,8 @@ def edge_is_proven(world: World, a: Array, b: Array) -> bool:
     """Whether a modest effort proves the straight edge free."""
     pieces, points = np.zeros(1, PIECE), np.zeros((4, len(a)))
     pieces[0]["blend"][1, 1] = 1.0  # a straight piece, from the first control point to the second
+    pieces[0]["width"] = 1.0
     for d in range(len(a)):
         points[0, d], points[1, d] = a[d], b[d]
-    stretches = new_stretches(integer(0), integer(1))
+    stretches = new_stretches(pieces, 0.0, 1.0)
     return certify(world, pieces, points, stretches, integer(64))[0] == FREE

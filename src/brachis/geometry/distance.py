@@ -42,6 +42,7 @@ from brachis.geometry.obstacles import BOX, HALF_SPACE, POINTS, TRIANGLES, Obsta
 # What a caller wants to know, as flags. With none, only whether anything is within the limit.
 MEASURE = 1  # the least distance to a tenth, or minus the depth of an overlap
 ROUGH = 2  # a mesh that is all but convex may count as its hull
+PRECISE = 4  # with MEASURE: the least distance itself
 
 CONVEX, PLUMP = 0.999, 0.6  # shares of its hull that a mesh fills. If plump, that gives its depth.
 STEERING = 0.03  # the share of a distance by which a rough measure may fall short
@@ -206,7 +207,8 @@ def _nearest(
                     gap, point, normal = penetration(first, second, frame, work)
                     overlaps += 1 if here or there else OVERLAPS_MEASURED
                 best = (gap - rounding, point, normal) if gap - rounding < best[0] else best
-                bound = min(bound, max(gap - 0.1 * abs(gap - rounding), 1e-12))
+                spare = 1e-7 if mode & PRECISE else 0.1 * abs(gap - rounding)
+                bound = min(bound, max(gap - spare, 1e-12))
                 continue
         side = integer(size < other_size)
         way = normal if side else unrotate(frame, scale(normal, -1.0))

@@ -77,6 +77,8 @@ class Solver(NamedTuple):
             found, owners = project_seeds(manifold, self.moment, seeding, pending, tries, seed)
             found = body.normalised(found)
             valid = ~checker.colliding(found) if checker else np.ones(len(found), bool)
+            if checker and len(found) and not (valid.any() or blocked.any()):
+                valid = ~checker.colliding(found) if checker.excuse_base(found[0]) else valid
             keep(seeding, found, owners, valid)
             stuck = np.flatnonzero(counts[owners] == 0)
             if len(near) == 1 and len(stuck):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ class Violation:
     """What is wrong with a motion, where, when and by how much.
 
     Attributes:
-        time: A fraction of the duration.
+        time: Seconds, from `check`. In a `PlanningError`, a fraction of the duration.
         amount: Metres, radians, or the unit of what is broken.
         link, obstacle, joint, constraint: The culprit's names, where they apply.
         moments: All the moments at which it peaks, if there are several.
@@ -77,8 +77,8 @@ class Violation:
     obstacle: str | None = None
     joint: str | None = None
     constraint: str | None = None
-    moments: tuple[float, ...] = ()
-    coarse: bool = False
+    moments: tuple[float, ...] = field(default=(), repr=False)
+    coarse: bool = field(default=False, repr=False)
 
     @property
     def is_hopeless(self) -> bool:

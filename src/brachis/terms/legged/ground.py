@@ -8,7 +8,7 @@ plane, and then cannot touch an obstacle that lies wholly behind it: only those 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 
 import numpy as np
@@ -22,6 +22,7 @@ from brachis.compiled.clock import Deadline
 from brachis.errors import ConstraintError, Reason
 from brachis.geometry.shapes import Plane, PointCloud, Shape
 from brachis.geometry.solids import triangles
+from brachis.terms.legged.constraints import Contact
 from brachis.terms.legged.stances import Limb, Stance
 
 SINK, HOVER = 1e-3, 3e-3  # metres by which a planted sole may be inside its support, or above it
@@ -58,19 +59,27 @@ class Ground:
 
     def check_support(self) -> None:
         """Raise unless every sole lies, with all its corners, on something."""
+        for contact, message in self.unsupported():
+            raise ConstraintError(
+                f"{message}.",
+                Reason.CONSTRAINTS_CONFLICT,
+                link=contact.link,
+                constraint=contact.label,
+                time=contact.span[0],
+            )
+
+    def unsupported(self) -> Iterator[tuple[Contact, str]]:
+        """The contacts whose soles do not, and what to say of each."""
         supports = Scene(self.scene.shapes, HOVER)
         for stance in self.excused:
             self.deadline.check()
             if not _rests_on(supports, stance):
                 contact, place = stance.contact, stance.sole[:3, 3].round(4).tolist()
-                raise ConstraintError(
+                message = (
                     f"{contact.label} has nothing to stand on: its sole, centred at {place}, is "
-                    f"not wholly within {HOVER * 1000:g} mm of an obstacle.",
-                    Reason.CONSTRAINTS_CONFLICT,
-                    link=contact.link,
-                    constraint=contact.label,
-                    time=contact.span[0],
+                    f"not wholly within {HOVER * 1000:g} mm of an obstacle"
                 )
+                yield contact, message
 
     def allowed(self, moment: float) -> frozenset[tuple[str, str]]:
         """The pairs of link and obstacle that are not checked by their spheres at a moment."""
