@@ -38,11 +38,13 @@ class Trajectory:
             a point was measured, and NaN in a gap. Plain vectors have (T, D), in their own units.
         events: The increasing times of each kind of event, such as "Left Foot Strike".
         source: What else the file held, which `write` puts back; or None.
+        failure: For the best attempt of a plan that failed, why it did; or None.
         resampled: Whether its times are those of a rate that was asked for, which `write` keeps.
     """
 
     filled: Array | None = None
     uncertainty: Array | None = None
+    failure: Any = None
     resampled = False
     source: Any = None
 
@@ -187,7 +189,7 @@ class Trajectory:
         `filled`, of the same shape, marks made-up values, beside those marked already.
         """
         edited = copy.copy(self)
-        edited.events = dict(self.events)
+        edited.events, edited.failure = dict(self.events), None
         edited.positions, edited.curve = self._shaped(positions, "positions"), None
         if filled is not None:
             marked = self._shaped(filled, "filled") != 0

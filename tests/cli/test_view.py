@@ -1,4 +1,3 @@
-import html
 import json
 import shutil
 import signal
@@ -14,7 +13,7 @@ from PIL import Image
 import brachis as bx
 from brachis.cli.main import main
 from brachis.cli.view_inputs import Inputs
-from tests.view.samples import EXAMPLES, reaches, reddish, sweep
+from tests.view.samples import EXAMPLES, reaches, reddish, shown_in, sweep
 
 
 @pytest.fixture
@@ -33,26 +32,24 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_a_problem_is_planned_or_lends_its_robot(run, tmp_path):
-    pytest.importorskip("viser")
     assert run("problem.yaml -o a.html")["motions"] == ["problem.yaml"]
     sweep().write("sweep.csv")
     assert run(f"{tmp_path}/sweep.csv problem.yaml -o b.html")["motions"] == ["sweep.csv"]
-    assert "principal axes" not in (tmp_path / "b.html").read_text(encoding="utf-8")
+    assert shown_in("b.html")["figures"][0]["solid"]
     both = run("sweep.csv:3-9 problem.yaml --plan --overlay --key sweep.csv:5 -o c.html")
     assert both["motions"] == ["problem.yaml", "sweep.csv:3-9"]
 
 
 def test_a_failed_plan_shows_where(run, tmp_path):
-    pytest.importorskip("viser")
     problem = (tmp_path / "problem.yaml").read_text()
     (tmp_path / "bad.yaml").write_text(problem.replace("[-0.7, 0.7,", "[0, 0.7,"))
     [reason] = run("bad.yaml -o a.html")["failures"]
     assert "partition" in reason
-    assert html.escape(reason) in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert shown_in("a.html")["figures"][0]["failure"] == reason
 
     sweep().write("plan.failed.npz")
     [reason] = run("plan.failed.npz problem.yaml --figure still -o a.png")["failures"]
-    assert "touching partition at 0." in reason
+    assert "does not say why" in reason
     assert reddish(Image.open("a.png")).mean() > 0.01
 
 
@@ -109,7 +106,6 @@ def test_mistakes_are_explained(run, line, words):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
 def test_it_serves_only_the_page_on_the_loopback(run):
-    pytest.importorskip("viser")
     script = (
         "import signal, sys; from brachis.cli.main import main;"
         "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main())"

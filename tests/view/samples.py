@@ -1,5 +1,9 @@
 """Small motions to look at."""
 
+import base64
+import json
+import re
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -38,6 +42,13 @@ def figure():
     return bx.Trajectory(person.channels(take.positions), times=take.times, body=person.SKELETON)
 
 
+def shown_in(page):
+    """What a `Page`, or its file, gives to its script, without the arrays."""
+    text = page.html if isinstance(page, bx.view.Page) else Path(page).read_text("utf-8")
+    content = zlib.decompress(base64.b64decode(re.search('id="content".*?>(.*?)<', text)[1]))
+    return json.loads(content[4 : 4 + int.from_bytes(content[:4], "little")])
+
+
 def reddish(pixels):
     red, green, blue = np.moveaxis(np.asarray(pixels, int)[..., :3], -1, 0)
     return (red > green + 50) & (red > blue + 50) & (abs(green - blue) < 25)
@@ -46,3 +57,30 @@ def reddish(pixels):
 def bluish(pixels):
     red, _, blue = np.moveaxis(np.asarray(pixels, int)[..., :3], -1, 0)
     return blue > red + 40
+
+
+def yellowish(pixels):
+    red, green, blue = np.moveaxis(np.asarray(pixels, int)[..., :3], -1, 0)
+    return (green > blue + 90) & (green > 0.72 * red) & (red > green)
+
+
+def leg(frames=400):
+    """Three markers on a thigh and three on a shank, which swing with z up, at 100 Hz."""
+    phase = 5 * np.arange(frames)[:, None] / 100
+    hip, knee = np.exp(0.4j * np.sin(phase)), np.exp(-0.5j * (1 + np.sin(phase + 1)))
+    thigh = 0.9j + hip * [0.05 - 0.1j, -0.05 - 0.2j, 0.02 - 0.35j]
+    shank = 0.9j + hip * (-0.45j + knee * [0.04 - 0.1j, -0.04 - 0.2j, 0.02 - 0.35j])
+    side = np.hstack([thigh, shank])
+    points = np.stack([side.real, np.broadcast_to([0, 0.05, 0.02] * 2, side.shape), side.imag], -1)
+    points += np.random.default_rng(0).normal(0, 2e-4, points.shape)
+    return bx.Trajectory(points, 100, names=["THI1", "THI2", "THI3", "SHA1", "SHA2", "SHA3"])
+
+
+def holed():
+    """The leg with a long gap, a gap of one frame, a swap and an event."""
+    points = leg().points().copy()
+    points[100:140, 5] = points[201, 1] = np.nan
+    points[300:310, [0, 4]] = points[300:310, [4, 0]]
+    take = leg().with_positions(points)
+    take.events["Strike"] = np.array([0.5])
+    return take

@@ -1,113 +1,163 @@
-"""The page in headless Chromium. Drawing in software is slow, so the tests share one page."""
+"""The page's controls, in headless Chromium."""
 
 import html
-import io
-import shutil
-import time
+import itertools
+import re
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import brachis as bx
-from tests.view.samples import AWKWARD, bluish, reddish
-
-WIDTH, HEIGHT, BAR = 480, 320, 50
-PATIENCE = 180  # seconds, for a busy machine
+from tests.view.samples import AWKWARD, bluish, holed, leg, reddish, yellowish
+from tests.view.tab import LAPTOP, PATIENCE, PHONE
 
 
-@pytest.fixture(scope="module")
-def browser():
-    pytest.importorskip("viser")
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
-
-
-@pytest.fixture(scope="module")
-def shown():
+def passing():
     """A point goes from left to right, past the obstacle that it is blamed on."""
     attempt = bx.Trajectory(np.linspace([[-1, 0, 0]], [[1, 0, 0]], 11), 2, names=[AWKWARD])
-    error = bx.PlanningError(AWKWARD, obstacle=AWKWARD, attempt=attempt)
+    attempt.events[AWKWARD] = np.zeros(1)
+    error = bx.PlanningError(AWKWARD, obstacle=AWKWARD, time=0.5, attempt=attempt)
     scene = bx.Scene([bx.Box((0.3, 0.3, 0.3), position=(0, 0.4, 0), name=AWKWARD)])
     return bx.view.page({AWKWARD: error}, scene=scene, traces=[], keys=[])
 
 
-@pytest.fixture(scope="module")
-def tab(browser, shown, tmp_path_factory):
-    file = tmp_path_factory.mktemp("page") / "page.html"
-    shown.write(file)
-    tab = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
-    tab.set_default_timeout(1000 * PATIENCE)
-    tab.asked, tab.faults = [], []
-    tab.on("request", lambda request: tab.asked.append(request.url))
-    tab.on("websocket", lambda socket: tab.asked.append(socket.url))
-    tab.on("pageerror", lambda error: tab.faults.append(str(error)))
-    # A request that the page's policy blocks shows up here instead.
-    tab.on("console", lambda line: line.type == "error" and tab.faults.append(line.text))
-    tab.goto(file.as_uri())
-    tab.wait_for_function("document.querySelector('[role=slider]')?.ariaValueNow > 0")
-    tab.add_style_tag(content="#legend, .mantine-Notifications-root {visibility: hidden}")
-    tab.keyboard.press("Space")
-    yield tab
-    tab.close()
+def test_a_clip_has_each_frame_of_its_file_under_its_own_number(opened, tmp_path):
+    holed().write(tmp_path / "take.c3d")
+    take = bx.read(tmp_path / "take.c3d")
+    tab = opened(bx.view.page(take[71:137]))
+    walk = "(clock.step(1), figures[0].names.map((_, i) => figures[0].point(i, clock.sample())))"
+    shown = tab.ask(f"Array.from({{length: 66}}, () => {walk}.map((point) => point.toArray()))")
+    np.testing.assert_allclose(shown, take.points()[[*range(72, 137), 136]], atol=5e-6)
+    assert tab.ask("clock.duration") == pytest.approx(0.65)
+
+    tab.press("Home", "ArrowRight", "Shift+ArrowRight", "ArrowLeft")
+    assert tab.frame == 81
+    tab.go_to(99)
+    tab.press("ArrowLeft")
+    tab.control("Previous frame").click()
+    assert (tab.frame, tab.text("#time")) == (97, ["0.970 s"])
+    tab.go_to(5000)
+    assert tab.frame == 136
 
 
-def centre_of(tab, colour, accept=lambda x: True):
-    """Where that colour is, from 0 at the left to 1 at the right, once it is acceptable."""
-    deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
-        columns = colour(Image.open(io.BytesIO(tab.screenshot())))[:-BAR].nonzero()[1]
-        if len(columns) > 20 and accept(columns.mean() / WIDTH):
-            return columns.mean() / WIDTH
-    pytest.fail("The page never showed it.")
+def test_it_plays_scrubs_and_orbits(opened):
+    tab = opened(passing(), playing=True)
+    tab.control("Pause").click()
+    assert not tab.ask("clock.playing")
+    # Space plays whatever was clicked last, and does nothing else.
+    for name in "Next frame", "Fit", "Frame":
+        tab.control(name).click()
+        tab.press("Space")
+        assert tab.ask("clock.playing")
+        tab.press("Space")
+        assert not tab.ask("clock.playing")
+
+    ruler = tab.control("Time").bounding_box()
+    tab.page.mouse.click(ruler["x"] + 0.1 * ruler["width"], ruler["y"] + 5)
+    assert tab.frame == pytest.approx(1, abs=0.05)
+    early = tab.where(bluish)[0]
+    tab.control("Speed").select_option("0.05×")
+    assert tab.ask("(clock.toggle(), clock.advance(10), clock.now)") == pytest.approx(1, abs=0.02)
+    tab.go_to(9)
+    late = tab.where(bluish)[0]
+    assert early < 250 and late > 470
+    tab.page.mouse.move(360, 100)
+    tab.page.mouse.down()
+    tab.page.mouse.move(360 + len(tab.picture()) / 2, 100, steps=2)
+    tab.page.mouse.up()
+    assert tab.where(bluish)[0] < 250  # seen from behind
 
 
-def scrub(tab, fraction):
-    track = tab.locator(".mantine-Slider-track").bounding_box()
-    tab.mouse.click(track["x"] + fraction * track["width"], track["y"] + track["height"] / 2)
+def test_gaps_fills_outliers_and_events_are_marked_and_can_be_visited(opened, tmp_path):
+    bx.fill_gaps(holed()).write(tmp_path / "filled.c3d")
+    tab = opened(bx.view.page({"raw": holed(), "filled": bx.read(tmp_path / "filled.c3d")}, up="z"))
+    for lane in "Gaps in raw: 2", "Fills in filled: 2", "Outliers in raw: 2", "Events in raw: 1":
+        assert tab.control(lane).is_visible()
+    visited = []
+    for _ in range(4):
+        tab.press("ArrowUp")
+        visited.append(tab.frame)
+    assert visited == [50, 100, 201, 300]
+    assert tab.where(yellowish) is None
+
+    lane = tab.control("Fills in filled: 2").bounding_box()
+    beside = lane["x"] + lane["width"] * 201 / 399 + 3, lane["y"] + 5
+    assert tab.named_at(*beside)[0].startswith("Frame 201: THI2 is filled, ±")
+    tab.page.mouse.click(*beside)
+    assert tab.frame == 201
+    assert tab.text("#now")[0].startswith("THI2 is missing. THI2 is filled")
+    marker = tab.where(yellowish)
+    label, name, place, _ = tab.named_at(*marker)
+    assert (label, name) == ("filled", "THI2")
+    assert np.fromstring(place[:-2], sep=",") == pytest.approx(leg().points()[201, 1], abs=3e-3)
+
+    tab.page.mouse.click(*marker)
+    assert tab.control("Gaps in raw: 1").is_visible()
+    tab.press("Escape", "+", "+")
+    assert tab.control("Gaps in raw: 2").is_visible()
+    assert {"200"} <= set(tab.text("#ticks span")) <= set(map(str, range(150, 252)))
 
 
-def test_it_draws_the_obstacle_at_fault_in_red(tab):
-    assert centre_of(tab, reddish) == pytest.approx(0.5, abs=0.05)
+def test_the_frames_of_either_motion_can_be_counted(opened):
+    slow = bx.Trajectory(leg().points()[:100:4], 25)
+    tab = opened(bx.view.page({"slow": slow, "fast": leg()}), size=(900, 400))
+    tab.go_to(40)
+    assert tab.text("#legend small") == ["frame 10 of 0–24", "frame 40 of 0–399"]
+    tab.control("Count frames of").select_option("slow")
+    tab.press("ArrowRight")
+    assert tab.text("#legend small") == ["frame 11 of 0–24", "frame 44 of 0–399"]
 
 
-def test_it_scrubs_plays_and_orbits(tab):
-    scrub(tab, 0.1)
-    early = centre_of(tab, bluish, lambda x: x < 0.3)
-    tab.evaluate("document.activeElement.blur()")
-    tab.keyboard.press("Space")
-    centre_of(tab, bluish, lambda x: x > early + 0.05)
-    scrub(tab, 0.9)
-    late = centre_of(tab, bluish, lambda x: x > 0.7)
-    tab.mouse.move(WIDTH / 2, HEIGHT / 2)
-    tab.mouse.down()
-    tab.mouse.move(WIDTH / 2 + 120, HEIGHT / 2, steps=2)
-    tab.mouse.up()
-    assert centre_of(tab, bluish, lambda x: x < late - 0.1) < late
+@pytest.mark.parametrize("size", [LAPTOP, PHONE])
+def test_all_is_in_view_and_has_a_name(opened, size):
+    tab = opened(bx.view.page([holed(), leg(), leg()], up="z"), size=size, has_touch=True)
+    if size == PHONE:
+        tab.control("Details").tap()
+    drawn = np.ptp(tab.picture()[..., :3], axis=2) > 40
+    assert drawn.sum() > 300 and drawn[3:-3, 3:-3].sum() == drawn.sum()
+    assert tab.text(".tag.figure") == ["motion 1", "motion 2", "motion 3"]
+
+    boxes = [
+        tab.page.locator(part).bounding_box() for part in ("header", "main", "aside", "footer")
+    ]
+    corners = [np.cumsum(np.reshape([*box.values()], (2, 2)), axis=0).round() for box in boxes]
+    for first, second in itertools.combinations(corners, 2):
+        assert (np.minimum(first[1], second[1]) <= np.maximum(first[0], second[0])).any()
+    assert (np.max(corners, axis=(0, 1)) <= size).all() and boxes[1]["height"] > 200
+
+    tree = tab.page.context.new_cdp_session(tab.page).send("Accessibility.getFullAXTree")["nodes"]
+    roles = "button", "checkbox", "combobox", "slider", "spinbutton", "image"
+    controls = [node for node in tree if node.get("role", {}).get("value") in roles]
+    assert len(controls) > 25 and all(node["name"]["value"].strip() for node in controls)
 
 
-def test_names_stay_text(tab):
-    assert tab.title() == AWKWARD
-    assert tab.locator("#legend").text_content().count(AWKWARD) == 2
-    tab.get_by_label("Show scene tree").click()
-    tab.get_by_text(AWKWARD.replace("/", "∕")).first.wait_for(state="attached")
-    assert tab.evaluate("[window.ran, document.querySelector('img[src=x]')]") == [None, None]
+def test_controls_that_are_tabbed_to_keep_their_keys(opened):
+    tab = opened(bx.view.page(leg()))
+    tab.press("Tab", "Tab", "Space")
+    assert tab.control("Options and marks").is_visible() and not tab.ask("clock.playing")
+    tab.control("Time").focus()
+    tab.press("ArrowRight")
+    assert tab.control("Time").get_attribute("aria-valuetext") == "Frame 1"
 
 
-def test_it_makes_no_request(tab):
-    assert [url for url in tab.asked if not url.startswith(("data:", "blob:"))] == [tab.url]
-    assert tab.faults == []
+def test_names_stay_text_and_things_can_be_hidden(opened):
+    tab = opened(passing(), size=(900, 400))
+    assert tab.page.title() == AWKWARD
+    assert tab.text("#failures") == [AWKWARD]
+    assert tab.named_at(*tab.where(bluish))[:2] == [AWKWARD, AWKWARD]
+    tab.control(f"Where it fails of {AWKWARD}").uncheck()
+    assert tab.named_at(*tab.where(reddish)) == [AWKWARD, AWKWARD]
+    tab.page.get_by_text("Choose obstacles").click()
+    tab.control(f"{AWKWARD} of {AWKWARD}").uncheck()
+    assert tab.where(reddish) is None
+    assert tab.page.evaluate("[window.ran, document.querySelector('img')]") == [None, None]
 
 
-def test_it_plays_in_a_notebooks_frame(browser, shown):
+def test_it_plays_in_a_notebooks_frame(browser):
+    shown = passing()
     assert html.escape(shown.html) in shown._repr_html_()
-    notebook = browser.new_page(viewport={"width": 200, "height": 200})
-    notebook.set_default_timeout(1000 * PATIENCE)
+    notebook = browser.new_page(viewport={"width": 400, "height": 300})
+    notebook.set_default_timeout(PATIENCE)
     notebook.set_content(shown._repr_html_())
-    notebook.frames[1].wait_for_function(
-        "document.querySelector('[role=slider]')?.ariaValueNow > 0"
-    )
+    notebook.frames[1].get_by_text(re.compile("frame [1-9]")).wait_for()
     notebook.close()

@@ -140,6 +140,6 @@ bx.view
 assert "matplotlib" not in sys.modules
 import numpy
 bx.view.strip(numpy.eye(3), 2)._repr_png_()
-assert not {"matplotlib.pyplot", "viser"} & set(sys.modules)
+assert not {"matplotlib.pyplot", "nicegui"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

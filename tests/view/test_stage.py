@@ -53,9 +53,11 @@ def test_a_links_shape_follows_its_frame():
     assert box_round(wrist.corners()).mean(axis=0) == pytest.approx(middle, abs=2e-3)
 
 
-def test_spheres_stand_in_for_a_missing_mesh():
+def test_collision_shapes_or_else_spheres_stand_in_for_a_missing_mesh():
     lost = replace(arm().visuals[0], kind="mesh", size=(1, 1, 1), file="package://gone/base.stl")
-    stage = Stage(sweep(), {"body": replace(arm(), visuals=(lost, *arm().visuals[1:]))})
+    robot = replace(arm(), visuals=(lost, *arm().visuals[1:]))
+    assert Stage(sweep(), {"body": robot}).actors[0].moving(np.zeros(1))[-1].name == "base"
+    stage = Stage(sweep(), {"body": replace(robot, solids=(lost, *arm().solids[1:]))})
     spheres = stage.actors[0].moving(np.zeros(1))[-1]
     assert spheres.positions.shape[1] == (arm().sphere_links == arm().tree.index("base")).sum()
     assert "gone/base.stl" in stage.notes[0]

@@ -159,7 +159,7 @@ def _figure(
             raise first
         if not isinstance(first, bx.Plan):
             raise InputError("The stomp figure plans anew: give it a problem file and no motion.")
-        return bx.view.stomp(first, inputs.problem["constraints"], **options)
+        return bx.view.stomp(first, **options)
     if kind == "errors":
         *others, truth = motions
         if not others:

@@ -15,7 +15,9 @@ from brachis.arrays import Array
 from brachis.cli.takes import read_frame, read_takes, split
 from brachis.errors import FileError, InputError, PlanningError
 from brachis.matching import matched
-from brachis.planning.robot_state import in_scene
+from brachis.planning.ends import at_the_end
+from brachis.terms.constraint import Constraint
+from brachis.terms.links import LinkConstraint
 
 if TYPE_CHECKING:
     from brachis.view.motions import Shown
@@ -25,7 +27,7 @@ KINDS = {".urdf": "robot", ".xacro": "robot", ".srdf": "SRDF"} | dict.fromkeys(
 )
 PROBLEM_KEYS = {"robot": ("robot", "urdf"), "SRDF": ("robot", "srdf"), "scene": ("scene", "file")}
 LARGEST_PROBLEM = 2**18  # bytes; a larger JSON file is a motion
-ATTEMPT_SAMPLES = 500
+UNEXPLAINED = "This attempt failed, and is not safe to run. Its file does not say why."
 
 
 class Inputs:
@@ -73,12 +75,12 @@ class Inputs:
             self._body = self._robot(found["robot"], found.get("SRDF"))
         if "scene" in found and not self.problem:
             self._scene = self._read_scene(found["scene"])
-            if self._body:
-                self._body = in_scene(self._body, self._scene.joint_values)
         self._keys = [self._key(take, index) for take, index in frames]
         for label, take in self.motions.items():
-            if label.endswith(".failed.npz") and isinstance(take, bx.Trajectory):
-                self.motions[label] = self._failure(take)
+            if isinstance(take, bx.Trajectory) and take.failure:
+                self.motions[label] = take.failure.error(take)
+            elif label.endswith(".failed.npz"):
+                self.motions[label] = PlanningError(UNEXPLAINED, attempt=take)
 
     def solve(self, by_stomp: bool) -> None:
         """Plan the problem, and put the plan or the failure first among the motions."""
@@ -91,10 +93,6 @@ class Inputs:
             if error.attempt is None:
                 error.attempt, error.time = bx.Trajectory([start], body=self._body), None
         self.motions = {self._label: outcome} | self.motions
-        vias = [one for one in self.problem["constraints"] if isinstance(one, bx.Via)]
-        if isinstance(outcome, bx.Plan) and vias:
-            moments = np.array([0, *(via.span[0] for via in vias), 1])
-            self._keys += list(outcome.trajectory.at(moments * outcome.trajectory.duration))
 
     def shown(self) -> dict[str, Shown]:
         """The motions, of which there must be one."""
@@ -112,7 +110,19 @@ class Inputs:
 
     def options(self) -> dict[str, Any]:
         """What the files say about the stage."""
-        return {"body": self._body, "scene": self._scene, "keys": self._keys or None}
+        return {
+            "body": self._body,
+            "scene": self._scene,
+            "constraints": self._constraints(),
+            "keys": self._keys or None,
+        }
+
+    def _constraints(self) -> list[Constraint]:
+        """The problem's own, and its goal if that is in task space."""
+        goal = self.problem.get("goal")
+        parts = goal if isinstance(goal, list) else [goal]
+        targets: list[Constraint] = [one for one in parts if isinstance(one, LinkConstraint)]
+        return [*self.problem.get("constraints", ()), *at_the_end(targets)]
 
     def _refuse_unused(
         self, found: dict[str, Path], takes: list[Any], rate: float | None, skeleton: Path | None
@@ -180,27 +190,6 @@ class Inputs:
         if names != robot.names and set(names) <= set(robot.names):
             return bx.Robot.from_urdf(urdf, srdf, joints=names, **self._setting["robot"])
         return robot
-
-    def _failure(self, attempt: bx.Trajectory) -> PlanningError:
-        """A saved attempt does not say what was wrong with it, so look for its deepest contact."""
-        from brachis.collision.checker import CollisionChecker
-
-        message, body = "This attempt failed, and is not safe to run.", attempt.body
-        if body and (body.is_solid or self._scene):
-            around = CollisionChecker(body, self._scene or bx.Scene(), attempt.positions[[0, -1]])
-            fractions = np.linspace(0, 1, ATTEMPT_SAMPLES if len(attempt) > 2 else 2)
-            poses = attempt.at(attempt.times[0] + fractions * attempt.duration)
-            hits = [
-                (around.contact(poses[at]), at) for at in np.flatnonzero(around.colliding(poses))
-            ]
-            if contacts := [(contact.clearance, at, contact) for contact, at in hits if contact]:
-                _, at, (link, obstacle, _) = min(contacts)
-                time = float(fractions[at])
-                message += f" It has {link} touching {obstacle} at {time:.2f} of its duration."
-                return PlanningError(
-                    message, link=link, obstacle=obstacle, time=time, attempt=attempt
-                )
-        return PlanningError(message, attempt=attempt)
 
 
 def _kind(path: Path) -> str:

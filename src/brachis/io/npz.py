@@ -64,6 +64,8 @@ def write(take: Trajectory, path: Path) -> None:
         events = {name: np.ravel(times) for name, times in take.events.items()}
         arrays["event_names"] = [name for name, times in events.items() for _ in times]
         arrays["event_times"] = np.concatenate(list(events.values()))
+    if take.failure:
+        arrays["failure"] = take.failure.to_json()
     curve, prefix = take.curve, "curve"
     while curve is not None:
         arrays |= {f"{prefix}_{key}": getattr(curve, key) for key in ("knots", "values", "slopes")}
@@ -92,6 +94,10 @@ def _ours(archive: Archive) -> Trajectory:
         names = _texts(archive["event_names"])
         times = finite(archive["event_times"], "event_times", (len(names),))
         take.events = {name: times[np.array(names) == name] for name in dict.fromkeys(names)}
+    if "failure" in archive:
+        from brachis.planning.failure import Failure
+
+        take.failure = Failure.from_json(str(archive["failure"]))
     take.curve = _curve(archive, "curve", len(take.names))
     return sourced(take, "NPZ", units=AS_SAVED)
 

@@ -16,6 +16,7 @@ from brachis.compiled.interrupts import interruptible
 from brachis.errors import InputError, PlanningError, Reason, warn
 from brachis.learning.motion_model import MotionModel
 from brachis.planning.context import clips_at_ends
+from brachis.planning.failure import recorded
 from brachis.planning.problem import Problem, Run, checked_problem
 from brachis.planning.refinement import lower_costs
 from brachis.planning.relaxation import adopted, relaxed
@@ -120,7 +121,10 @@ def plan(
         task = _task(problem, run)
         solution = _solve(task)
     except TimeUpError:
-        raise _out_of_time(problem, run, task) from None
+        raise recorded(_out_of_time(problem, run, task), problem) from None
+    except PlanningError as error:
+        recorded(error, problem)
+        raise
     assert solution
     (reference, path, _), trajectory = solution.found, timed(task, solution)
     poses, learned = trajectory.positions, reference.learned

@@ -9,18 +9,35 @@ from functools import cached_property
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
+from brachis.bodies.robot import Robot
+from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, unknown_name
+from brachis.io.gltf.mesh import skinned_meshes
 from brachis.learning.character.stance import upright_axes
-from brachis.view.looks import look_of
-from brachis.view.motions import Motion
+from brachis.view.cargo import cargo
+from brachis.view.looks import Look, MarkerLook, RobotLook, SkeletonLook
+from brachis.view.motions import Fault, Motion
 from brachis.view.palette import BLACK, CULPRIT, FILLED, NEUTRAL, Colour, mixed
+from brachis.view.parts import Part
+from brachis.view.skins import SkinLook
 from brachis.view.solids import Solid, balls, lines
 
 SAMPLES = 240
 MOST_TRACES = 4
 TANGLED = 3.0  # a trace this many times as long as the space it fills would hide the body
 GHOST = 0.28  # the opacity of a key pose
+
+
+def look_of(body: Body, poses: Array) -> Look:
+    """The look of a body that takes `poses` (T, D)."""
+    if isinstance(body, Robot):
+        return RobotLook(body, poses)
+    if not isinstance(body, Skeleton):
+        return MarkerLook(body, poses)
+    meshes = skinned_meshes(body)
+    return SkinLook(body, poses, meshes) if meshes else SkeletonLook(body, poses)
 
 
 class Actor:
@@ -30,6 +47,7 @@ class Actor:
         projection: For plain vectors, the origin (D,) and axes (3, D) that make them a point.
 
     Attributes:
+        share_missing: How much of the take is gaps.
         turn, scale, shift: From the motion's own frame to the stage's.
     """
 
@@ -39,10 +57,11 @@ class Actor:
         take = motion.take
         # Frames that were recorded, since a moment between two is lost to a gap in either.
         picks = np.unique(np.linspace(0, len(take) - 1, SAMPLES).round().astype(int))
-        poses = take.positions[picks]
-        if take.curve or (len(take) < SAMPLES and np.isfinite(poses).all()):
-            poses = motion.poses(np.linspace(0, 1, SAMPLES))
-        self._poses = self._drawn(poses)
+        self._times = take.times[picks]
+        if take.curve or (len(take) < SAMPLES and np.isfinite(take.positions).all()):
+            self._times = np.linspace(take.times[0], take.times[-1], SAMPLES)
+        poses = take.at(self._times)
+        self._poses, self.share_missing = self.drawn(poses), np.isnan(take.positions).mean()
         if not np.isfinite(self.body.points(self._poses)).all(axis=-1).any():
             raise InputError(f"{motion.label} is all gaps (NaN), so it cannot be drawn.")
         self.look = look_of(self.body, self._poses)
@@ -61,7 +80,7 @@ class Actor:
 
     def points(self, poses: Array | None = None) -> Array:
         """(T, P, 3) in `poses` (T, D), or all through the motion."""
-        own = self._points if poses is None else self.look.points(self._drawn(poses))
+        own = self._points if poses is None else self.look.points(self.drawn(poses))
         return own @ (self.scale * self.turn.T) + self.shift
 
     def outline(self) -> Array:
@@ -70,7 +89,8 @@ class Actor:
 
     @cached_property
     def _outline(self) -> Array:
-        solids = self.look.solids(self._poses[:: 1 + len(self._poses) // 12], self.colour)
+        moments = self._times[:: 1 + len(self._times) // 12, None]
+        solids = [part.solid() for moment in moments for part in self.parts(moment)]
         points = np.concatenate([self._points.reshape(-1, 3), *(one.corners() for one in solids)])
         return points[np.isfinite(points).all(axis=1)]
 
@@ -80,17 +100,23 @@ class Actor:
 
     def posed(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
         """The body in `poses` (T, D)."""
-        return list(map(self.placed, self.look.solids(self._drawn(poses), colour, culprits)))
+        parts = self.look.parts(self.drawn(poses), colour)
+        return [self.placed(part.solid(culprits)) for part in parts]
+
+    def parts(self, times: Array) -> list[Part]:
+        """All that moves, at the take's own `times` (T,) and in its own world."""
+        poses = self.drawn(self.motion.take.at(times))
+        return [*self.look.parts(poses, self.colour), *cargo(self.motion, times)]
 
     def moving(self, fractions: Array) -> list[Solid]:
         """The body at `fractions` (T,) of the motion."""
-        take, poses = self.motion.take, self.motion.poses(fractions)
-        solids = self.posed(poses, self.colour)
+        take = self.motion.take
+        moments = take.times[0] + fractions * take.duration
+        solids = [self.placed(part.solid()) for part in self.parts(moments)]
         if take.body and take.body.is_points and take.filled is not None and take.filled.any():
-            moments = take.times[0] + fractions * take.duration
-            frames = np.interp(moments, take.times, np.arange(len(take))).round().astype(int)
+            frames = take.frames_at(moments)
             made_up = take.filled[frames].reshape(len(frames), -1, 3).any(axis=-1, keepdims=True)
-            centres = np.where(made_up, self.points(poses), np.nan)
+            centres = np.where(made_up, self.points(take.at(moments)), np.nan)
             solids.append(balls("filled", centres, 1.3 * solids[0].scales.max(), FILLED))
         return solids
 
@@ -102,18 +128,28 @@ class Actor:
             for solid in self.posed(pose[None], colour or self.colour)
         ]
 
-    def failure(self) -> list[Solid]:
-        """The pose in which the plan fails, with the links at fault in red."""
-        failure, moment = self.motion.failure, self.motion.failed_at
-        if failure is None or moment is None:
-            return []
-        culprits = [failure.link, failure.obstacle]
-        if failure.joint in self.body.names and self.body.is_solid:
-            driven = self.body.tree.links["coordinate"] == self.body.names.index(failure.joint)
+    def blamed(self, fault: Fault) -> tuple[str, ...]:
+        """The links that a fault is in."""
+        culprits = [fault.link, fault.obstacle]
+        if fault.joint in self.body.names and self.body.is_solid:
+            driven = self.body.tree.links["coordinate"] == self.body.names.index(fault.joint)
             culprits += [self.body.point_names[link] for link in np.flatnonzero(driven)]
-        named = tuple(name for name in culprits if name in self.look.names)
+        own = {*self.look.names, *self.motion.carried_names}
+        return tuple(name for name in culprits if name and name in own)
+
+    @property
+    def worst_at(self) -> float | None:
+        """The fraction of its duration that shows its first fault, if it has any."""
+        faults = self.motion.faults
+        return (faults[0].first + faults[0].last) / 2 if faults else None
+
+    def failure(self) -> list[Solid]:
+        """The pose in which the motion fails, with the links at fault in red."""
+        if self.worst_at is None:
+            return []
+        named = self.blamed(self.motion.faults[0])
         colour = NEUTRAL if named else CULPRIT
-        solids = self.posed(self.motion.poses(np.array([moment])), colour, named)
+        solids = self.posed(self.motion.poses(np.array([self.worst_at])), colour, named)
         return [
             replace(
                 solid,
@@ -124,9 +160,8 @@ class Actor:
             for solid in solids
         ]
 
-    def traces(self, names: Sequence[str] | None) -> list[Solid]:
-        """The paths of the named points, or by default of the few that travel furthest."""
-        chosen = self.far_travellers() if names is None else self.indices(names)
+    def traces(self, chosen: Sequence[int]) -> list[Solid]:
+        """The paths of those of its `points`."""
         colour, paths = mixed(self.colour, BLACK, 0.2), self.points().swapaxes(0, 1)
         return [
             lines(f"traces/{self.look.names[at]}", paths[[at]], 0.0032 * self.size, colour)
@@ -160,7 +195,8 @@ class Actor:
                 chosen.append(int(at))
         return chosen
 
-    def _drawn(self, poses: Array) -> Array:
+    def drawn(self, poses: Array) -> Array:
+        """Poses (T, D) as its look takes them."""
         if self.projection is None:
             return poses
         origin, axes = self.projection

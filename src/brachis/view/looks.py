@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import FileError
-from brachis.view.palette import BLACK, CULPRIT, WHITE, Colour, mixed
-from brachis.view.solids import Solid, balls, carried, rods, surface_of
+from brachis.geometry.solids import Geometry
+from brachis.view.palette import BLACK, WHITE, Colour, mixed
+from brachis.view.parts import Balls, Part, Rigid, Rods
+from brachis.view.solids import surface_of
 
 MOST_MARKERS_JOINED = 400
 RIGID_WITHIN = 0.012  # of the body's size: how much the distance between joined markers may vary
@@ -45,69 +48,87 @@ class Look(ABC):
         return self.body.points(poses)
 
     @abstractmethod
-    def solids(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
-        """The body in `poses` (T, D), with the links named in `culprits` in red."""
+    def parts(self, poses: Array, colour: Colour) -> list[Part]:
+        """The body in `poses` (T, D)."""
 
-    def _colours(self, colour: Colour, culprits: tuple[str, ...]) -> Array:
-        return np.array([CULPRIT if name in culprits else colour for name in self.names])
+    def inner_parts(self, poses: Array, colour: Colour) -> list[Part]:
+        """What lies inside its `parts`, for the page to show on request."""
+        return []
 
-
-def look_of(body: Body, poses: Array) -> Look:
-    """The look of a body that takes `poses` (T, D)."""
-    if isinstance(body, Robot):
-        return RobotLook(body, poses)
-    return SkeletonLook(body, poses) if isinstance(body, Skeleton) else MarkerLook(body, poses)
+    def _sticks(
+        self, poses: Array, edges: Iterable, radius: float, colour: Colour, stick: Colour
+    ) -> list[Part]:
+        points, pairs = self.points(poses), np.array(edges, int)
+        parts: list[Part] = [
+            Balls("points", self.names, colour, points, np.full(len(self.names), radius))
+        ]
+        if len(pairs):
+            labels = [f"{self.names[tail]} to {self.names[tip]}" for tail, tip in pairs]
+            radii = np.full(len(pairs), 0.4 * radius)
+            parts.append(Rods("sticks", labels, stick, points, pairs, radii))
+        return parts
 
 
 class RobotLook(Look):
-    """The URDF's visual shapes, or the collision spheres where there are none."""
+    """The URDF's visual shapes. A link that lacks them has its collision shapes, or its spheres."""
 
     def __init__(self, robot: Robot, poses: Array) -> None:
         super().__init__(robot, poses)
         self.robot = robot
-        corners, unread = defaultdict(list), {}
-        for part in robot.visuals:
-            link = robot.tree.index(part.link)
-            try:
-                triangles = part.triangles()
-            except FileError as error:
-                unread[link] = str(error)
-            else:
-                corners[link, tuple(part.rgba or ())].append(triangles)
+        corners, unread = _triangles(robot.visuals)
+        colliding = {self.names[link] for link in robot.sphere_links}
+        bare = colliding - {part.link for part in robot.visuals}
+        # In a robot that is drawn, a link with only collision shapes is padding round another.
+        lacking = {*unread, *(bare if 2 * len(bare) >= len(colliding) else ())}
+        shaped = lacking & {part.link for part in robot.solids if part.kind != "sphere"}
+        stand_ins, lost = _triangles(part for part in robot.solids if part.link in shaped)
+        for key, triangles in stand_ins.items():
+            corners[key] += triangles
         self.surfaces = {key: surface_of(np.concatenate(parts)) for key, parts in corners.items()}
-        self.spheres = np.isin(robot.sphere_links, list(unread)) | (not self.surfaces)
+        as_spheres = [robot.tree.index(link) for link in {*(lacking - shaped), *lost}]
+        self.spheres = np.isin(robot.sphere_links, as_spheres)
         if unread:
-            self.notes = (f"Spheres stand in for missing meshes. {next(iter(unread.values()))}",)
+            reason = next(iter(unread.values()))
+            self.notes = (f"Collision shapes stand in for missing meshes. {reason}",)
 
-    def solids(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
-        robot, frames = self.robot, self.robot.tree.frames(poses)
+    def parts(self, poses: Array, colour: Colour) -> list[Part]:
+        robot, frames = self.robot, self.robot.tree.frames(poses)[:, :, :3]
         # Neighbouring links differ in shade, so that the joints can be seen.
         shades = [mixed(colour, WHITE, 0.25), mixed(colour, WHITE, 0.7)]
-        solids = []
+        parts: list[Part] = []
         for index, ((link, rgba), surface) in enumerate(self.surfaces.items()):
             shade = shades[index % 2]
             if rgba:
                 red, green, blue = (round(255 * min(max(value, 0), 1)) for value in rgba[:3])
                 shade = mixed(shade, (red, green, blue), 0.45)
-            shade = CULPRIT if self.names[link] in culprits else shade
-            solids.append(carried(self.names[link], surface, frames[:, link], shade))
+            parts.append(Rigid(link, shade, surface, frames[:, robot.tree.index(link)]))
         if self.spheres.any():
             links = robot.sphere_links[self.spheres]
             local = np.c_[robot.sphere_centres[self.spheres], np.ones(len(links))]
-            centres = np.einsum("tnij,nj->tni", frames[:, links, :3], local)
+            centres = np.einsum("tnij,nj->tni", frames[:, links], local)
             radii = robot.sphere_radii[self.spheres].clip(min=0.007 * self.size)
-            colours = self._colours(colour, culprits)[links]
-            solids.append(balls("spheres", centres, radii, colours))
-        elif not solids:
-            solids = _sticks(self.points(poses), robot.edges, self.size / 60, colour, colour)
-        return solids
+            parts.append(Balls("spheres", [self.names[at] for at in links], colour, centres, radii))
+        return parts or self._sticks(poses, robot.edges, self.size / 60, colour, colour)
+
+
+def _triangles(shapes: Iterable[Geometry]) -> tuple[dict[tuple, list[Array]], dict[str, str]]:
+    """Triangles (F, 3, 3) by link and colour; and by link, why any could not be read."""
+    corners, unread = defaultdict(list), {}
+    for shape in shapes:
+        try:
+            triangles = shape.triangles()
+        except FileError as error:
+            unread[shape.link] = str(error)
+        else:
+            corners[shape.link, tuple(shape.rgba or ())].append(triangles)
+    return corners, unread
 
 
 class SkeletonLook(Look):
     """A rod for each bone, and an oval for the head."""
 
     def __init__(self, skeleton: Skeleton, poses: Array) -> None:
-        self.links = skeleton.all_links
+        self.links, self.named_by_tips = skeleton.all_links, skeleton.asf is not None
         super().__init__(skeleton, poses)
         self.names = tuple(skeleton.tree.link_names[link] for link in self.links)
         owners = [at for at, joint in enumerate(skeleton.joints) for _ in joint.end_sites]
@@ -122,21 +143,23 @@ class SkeletonLook(Look):
     def points(self, poses: Array) -> Array:
         return self.body.tree.positions(poses, self.links)
 
-    def solids(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
-        points, colours = self.points(poses), self._colours(colour, culprits)
-        tails, tips = points[:, self.edges[:, 0]], points[:, self.edges[:, 1]]
-        widest = np.full(len(self.names), 0.004 * self.size)
+    def parts(self, poses: Array, colour: Colour) -> list[Part]:
+        points, widest = self.points(poses), np.full(len(self.names), 0.004 * self.size)
         np.maximum.at(widest, self.edges, self.radii[:, None])
-        solids = [balls("joints", points, 1.15 * widest, colours)]
+        parts: list[Part] = [Balls("joints", self.names, colour, points, 1.15 * widest)]
         if len(self.edges):
-            solids.append(rods("bones", tails, tips, self.radii, colours[self.edges[:, 1]]))
+            # An ASF names a bone after its far end; other formats, after the joint that turns it.
+            owners = self.edges[:, 1 if self.named_by_tips else 0]
+            labels = [self.names[owner] for owner in owners]
+            parts.append(Rods("bones", labels, colour, points, self.edges, self.radii))
         for neck, crown in self.head:
             span = points[:, [crown]] - points[:, [neck]]
             half = 0.062 * self.size * span / (np.linalg.norm(span, axis=-1, keepdims=True) + 1e-12)
-            middle = points[:, [neck]] + 0.6 * span
-            radius, shade = 0.048 * self.size, colours[crown]
-            solids.append(rods("head", middle - half, middle + half, radius, shade, oval=True))
-        return solids
+            ends = points[:, [neck]] + 0.6 * span + half * [[-1], [1]]
+            label = self.names[crown if self.named_by_tips else neck]
+            radii = np.array([0.048 * self.size])
+            parts.append(Rods("head", [label], colour, ends, np.array([[0, 1]]), radii, oval=True))
+        return parts
 
 
 class MarkerLook(Look):
@@ -150,24 +173,9 @@ class MarkerLook(Look):
         joined = 3 < len(self.names) <= MOST_MARKERS_JOINED and len(few) > 1
         self.edges = _rigid_neighbours(few / self.size) if joined else ()
 
-    def solids(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
-        colours = self._colours(mixed(colour, BLACK, 0.1), culprits)
-        stick = mixed(colour, WHITE, 0.45)
-        return _sticks(self.points(poses), self.edges, self.radius, colours, stick)
-
-
-def _sticks(
-    points: Array,
-    edges: tuple[tuple[int, int], ...],
-    radius: float,
-    colours: Array | Colour,
-    stick: Colour,
-) -> list[Solid]:
-    solids = [balls("points", points, radius, colours)]
-    if edges:
-        tails, tips = np.transpose(edges)
-        solids.append(rods("sticks", points[:, tails], points[:, tips], 0.4 * radius, stick))
-    return solids
+    def parts(self, poses: Array, colour: Colour) -> list[Part]:
+        ball, stick = mixed(colour, BLACK, 0.25), mixed(colour, WHITE, 0.45)
+        return self._sticks(poses, self.edges, self.radius, ball, stick)
 
 
 def _rigid_neighbours(points: Array) -> tuple[tuple[int, int], ...]:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
+from brachis.bodies.robot import Robot
 from brachis.errors import InputError, PlanningError
 from brachis.matching import embodied
+from brachis.planning.failure import Target
 from brachis.planning.result import Plan
+from brachis.terms.constraint import Constraint
+from brachis.terms.linear import Via
 from brachis.trajectory import Trajectory
 
 Shown: TypeAlias = Trajectory | Plan | PlanningError | Array
@@ -22,13 +26,37 @@ Motions: TypeAlias = Shown | Sequence[Shown] | Mapping[str, Shown]
 UNTIMED_RATE, UNTIMED_LONGEST = 30.0, 10.0
 
 
+class Fault(NamedTuple):
+    """What is wrong with a motion from `first` to `last`, which are fractions of its duration."""
+
+    text: str
+    first: float
+    last: float
+    link: str | None = None
+    obstacle: str | None = None
+    joint: str | None = None
+    constraint: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """A trajectory to show, which is the best attempt if there is a `failure`."""
+    """A trajectory to show, which is the best attempt if there is a `failure`.
+
+    Attributes:
+        carried, targets: What it picks up; and where it was to go, if it failed.
+        constraints: What it is meant to keep to.
+        violations: What a check against those, and the scene, has found.
+        notes: What the viewer should know.
+    """
 
     label: str
     take: Trajectory
     failure: PlanningError | None = None
+    carried: tuple[Any, ...] = ()
+    targets: tuple[Target, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    violations: tuple[Fault, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def untimed(self) -> bool:
@@ -51,6 +79,38 @@ class Motion:
             return None
         # A bad start, goal or via pose is reported as the step from the start to that pose.
         return 1.0 if len(self.take) == 2 else self.failure.time
+
+    @property
+    def carried_names(self) -> set[str]:
+        return {one.shape.name for one in self.carried}
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        """Why it failed, if that is known, and then its `violations`."""
+        failure, moment = self.failure, self.failed_at
+        if failure is None or moment is None:
+            return self.violations
+        text = failure.violation.message if failure.violation else str(failure)
+        culprits = failure.link, failure.obstacle, failure.joint, failure.constraint
+        return Fault(text, moment, moment, *culprits), *self.violations
+
+    @property
+    def verdict(self) -> str:
+        """In words, why it is not safe to run; or nothing."""
+        words = [str(self.failure)] if self.failure else []
+        if self.violations:
+            first, more = self.violations[0], len(self.violations) - 1
+            when = self.take.times[0] + first.first * self.take.duration
+            words.append(f"It fails its check at {when:.2f} s: {first.text}.")
+            words += [f"The check finds {more} more."] * bool(more)
+        return " ".join(words)
+
+    @property
+    def key_moments(self) -> Array:
+        """The fractions of its duration at which a plan was given its pose."""
+        if (self.take.curve is None and self.failure is None) or len(self.take) < 3:
+            return np.zeros(0)
+        return np.unique([0, 1, *(one.span[0] for one in self.constraints if isinstance(one, Via))])
 
     def poses(self, fractions: Array) -> Array:
         """(N, D) at `fractions` (N,) of its duration."""
@@ -98,7 +158,7 @@ def _motion(label: str, shown: object) -> Motion:
     if isinstance(shown, PlanningError):
         if shown.attempt is None:
             raise InputError(f"This plan failed before it tried any motion: {shown}")
-        return Motion(label, shown.attempt, shown)
+        return replace(_motion(label, shown.attempt), failure=shown)
     if isinstance(shown, np.ndarray):
         shown = Trajectory(shown)
     take = shown.trajectory if isinstance(shown, Plan) else shown
@@ -109,11 +169,30 @@ def _motion(label: str, shown: object) -> Motion:
         )
     if np.isinf(take.positions).any() or np.isnan(take.positions).all():
         raise InputError(f"{label} has infinite values, or only gaps, so it cannot be drawn.")
-    return Motion(label, take)
+    failure, targets = (
+        (take.failure.error(take), take.failure.targets) if take.failure else (None, ())
+    )
+    return Motion(label, take, failure, getattr(take, "carried", ()), targets)
 
 
 def _embodied(motion: Motion, body: Body) -> Motion:
     take = motion.take
     if take.body is not None and not (body.is_solid and take.names == body.names):
         return motion
+    if isinstance(take.body, Robot) and isinstance(body, Robot):
+        body = _with_load_of(take.body, body)
     return replace(motion, take=embodied(take, body, motion.label))
+
+
+def _with_load_of(saved: Robot, robot: Robot) -> Robot:
+    """`robot`, holding what a saved plan's robot held. Each such thing is a link after its own."""
+    names = saved.tree.link_names
+    if names[: len(robot.tree.links)] != robot.tree.link_names:
+        return robot
+    for held in range(len(robot.tree.links), len(names)):
+        shapes = [solid for solid in saved.solids if solid.link == names[held]]
+        if len(shapes) == 1 and not shapes[0].file:
+            touching = [names[link] for link, other in saved.unchecked if other == held]
+            shape, link = shapes[0].shape(), names[saved.tree.links["parent"][held]]
+            robot = robot.holding(replace(shape, name=names[held]), link, touching)
+    return robot

@@ -68,7 +68,7 @@ def still(motions: Motions, **options: Unpack[Options]) -> Sheet:
     shot = Shot(stage, stage.actors, (1300, 850))
     solids = [solid for actor in stage.actors for solid in stage.setting(actor)]
     for actor in stage.actors:
-        if actor.motion.failed_at is None:
+        if actor.worst_at is None:
             solids += actor.moving(np.array([0.5]))
     width, height = shot.camera.size
     figure = sheet(max(width / 130, 6), height / 130 + 0.7)
@@ -127,7 +127,7 @@ def _row(
     stage: Stage, actors: Sequence[Actor], count: int
 ) -> tuple[list[Image.Image], list[tuple[str, Colour]]]:
     lead = actors[0]
-    fractions, failed_at = np.linspace(0, 1, count), lead.motion.failed_at
+    fractions, failed_at = np.linspace(0, 1, count), lead.worst_at
     if failed_at is not None:
         fractions[abs(fractions - failed_at).argmin()] = failed_at
     points = np.concatenate([one.points(one.motion.poses(fractions)) for one in actors], axis=1)
@@ -139,7 +139,7 @@ def _row(
     held = (points + shifts[:, None]).reshape(-1, 3)
     shot = Shot(stage, actors, (420, 520), held[np.isfinite(held).all(axis=1)] if follows else None)
     setting = [] if follows else [solid for actor in actors for solid in stage.traces(actor)]
-    setting += stage.obstacles(lead)
+    setting += stage.obstacles(lead) + ([] if follows else stage.targets(lead))
     images, captions = [], []
     for fraction, shift in zip(fractions, shifts, strict=True):
         failing = fraction == failed_at
@@ -153,7 +153,7 @@ def _row(
 
 
 def _failures(stage: Stage, width: int) -> list[str]:
-    failures = [str(actor.motion.failure) for actor in stage.actors if actor.motion.failure]
+    failures = [actor.motion.verdict for actor in stage.actors]
     return [line for failure in failures for line in textwrap.wrap(failure, width)]
 
 

@@ -26,7 +26,7 @@ from brachis.view.palette import CULPRIT, WHITE, code, mixed, nth
 from brachis.view.pictures import Shot
 from brachis.view.sheet import Sheet, legend, literal, sheet, tidy
 from brachis.view.solids import lines
-from brachis.view.stage import Options, Stage
+from brachis.view.stage import Layout, Stage
 
 MOST_PANELS, MOST_NAMED_PANELS = 12, 60
 CURVE_SAMPLES = 400
@@ -37,7 +37,7 @@ def stomp(
     plan: Plan,
     constraints: Iterable[Constraint] = (),
     samples: int = 25,
-    **options: Unpack[Options],
+    **options: Unpack[Layout],
 ) -> Sheet:
     """Samples round a plan from the prior that STOMP explores with, and its cost at each iteration.
 
@@ -48,7 +48,7 @@ def stomp(
         raise InputError(
             f"The STOMP figure needs what bx.plan returned, not a {type(plan).__name__}."
         )
-    take, stage = plan.trajectory, Stage(plan, options)
+    take, stage = plan.trajectory, Stage(plan, {**options})
     [actor] = stage.actors
     held = [_by_index(one, take.names) for one in constraints if isinstance(one, Via | Linear)]
     scale = SPREAD * np.linalg.norm(np.ptp(take.positions, axis=0)) / np.sqrt(len(take.names))
@@ -57,7 +57,7 @@ def stomp(
     traced = options.get("traces")
     [point, *_] = actor.indices(traced) if traced else actor.far_travellers(np.inf)
     paths = np.array([actor.points(path)[:, point] for path in drawn])
-    solids = [*actor.traces([actor.look.names[point]]), *stage.keys(actor), *stage.obstacles(actor)]
+    solids = [*actor.traces([point]), *stage.keys(actor), *stage.obstacles(actor)]
     solids.append(lines("traces", paths, 0.0012 * actor.size, nth(1)))
 
     figure = sheet(10.5, 4.8)

@@ -74,7 +74,7 @@ def surface_of(corners: Array, smooth: bool = False) -> Surface:
 
 
 def carried(name: str, surface: Surface, frames: Array, colour: Colour) -> Solid:
-    """One surface that follows frames (T, 4, 4)."""
+    """One surface that follows frames (T, 3 or 4, 4)."""
     positions, turns = frames[:, None, :3, 3], frames[:, None, :3, :3]
     return Solid(name, surface, positions, turns, np.ones_like(positions), colour)
 

@@ -13,10 +13,13 @@ from brachis.arrays import Array, numbers
 from brachis.bodies.body import Body
 from brachis.errors import InputError, unknown_name
 from brachis.geometry.shapes import Plane, PointCloud
+from brachis.terms.constraint import Constraint
 from brachis.view.actor import Actor
+from brachis.view.checking import checked
 from brachis.view.motions import Motions, as_points, labelled
 from brachis.view.palette import CULPRIT, OBSTACLE, PLANE, nth
 from brachis.view.solids import Solid, obstacle
+from brachis.view.targets import targets_of
 
 if TYPE_CHECKING:
     from brachis.collision.scene import Scene
@@ -28,13 +31,13 @@ OBSTACLE_OPACITY = 0.55
 PLANES = "planes"
 
 
-class Options(TypedDict, total=False):
+class Layout(TypedDict, total=False):
     """What every view of motions in space takes.
 
     Attributes:
-        scene: Obstacles.
+        scene: Obstacles. Each motion is checked against them, and its violations are marked.
         body: What the poses mean, for motions that do not say, such as a CSV of joint angles.
-        keys: Poses (K, D) to show faintly. By default, a plan's start and goal.
+        keys: Poses (K, D) to show faintly. By default, a plan's start, via poses and goal.
         traces: Names of the points whose paths are drawn. By default, those that travel furthest.
         overlay: Whether the motions share one place, or stand side by side. By default only plain
             vectors share one.
@@ -47,6 +50,12 @@ class Options(TypedDict, total=False):
     traces: Sequence[str] | None
     overlay: bool | None
     up: str | None
+
+
+class Options(Layout, total=False):
+    """A `Layout`, and `constraints` that the motions are checked against. Targets are drawn."""
+
+    constraints: Sequence[Constraint] | None
 
 
 class Stage:
@@ -63,7 +72,14 @@ class Stage:
             raise unknown_name("option", name, Options.__annotations__)
         listed = labelled(motions, options.get("body"))
         if len(listed) > MOST_MOTIONS:
-            raise InputError(f"At most {MOST_MOTIONS} motions can be shown, not {len(listed)}.")
+            raise InputError(
+                f"At most {MOST_MOTIONS} motions can be shown, not {len(listed)}. "
+                f"Pick some, such as {listed[0].label}."
+            )
+        self.scene, overlay = options.get("scene"), options.get("overlay")
+        if self.scene is not None and not hasattr(self.scene, "shapes"):
+            raise InputError(f"scene must be a bx.Scene, not a {type(self.scene).__name__}.")
+        listed = [checked(motion, self.scene, options.get("constraints")) for motion in listed]
         plain = [motion.take.positions for motion in listed if motion.take.body is None]
         views = {
             size: as_points([poses for poses in plain if poses.shape[1] == size])
@@ -73,14 +89,14 @@ class Stage:
             Actor(motion, nth(at), None if motion.take.body else views[len(motion.take.names)])
             for at, motion in enumerate(listed)
         ]
-        self.scene, overlay = options.get("scene"), options.get("overlay")
-        if self.scene is not None and not hasattr(self.scene, "shapes"):
-            raise InputError(f"scene must be a bx.Scene, not a {type(self.scene).__name__}.")
         self.overlaid = len(plain) == len(listed) if overlay is None else overlay
         self.duration = max(motion.seconds for motion in listed)
         self._keys, traces = options.get("keys"), options.get("traces")
         self._traces = [traces] if isinstance(traces, str) else traces
         self._obstacles: dict[Actor, list[Solid]] = {}
+        for actor in self.actors:
+            if len((model := self._alike(actor)).motion.take) == len(actor.motion.take):
+                actor.look = model.look if actor.body.is_points else actor.look
         self._stand_up(options.get("up"))
         self._aim()
         self._spread()
@@ -95,25 +111,46 @@ class Stage:
         """The actor at `seconds` (T,) from the start. One that has finished holds its last pose."""
         return actor.moving((seconds / (actor.motion.seconds or 1)).clip(0, 1))
 
-    def keys(self, actor: Actor) -> list[Solid]:
-        """The actor's key poses."""
-        take = actor.motion.take
+    def key_poses(self, actor: Actor) -> Array:
+        """(K, D): the keys that were given, if they fit the actor's body; or else its plan's."""
+        size = len(actor.motion.take.names)
         if self._keys is None:
-            planned = take.curve is not None or actor.motion.failure is not None
-            return actor.ghosts(take.positions[[0, -1]]) if planned and len(take) > 2 else []
+            moments = actor.motion.key_moments
+            return actor.motion.poses(moments) if len(moments) else np.zeros((0, size))
         poses = numbers(self._keys, "keys")
         sizes = [len(other.motion.take.names) for other in self.actors]
         if poses.size and (poses.ndim > 2 or poses.shape[-1:] not in [(size,) for size in sizes]):
             raise InputError(f"keys must have shape (K, {sizes[0]}), not {poses.shape}.")
-        return actor.ghosts(np.atleast_2d(poses)) if poses.shape[-1] == len(take.names) else []
+        return np.atleast_2d(poses) if poses.shape[-1] == size else np.zeros((0, size))
 
-    def traces(self, actor: Actor) -> list[Solid]:
-        """The actor's traces. A name need belong to only one of the bodies."""
+    def keys(self, actor: Actor) -> list[Solid]:
+        """The actor's key poses."""
+        return actor.ghosts(self.key_poses(actor))
+
+    def traced(self, actor: Actor) -> list[int]:
+        """Which of the actor's points are traced. A name need belong to only one of the bodies."""
         if self._traces is None:
-            return actor.traces(None)
+            return self._alike(actor).far_travellers()
         known = {name for other in self.actors for name in other.look.names}
         own = [name for name in self._traces if name in actor.look.names or name not in known]
-        return actor.traces(own)
+        return actor.indices(own)
+
+    def traces(self, actor: Actor) -> list[Solid]:
+        """The paths of the points that are `traced`."""
+        return actor.traces(self.traced(actor))
+
+    def targets(self, actor: Actor) -> list[Solid]:
+        """Where the actor is asked to be."""
+        solids = [one for goal in targets_of(actor.motion) for one in goal.solids(actor.look.size)]
+        return list(map(actor.placed, solids))
+
+    def _alike(self, actor: Actor) -> Actor:
+        """Of the actors with the same points, the one with the fewest gaps.
+
+        All are traced and joined as it is, so that they look different only where their data is.
+        """
+        alike = [other for other in self.actors if other.look.names == actor.look.names]
+        return min(alike, key=lambda other: other.share_missing)
 
     def obstacles(self, actor: Actor) -> list[Solid]:
         """The scene round an actor, with what it runs into in red."""
@@ -125,11 +162,13 @@ class Stage:
         if self.scene is None:
             return []
         sharing = self.actors if self.overlaid else [actor]
-        culprits = {one.motion.failure.obstacle for one in sharing if one.motion.failure}
+        culprits = {fault.obstacle for one in sharing for fault in one.motion.faults}
         low, high = box_round((actor.points() - actor.shift) @ actor.turn / actor.scale)
         reach = float(np.linalg.norm(high - low)) or 1.0
         solids = []
         for name, shape in zip(self.scene.names, self.scene.shapes, strict=True):
+            if name in actor.motion.carried_names:
+                continue
             group, colour = (PLANES, PLANE) if isinstance(shape, Plane) else ("obstacles", OBSTACLE)
             colour = CULPRIT if name in culprits else colour
             solid = obstacle(f"{group}/{name}", shape, colour, (low + high) / 2, reach)
@@ -140,17 +179,21 @@ class Stage:
             solids.append(replace(solid, opacity=opacity))
         return solids
 
-    def setting(self, actor: Actor) -> list[Solid]:
-        """All that belongs to an actor and stands still. Those that share a place share a scene."""
+    def surroundings(self, actor: Actor) -> list[Solid]:
+        """An actor's keys, failure, targets and scene. Those that share a place share a scene."""
         shared = self.overlaid and actor is not self.actors[0]
         scene = [] if shared else self.obstacles(actor)
-        return [*self.traces(actor), *self.keys(actor), *actor.failure(), *scene]
+        return [*self.keys(actor), *actor.failure(), *self.targets(actor), *scene]
+
+    def setting(self, actor: Actor) -> list[Solid]:
+        """All that belongs to an actor and stands still."""
+        return [*self.traces(actor), *self.surroundings(actor)]
 
     def outline(self, actors: Sequence[Actor]) -> Array:
         """Points (N, 3) that a view of these actors should hold: them, and the obstacles near."""
         parts = []
         for actor in actors:
-            parts.append(actor.outline())
+            parts.append(np.vstack([actor.outline(), *map(Solid.corners, self.targets(actor))]))
             low, high = box_round(parts[-1])
             near = 0.3 * np.linalg.norm(high - low)
             bounded = [one for one in self.obstacles(actor) if not one.name.startswith(PLANES)]

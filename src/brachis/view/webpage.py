@@ -1,34 +1,34 @@
-"""The 3-D page: one offline HTML file, played by viser's viewer."""
+"""The 3-D page: one offline HTML file, which `player/` draws with three.js."""
 
 from __future__ import annotations
 
+import base64
 import html
+import json
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
 from typing import Any, Unpack
-
-import numpy as np
 
 from brachis.arrays import whole
 from brachis.errors import InputError
 from brachis.extras import require
 from brachis.files import PathLike, atomic
-from brachis.view.animation import animate
+from brachis.view.content import content
 from brachis.view.motions import Motions
-from brachis.view.palette import CULPRIT, code
+from brachis.view.packing import packed
 from brachis.view.stage import Options, Stage
 
-# The browser itself then refuses any request that the page might make.
-POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"
-LEGEND_STYLE = (
-    "position:fixed;top:10px;right:12px;z-index:5;max-width:min(36em,80vw);max-height:70vh;"
-    "overflow:hidden;pointer-events:none;padding:6px 10px;border-radius:6px;background:#fffc;"
-    "color:#222;font:14px/1.5 system-ui,sans-serif;overflow-wrap:anywhere"
-)
+PLAYER = Path(__file__).with_name("player")
+THREE = "elements/scene/dist/index.js"  # in NiceGUI: three.js and its controls, as one module
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Page:
 
         The address holds a random word, so that web sites and other users cannot guess it.
         """
-        content, path = self.html.encode(errors="replace"), f"/{secrets.token_urlsafe(9)}"
+        document, path = self.html.encode(errors="replace"), f"/{secrets.token_urlsafe(9)}"
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
@@ -56,9 +56,9 @@ class Page:
                     return
                 self.send_response(HTTPStatus.OK)
                 self.send_header("Content-Type", "text/html; charset=utf-8")
-                self.send_header("Content-Length", str(len(content)))
+                self.send_header("Content-Length", str(len(document)))
                 self.end_headers()
-                self.wfile.write(content)
+                self.wfile.write(document)
 
             def log_message(self, *_: Any) -> None:
                 pass
@@ -72,8 +72,9 @@ class Page:
             server.serve_forever()
 
     def _repr_html_(self) -> str:
-        style = "width:100%;height:520px;border:1px solid #ddd"
-        return f'<div><iframe srcdoc="{html.escape(self.html)}" style="{style}"></iframe></div>'
+        escaped = html.escape(self.html)
+        style = "width:100%;height:600px;border:1px solid #ddd"
+        return f'<div><iframe title="Motion" srcdoc="{escaped}" style="{style}"></iframe></div>'
 
 
 def page(motions: Motions, **options: Unpack[Options]) -> Page:
@@ -82,61 +83,26 @@ def page(motions: Motions, **options: Unpack[Options]) -> Page:
     Args:
         motions: A `Trajectory`, a `Plan`, an array, or a `PlanningError` to see where a plan fails.
             Or several of them, in a list or in a dictionary whose keys label them.
-        options: `scene`, `body`, `keys`, `traces`, `overlay` and `up`, as `Options` describes.
+        options: `scene`, `body`, `constraints`, `keys`, `traces`, `overlay` and `up`, as `Options`
+            describes.
     """
-    viser = require("viser", "view")
-    stage = Stage(motions, options)
-    with _recorder(viser) as server:
-        _aim(server.initial_camera, stage)
-        document, notes = animate(server, stage)
-    title = html.escape(", ".join(actor.motion.label for actor in stage.actors))
-    policy = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-    before, _, after = document.replace("<head>", f"<head>{policy}", 1).rpartition("</body>")
-    before = before.replace("<title>Viser</title>", f"<title>{title}</title>", 1)
-    return Page(f"{before}{_legend(stage, notes)}</body>{after}")
+    modules, stage = _modules(), Stage(motions, options)
+    document = Template((PLAYER / "page.html").read_text("utf-8")).substitute(
+        title=html.escape(", ".join(actor.motion.label for actor in stage.actors)),
+        style=(PLAYER / "page.css").read_text("utf-8"),
+        modules=modules,
+        content=base64.b64encode(packed(content(stage))).decode(),
+    )
+    return Page(document)
 
 
-@contextmanager
-def _recorder(viser: Any) -> Iterator[Any]:
-    """viser records only through a server, so one listens on the loopback for that moment."""
-    import rich
-
-    console = rich.get_console()
-    with ExitStack() as stack:
-        # Its banner would name an address that is about to close.
-        stack.callback(setattr, console, "quiet", console.quiet)
-        console.quiet = True
-        server = viser.ViserServer(host="127.0.0.1", port=0, verbose=False)
-        stack.callback(server.stop)
-        yield server
-
-
-def _aim(camera: Any, stage: Stage) -> None:
-    """Stand back until everything fits a window that is at least half again as wide as high."""
-    from brachis.view.raster import axes_toward
-
-    points, fov = stage.outline(stage.actors), np.radians(32)
-    axes = axes_toward(stage.azimuth, stage.elevation)
-    seen = points @ axes.T
-    middle = (seen.min(axis=0) + seen.max(axis=0)) / 2
-    margin = 0.08 * max(actor.size for actor in stage.actors)
-    across = ((abs(seen - middle)[:, :2] + margin) / (1.5, 1)).max(axis=1)
-    distance = float((across / np.tan(fov / 2) + (seen - middle)[:, 2]).max())
-    camera.look_at, camera.position = middle @ axes, middle @ axes + distance * axes[2]
-    camera.fov, camera.near, camera.far = fov, distance / 200, distance * 100
-
-
-def _legend(stage: Stage, notes: list[str]) -> str:
-    rows = []
-    for actor in stage.actors:
-        motion = actor.motion
-        length = f"{len(motion.take)} poses" if motion.untimed else f"{motion.seconds:.3g} s"
-        rows.append(
-            f'<span style="color:{code(actor.colour)}">●</span> {html.escape(motion.label)} '
-            f'<span style="color:#777">{length}</span>'
-        )
-        if motion.failure:
-            reason = html.escape(str(motion.failure))
-            rows.append(f'<span style="color:{code(CULPRIT)}">{reason}</span>')
-    rows += [f'<small style="color:#777">{html.escape(note)}</small>' for note in notes]
-    return f'<div id="legend" style="{LEGEND_STYLE}">{"<br>".join(rows)}</div>'
+@cache
+def _modules() -> str:
+    """The source of each JavaScript module by its name, compressed."""
+    # Only a file of NiceGUI's is needed, and importing it would load a whole web framework.
+    package = find_spec("nicegui") or require("nicegui", "view").__spec__
+    assert package and package.origin
+    files = {file.stem: file for file in sorted(PLAYER.glob("*.js"))}
+    files["three"] = Path(package.origin).parent / THREE
+    sources = {name: file.read_text("utf-8") for name, file in files.items()}
+    return base64.b64encode(zlib.compress(json.dumps(sources).encode())).decode()
