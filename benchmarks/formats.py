@@ -14,6 +14,7 @@ import c3d
 import ezc3d
 import numpy as np
 import pybvh
+import pygltflib
 from mcap_ros2.reader import read_ros2_messages
 from mcap_ros2.writer import Writer
 from rosbags.typesys import Stores, get_typestore
@@ -45,6 +46,7 @@ def make_files(folder, scale):
     """Real recordings, repeated to the length of a long session."""
     markers, skeleton = bx.read(DATA / "cmu/135_02.c3d"), bx.read(DATA / "cmu/01_01.bvh")
     repeated(skeleton, 32_000 * scale).write(folder / "long.bvh")
+    repeated(skeleton, 32_000 * scale).write(folder / "long.glb", unit="in")
     repeated(markers, 40_000 * scale).write(folder / "long.c3d")
     repeated(bx.read(DATA / "cmu/13_29.amc"), 25_000 * scale).write(folder / "long.amc")
     short = repeated(markers, 15_000 * scale)
@@ -64,10 +66,28 @@ PEERS = {
     "bvh": {"pybvh": pybvh.read_bvh_file},
     "c3d": {"c3d": with_c3d, "ezc3d": ezc3d.c3d},
     "amc": {},
+    "glb": {"pygltflib": pygltflib.GLTF2.load},
     "trc": {"numpy.genfromtxt": partial(np.genfromtxt, delimiter="\t", skip_header=6)},
     "csv": {"numpy.genfromtxt": partial(np.genfromtxt, delimiter=",", skip_header=1)},
     "mcap": {"mcap_ros2": lambda path: [one.ros_msg.position for one in read_ros2_messages(path)]},
 }
+
+
+def clip_library(folder, clips=50):
+    """A row for a game character's file: many short animations."""
+    take, path = bx.read(folder / "long.glb"), folder / "clips.glb"
+    repeated(take, 60).write(path)
+    for clip in range(1, clips):
+        take[60 * clip : 60 * clip + 60].write(path, character=path)
+    info = [Path(sys.executable).with_name("brachis"), "info", path]
+    return [
+        f"GLB, {clips} clips",
+        path.stat().st_size / 1e6,
+        least_seconds(partial(bx.read_all, path)),
+        f"pygltflib {least_seconds(partial(pygltflib.GLTF2.load, str(path)), 2):.3g}",
+        least_seconds(partial(subprocess.run, info, capture_output=True, check=True), 2),
+        least_seconds(partial(bx.read(path, part="clips").write, folder / "out.glb"), 2),
+    ]
 
 
 def main(scale=1):
@@ -95,6 +115,7 @@ def main(scale=1):
                     least_seconds(partial(bx.read(path).write, folder / f"out.{suffix}"), 2),
                 ]
             )
+        rows.append(clip_library(folder))
     header = ["Format", "MB", "bx.read", "Other readers", "brachis info", "Save again"]
     table("Seconds for a long recording", header, rows)
 

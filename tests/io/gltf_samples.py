@@ -135,7 +135,7 @@ class Player:
         for channel in animation["channels"]:
             sampler, path = animation["samplers"][channel["sampler"]], channel["target"]["path"]
             times, keys = self.array(sampler["input"])[:, 0], self.array(sampler["output"])
-            at, way = np.clip(time, times[0], times[-1]), sampler["interpolation"]
+            at, way = np.clip(time, times[0], times[-1]), sampler.get("interpolation")
             if way == "STEP" or len(times) == 1:
                 value = keys[times <= np.float32(at)][-1]
             elif way == "CUBICSPLINE":

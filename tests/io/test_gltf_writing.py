@@ -148,6 +148,13 @@ def test_ends_from_another_file_are_put_in_the_models_rest_pose(hero, tmp_path):
     assert plan.body.asset == model.body.asset
 
 
+def test_a_library_may_hold_poses_and_other_rests(hero, tmp_path):
+    take, clip = bx.read(hero, part="a"), bare_clip(tmp_path / "c.glb")
+    with pytest.warns(bx.BrachisWarning, match="recording 2 had to be converted"):
+        model = bx.learn([take[:1], take, bx.read(clip)])
+    assert_allclose(bx.read(clip, body=model.body).points(), bx.read(clip).points(), atol=1e-5)
+
+
 def test_one_rest_pose_with_other_bone_axes(hero, tmp_path):
     asset, spin = Asset(), Rotation.from_rotvec([1, 0.5, 0])
     thigh, shin = asset.nodes[3:5]

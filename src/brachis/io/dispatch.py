@@ -29,6 +29,7 @@ MODULES = {
     ".amc": "mocap.amc",
     ".glb": "gltf.takes",
     ".gltf": "gltf.takes",
+    ".fbx": "gltf.takes",
     ".trc": "mocap.trc",
     ".mot": "mocap.mot",
     ".sto": "mocap.mot",

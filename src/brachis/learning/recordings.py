@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.retargeting import is_other_rig
 from brachis.bodies.skeleton import Skeleton
-from brachis.errors import InputError
+from brachis.errors import InputError, listing, warn
 from brachis.learning.character.rig import Bones
 from brachis.learning.character.stance import centred
 from brachis.matching import matched
@@ -63,10 +64,21 @@ def _listed(recordings: Recordings) -> list[Trajectory]:
     if isinstance(recordings, np.ndarray):
         alone = recordings.ndim < 3 or _is_markers(recordings)
     given: Any = [recordings] if alone else recordings
-    takes = [_take(each, index) for index, each in enumerate(given)]
+    listed = list(enumerate(given))
+    moving = [(index, each) for index, each in listed if not _is_held_pose(each)]
+    takes = [_take(each, index) for index, each in moving or listed]
     if not takes:
         raise InputError("There are no recordings to learn from.")
-    takes = matched(takes, [f"recording {index}" for index in range(len(takes))])
+    labels = [f"recording {index}" for index, _ in moving or listed]
+    bodies, takes = [take.body for take in takes], matched(takes, labels)
+    if others := [
+        k for k, own in zip(labels, bodies, strict=True) if is_other_rig(own, takes[0].body)
+    ]:
+        warn(
+            f"Files rest in different poses, or have different channels, so {listing(others)} had "
+            "to be converted. Their own `positions` are not the model's: give a plan's ends as "
+            "clips, such as take[10:11], or read them with body=model.body."
+        )
     body = next((take.body for take in takes if take.body), None)
     return [
         Trajectory(take.positions, times=take.times, body=body) if body and not take.body else take
@@ -85,6 +97,15 @@ def _sharing_skeletons(takes: list[Trajectory]) -> list[Trajectory]:
         same = body is take.body
         shared.append(take if same else Trajectory(take.positions, times=take.times, body=body))
     return shared
+
+
+def _is_held_pose(recording: Any) -> bool:
+    """Libraries of clips have single poses among them, such as a T-pose."""
+    return (
+        isinstance(recording, Trajectory)
+        and len(recording) == 1
+        and bool(recording.body and recording.body.turns)
+    )
 
 
 def _take(recording: Any, index: int) -> Trajectory:

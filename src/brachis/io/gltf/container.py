@@ -36,12 +36,11 @@ IMAGE_TYPES = {
 
 def parsed(data: bytes, folder: Path | None = None) -> Document:
     """The asset in either form, with the files in `folder` that it names brought into it."""
+    refuse_pointer(data)
     text, binary = _chunks(data) if data.startswith(MAGIC) else (data, None)
     try:
         document = Document(json.loads(text))
     except (ValueError, RecursionError) as error:
-        if data.startswith(b"version https://git-lfs"):
-            raise InputError("It is only a Git LFS pointer. Run git lfs pull.") from None
         raise InputError(f"It is neither binary glTF nor sound JSON: {error}.") from None
     with intact("Its JSON"):
         version = str(document.json["asset"]["version"])
@@ -59,6 +58,12 @@ def parsed(data: bytes, folder: Path | None = None) -> Document:
     with intact("An image"):
         _load_images(document, folder)
     return document
+
+
+def refuse_pointer(data: bytes) -> None:
+    """Art is often kept in Git LFS, and then a plain clone has only a pointer to it."""
+    if data.startswith(b"version https://git-lfs"):
+        raise InputError("It is only a Git LFS pointer. Run git lfs pull.")
 
 
 def extensions(document: Document) -> list[str]:
@@ -89,7 +94,7 @@ def image_type(data: bytes) -> str | None:
     return next((kind for start, kind in IMAGE_TYPES.items() if data.startswith(start)), None)
 
 
-def beside(name: str, folder: Path | None) -> bytes:
+def _beside(name: str, folder: Path | None) -> bytes:
     """The file of that relative name, if it lies in `folder` or below, links followed."""
     home = Path(os.path.realpath(folder or "."))
     path = Path(os.path.realpath(home / name.replace("\\", "/")))
@@ -162,7 +167,7 @@ def _at(uri: str, folder: Path | None) -> bytes:
         return base64.b64decode(body) if head.endswith(";base64") else unquote_to_bytes(body)
     if urlsplit(uri).scheme or uri.startswith("//"):
         raise InputError(f"{uri[:200]!r} is a URL, and those are never opened")
-    return beside(unquote(uri), folder)
+    return _beside(unquote(uri), folder)
 
 
 def _within_limit(size: int) -> None:

@@ -44,6 +44,7 @@ class Rig:
         above = [nodes.parents[node] for node in members]
         self.parents = [self.joint_of.get(node, -1) for node in above]
         self._above, self._axes = nodes.world[above], nodes.attitudes[above]
+        self._undoing = inverse(product(self._axes, nodes.rest["rotation"][members]))
         places = nodes.world[members, :3, 3]
         self.size = float(np.ptp(places, axis=0).max()) or 1.0
         offsets = np.vstack([places[:1], places[1:] - self._above[1:, :3, 3]])
@@ -69,12 +70,12 @@ class Rig:
 
     def turns(self, rotations: Array) -> Array:
         """The nodes' rotations (T, J, 4) as the joints' turns."""
-        return _mapped(rotations, product(product(self._axes, np.eye(4)[:, None]), self._undoing()))
+        return _mapped(rotations, product(product(self._axes, np.eye(4)[:, None]), self._undoing))
 
     def rotations(self, turns: Array) -> Array:
         """The inverse of `turns`."""
         basis = product(inverse(self._axes), np.eye(4)[:, None])
-        return _mapped(turns, product(basis, inverse(self._undoing())))
+        return _mapped(turns, product(basis, inverse(self._undoing)))
 
     def offsets(self, joints: Sequence[int], played: Mapping[str, Array]) -> dict[int, Array]:
         """The offsets (T, 3) of some joints, given all that is `sampled`."""
@@ -90,9 +91,6 @@ class Rig:
         moved = {j: offsets[j] - (0 if j else self._above[0, :3, 3]) for j in offsets}
         return {j: (np.linalg.pinv(maps[j]) @ moved[j][..., None])[..., 0] for j in offsets}
 
-    def _undoing(self) -> Array:
-        return inverse(product(self._axes, self.nodes.rest["rotation"][self.members]))
-
     def _to_offsets(self, joints: Sequence[int], rotations: Array, scales: Array) -> list[Array]:
         """For those joints, the matrices (T or 1, 3, 3) from a translation to an offset."""
         maps = [self._above[joint, None, :3, :3] for joint in range(len(self.members))]
@@ -100,7 +98,7 @@ class Rig:
         for joint, parent in enumerate(self.parents):
             if parent >= 0 and self.members[joint] in needed:
                 own = rotations[:, parent]
-                turn = product(product(self._axes[parent], own), self._undoing()[parent])
+                turn = product(product(self._axes[parent], own), self._undoing[parent])
                 columns = (maps[parent] @ matrices(own) * scales[:, parent, None]).swapaxes(1, 2)
                 maps[joint] = rotated(inverse(turn)[:, None], columns).swapaxes(1, 2)
         return maps

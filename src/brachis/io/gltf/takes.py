@@ -9,7 +9,7 @@ from brachis.archive import reading
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError
 from brachis.files import PathLike, atomic
-from brachis.io.gltf import container
+from brachis.io.gltf import container, fbx
 from brachis.io.gltf.library import Library
 from brachis.io.gltf.writer import animated, on_character
 from brachis.io.source import Options, choose
@@ -49,6 +49,8 @@ def write(take: Trajectory, path: Path, character: PathLike | None = None) -> No
 
 
 def _opened(path: Path) -> Library:
+    if path.suffix.lower() == ".fbx":
+        return Library(container.parsed(fbx.converted(path.read_bytes()), path.parent), "FBX")
     return Library(container.parsed(path.read_bytes(), path.parent))
 
 

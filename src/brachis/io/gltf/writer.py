@@ -13,6 +13,7 @@ from brachis.errors import InputError
 from brachis.io.gltf.container import parsed
 from brachis.io.gltf.document import COMPONENTS, Document, intact
 from brachis.io.gltf.library import Clip, Library, rig_in
+from brachis.io.gltf.nodes import STILL
 from brachis.io.gltf.pruning import pruned
 from brachis.io.gltf.rig import NOISE, Rig
 from brachis.io.gltf.stick_figure import stick_figure
@@ -121,11 +122,15 @@ class _Keyer:
         resized = np.flatnonzero(abs(ours - theirs).max(axis=1) > NOISE * rig.size).tolist()
         offsets = {joint: offset_of(body, poses, joint) for joint in {*shifting(body), *resized}}
         same_frames = self.is_whole and np.array_equal(self.take.times, self.take.source.times)
-        tracks = {}
+        with intact("A skin"):
+            bones = {node for skin in self.document.all("skins") for node in skin["joints"]}
+        bones, tracks = bones or set(rig.members), {}
         for joint, node in enumerate(rig.members):
             new, old = rotations[:, joint], before["rotation"][:, joint]
             change = np.minimum(abs(new - old).max(axis=1), abs(new + old).max(axis=1))
-            if not same_frames or change.max() > UNEDITED:
+            # A bone is keyed even at rest, or a player would leave it as the last clip had it.
+            keyed = node in bones or (self.original and (node, "rotation") in self.original.targets)
+            if change.max() > (UNEDITED if keyed else STILL) or (keyed and not same_frames):
                 tracks[node, "rotation"] = new
         for joint, new in rig.translations(offsets, rotations, before["scale"]).items():
             if not (same_frames and np.allclose(new, before["translation"][:, joint], 0, UNEDITED)):
