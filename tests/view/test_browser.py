@@ -1,14 +1,19 @@
 """The page's controls, in headless Chromium."""
 
 import html
+import io
 import itertools
 import re
+from base64 import b64encode
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import brachis as bx
-from tests.view.samples import AWKWARD, bluish, holed, leg, reddish, yellowish
+from brachis.view.stage import Stage
+from tests.io.gltf_samples import Asset, Player
+from tests.view.samples import AWKWARD, VASE, bluish, holed, leg, reddish, sweep, yellowish
 from tests.view.tab import LAPTOP, PATIENCE, PHONE
 
 
@@ -151,6 +156,41 @@ def test_names_stay_text_and_things_can_be_hidden(opened):
     tab.control(f"{AWKWARD} of {AWKWARD}").uncheck()
     assert tab.where(reddish) is None
     assert tab.page.evaluate("[window.ran, document.querySelector('img')]") == [None, None]
+
+
+def test_a_characters_mesh_bends_as_the_specification_says(opened, tmp_path):
+    asset, image = Asset().sway("a"), io.BytesIO()
+    Image.new("RGB", (4, 4), "red").save(image, "PNG")
+    asset.json["images"] = [
+        {"uri": "data:image/png;base64," + b64encode(image.getvalue()).decode()}
+    ]
+    take = bx.read(path := asset.save(tmp_path / "a.glb"))
+    world = Player(path).world("a", take.times[5])
+    blend = np.einsum("vk,vkij->vij", asset.weights, (world[:6] @ asset.binds)[asset.bones])
+    expected = np.einsum("vij,vj->vi", blend[:, :3], np.c_[asset.vertices, np.ones(9)])
+
+    tab = opened(bx.view.page(take, traces=[]), size=(900, 400))
+    tab.go_to(5)
+    vertex = "figures[0].meshes[0].getVertexPosition(i, figures[0].point(0)).toArray()"
+    shown = tab.ask(f"Array.from({{length: 9}}, (_, i) => {vertex})")
+    np.testing.assert_allclose(shown, expected, atol=1e-4)
+    pictured = Stage(take, {}).actors[0].parts(take.times[5:6])[0].solid().surface.vertices
+    np.testing.assert_allclose(pictured, expected, atol=1e-5)
+    assert tab.where(reddish) is not None
+    tab.control("Mesh of motion").uncheck()
+    assert tab.where(reddish) is tab.where(bluish) is None
+    tab.control("Bones of motion").check()
+    assert tab.where(bluish) is not None
+
+
+def test_a_link_is_red_while_it_is_in_an_obstacle(opened):
+    tab = opened(bx.view.page(sweep(), scene=bx.Scene([VASE]), traces=[]), size=(900, 400))
+    for layer in "Obstacles", "Where it fails":
+        tab.control(f"{layer} of motion").uncheck()
+    assert tab.where(reddish) is None
+    tab.control("Next mark").click()
+    assert "runs into vase" in tab.text("#now")[0]
+    assert tab.where(reddish) is not None
 
 
 def test_it_plays_in_a_notebooks_frame(browser):

@@ -75,7 +75,7 @@ class Actor:
     @property
     def travels(self) -> bool:
         """Whether the whole body moves about, unlike an arm on its base or a lone point."""
-        spans = np.fmax.reduce(self._points) - np.fmin.reduce(self._points)
+        spans = (np.fmax.reduce(self._points) - np.fmin.reduce(self._points))[self.look.core]
         return len(spans) > 3 and bool(np.nanmin(spans.max(axis=1)) > 0.05 * self.look.size)
 
     def points(self, poses: Array | None = None) -> Array:
@@ -204,7 +204,8 @@ class Actor:
 
     def _upright(self) -> Array:
         """Robots and lone points have z up. For a performer, the recording itself tells."""
-        points = self._points[np.isfinite(self._points).all(axis=-1).any(axis=-1)]
+        points = self._points[:, self.look.core]
+        points = points[np.isfinite(points).all(axis=-1).any(axis=-1)]
         if self.body.is_solid or points.shape[1] < 4:
             return np.eye(3)
         middles = np.nanmean(points, axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 from brachis.arrays import Array
 from brachis.errors import listing
-from brachis.io.source import source_rows
+from brachis.io.source import nearest, source_rows
 from brachis.trajectory import Trajectory
 from brachis.view.actor import Actor
 from brachis.view.marks import Mark, marks_of, never_seen
@@ -76,8 +76,8 @@ def _figure(stage: Stage, actor: Actor) -> dict[str, Any]:
         notes.append(f"Only one frame in {stride} fits the page. Cut a clip to see them all.")
     if lost := never_seen(take):
         notes.append(f"Never seen: {listing(lost)}.")
-    samples, poses = np.arange(len(times)), actor.drawn(take.at(times))
-    spans = np.interp([mark[1:3] for mark in marks], times, samples).round().astype(int).tolist()
+    poses = actor.drawn(take.at(times))
+    spans = nearest(np.array([mark[1:3] for mark in marks]), times).tolist()
     return {
         "label": motion.label,
         "colour": code(actor.colour),
@@ -90,6 +90,7 @@ def _figure(stage: Stage, actor: Actor) -> dict[str, Any]:
         "placement": np.c_[actor.scale * actor.turn, actor.shift].ravel().tolist(),
         "unit": "" if actor.body.unitless or take.body is None else " m",
         "names": actor.look.names,
+        "core": actor.look.core.tolist(),
         "points": actor.look.points(poses),
         "parts": [_part(part) for part in actor.parts(times)],
         "bones": [_part(part) for part in actor.look.inner_parts(poses, actor.colour)],
@@ -105,20 +106,21 @@ def _figure(stage: Stage, actor: Actor) -> dict[str, Any]:
 
 
 def _samples(actor: Actor, marks: list[Mark]) -> Array:
-    """The times of all the take's frames; and of moments between, unless it is a film already."""
-    take, motion = actor.motion.take, actor.motion
-    if len(take) == 1 or (take.curve is None and np.isnan(take.positions).any()):
-        return take.times
-    steps = np.diff(take.times) * motion.seconds / take.duration
+    """The times of all the take's frames and violations; and more, unless it is a film already."""
+    take, times = actor.motion.take, actor.motion.take.times
+    if len(take) == 1 or np.isnan(take.positions).any():
+        return times
+    steps = np.diff(times) * actor.motion.seconds / take.duration
     if take.curve is None and np.median(steps) < 1.001 / FILM:
-        return take.times
-    # Poses that are minutes apart need no more than a second's worth.
-    counts = np.ceil(steps * RATE - 1e-6).clip(1, RATE).astype(int)
-    shares = np.concatenate([at + np.arange(count) / count for at, count in enumerate(counts)])
-    times = np.append(np.interp(shares, np.arange(len(take)), take.times), take.times[-1])
+        marks = [mark for mark in marks if mark.kind == "violation"]
+    else:
+        # Poses that are minutes apart need no more than a second's worth.
+        counts = np.ceil(steps * RATE - 1e-6).clip(1, RATE).astype(int)
+        places = np.concatenate([at + np.arange(count) / count for at, count in enumerate(counts)])
+        times = np.append(np.interp(places, np.arange(len(take)), times), times[-1])
     moments = np.clip([mark[1:3] for mark in marks], times[0], times[-1]).ravel()
-    nearest = times[np.interp(moments, times, np.arange(len(times))).round().astype(int)]
-    return np.union1d(times, moments[abs(moments - nearest) > 1e-3 * np.diff(times).min()])
+    apart = abs(moments - times[nearest(moments, times)])
+    return np.union1d(times, moments[apart > 1e-3 * np.diff(times).min()])
 
 
 def _frame_numbers(take: Trajectory) -> Array:

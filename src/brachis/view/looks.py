@@ -22,6 +22,7 @@ MOST_MARKERS_JOINED = 400
 RIGID_WITHIN = 0.012  # of the body's size: how much the distance between joined markers may vary
 LONGEST_STICK = 0.5  # of the body's size
 POSES_COMPARED = 60
+STRETCHED = 0.25  # of its length: a bone from the root that varies so much is only an offset
 
 
 class Look(ABC):
@@ -29,6 +30,7 @@ class Look(ABC):
 
     Attributes:
         names: The P points that can be traced.
+        core: The indices of those that are on the body, unlike a root that stays behind.
         size: A typical length of the whole body.
         notes: What the viewer should know about the drawing.
     """
@@ -38,6 +40,8 @@ class Look(ABC):
     def __init__(self, body: Body, poses: Array) -> None:
         self.body, self.names = body, body.point_names
         points = self.points(poses)
+        self.core = self._on_the_body(points)
+        points = points[:, self.core]
         extents = np.fmax.reduce(points, axis=1) - np.fmin.reduce(points, axis=1)
         travel = np.fmax.reduce(points, axis=(0, 1)) - np.fmin.reduce(points, axis=(0, 1))
         self.size = float(np.nanmedian(np.linalg.norm(extents, axis=-1)))
@@ -46,6 +50,9 @@ class Look(ABC):
     def points(self, poses: Array) -> Array:
         """Poses (T, D) to points (T, P, 3)."""
         return self.body.points(poses)
+
+    def _on_the_body(self, points: Array) -> Array:
+        return np.arange(points.shape[1])
 
     @abstractmethod
     def parts(self, poses: Array, colour: Colour) -> list[Part]:
@@ -129,19 +136,30 @@ class SkeletonLook(Look):
 
     def __init__(self, skeleton: Skeleton, poses: Array) -> None:
         self.links, self.named_by_tips = skeleton.all_links, skeleton.asf is not None
-        super().__init__(skeleton, poses)
-        self.names = tuple(skeleton.tree.link_names[link] for link in self.links)
         owners = [at for at, joint in enumerate(skeleton.joints) for _ in joint.end_sites]
         sites = [(owner, len(skeleton.joints) + at) for at, owner in enumerate(owners)]
-        self.edges = np.array([*skeleton.edges, *sites], int).reshape(-1, 2)
-        ends = self.points(poses)[:, self.edges]
-        lengths = np.fmax.reduce(np.linalg.norm(ends[:, :, 1] - ends[:, :, 0], axis=-1), axis=0)
+        edges = np.array([*skeleton.edges, *sites], int).reshape(-1, 2)
+        ends = skeleton.all_points(poses)[:, edges]
+        spans = np.linalg.norm(ends[:, :, 1] - ends[:, :, 0], axis=-1)
+        shortest, lengths = np.fmin.reduce(spans), np.fmax.reduce(spans)
+        # Exporters add a root that stays at the origin while the hips walk away from it.
+        loose = {at for at, joint in enumerate(skeleton.joints) if joint.parent < 0}
+        for (parent, child), least, most in zip(edges, shortest, lengths, strict=True):
+            if parent in loose and least <= (1 - STRETCHED) * most:
+                loose.add(child)
+        bones = ~np.isin(edges[:, 1], list(loose))
+        self.edges, lengths = edges[bones], lengths[bones]
+        super().__init__(skeleton, poses)
+        self.names = tuple(skeleton.tree.link_names[link] for link in self.links)
         # Short bones, such as fingers, are thinner.
         self.radii = np.clip(0.22 * np.nan_to_num(lengths), 0.004 * self.size, 0.016 * self.size)
         self.head = [edge for edge in self.edges if "head" in self.names[edge[1]].lower()][-1:]
 
     def points(self, poses: Array) -> Array:
-        return self.body.tree.positions(poses, self.links)
+        return self.body.all_points(poses)
+
+    def _on_the_body(self, points: Array) -> Array:
+        return np.unique(self.edges) if len(self.edges) else super()._on_the_body(points)
 
     def parts(self, poses: Array, colour: Colour) -> list[Part]:
         points, widest = self.points(poses), np.full(len(self.names), 0.004 * self.size)

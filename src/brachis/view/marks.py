@@ -10,14 +10,11 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.errors import listing
-from brachis.learning.character.feet import LIFTED, Feet
 from brachis.learning.gaps.frames import runs
 from brachis.trajectory import Trajectory
 from brachis.view.actor import Actor
+from brachis.view.footfalls import contacts
 
-PLANTED = 0.25  # body heights a second: a slower foot that is low is on the ground
-STEADY = 0.025  # seconds either side over which a speed is taken, to even out noise
-FEWEST_POINTS = 10  # of a body that has feet
 PASSES = 0.01  # of the body's size: how near a motion comes to a key pose that it passes through
 
 
@@ -40,7 +37,11 @@ def marks_of(actor: Actor, keys: Array) -> list[Mark]:
     """Everything that is known of an actor's motion, and when it passes `keys` (K, D)."""
     take = actor.motion.take
     marks = [*_faults(actor), *_gaps(take), *_fills(take), *_outliers(take)]
-    marks += [*_keys(actor, keys), *_contacts(actor)]
+    marks += [
+        *_keys(actor, keys),
+    ]
+    for name, down in contacts(actor).items():
+        marks += [_over(take, "contact", run, f"{name} is down", (name,)) for run in runs(down)]
     for shape, link, grasped, released in actor.motion.carried:
         name = shape.name or "An object"
         marks.append(Mark("grasp", grasped, min(released, take.times[-1]), f"{link} holds {name}"))
@@ -129,31 +130,3 @@ def _keys(actor: Actor, keys: Array) -> Iterator[Mark]:
             at = np.where(near, apart + ~unused * 1e-6 * actor.size, np.inf).argmin()
             unused[at] = False
             yield Mark("key", times[at], times[at], f"Key pose {index + 1}")
-
-
-def _contacts(actor: Actor) -> Iterator[Mark]:
-    """A foot is taken to be on the ground where it is low and slow."""
-    take, body = actor.motion.take, actor.body
-    on_a_base = body.is_solid and not body.unit_quaternions
-    if on_a_base or actor.motion.untimed or len(take) < 3 or len(actor.look.names) < FEWEST_POINTS:
-        return
-    points, frames = actor.points(take.positions), np.arange(len(take))
-    reach = max(1, round(STEADY * len(take) / take.duration))
-    before, after = (frames - reach).clip(min=0), (frames + reach).clip(max=len(take) - 1)
-    rates = (points[after] - points[before]) / (take.times[after] - take.times[before])[
-        :, None, None
-    ]
-    seen = np.isfinite(rates + points).all(axis=2)
-    usual = np.flatnonzero(seen.sum(axis=0) > 0.8 * seen.any(axis=1).sum())
-    whole = np.flatnonzero(seen[:, usual].all(axis=1))
-    if len(usual) < FEWEST_POINTS or len(whole) < 3:
-        return
-    sample = np.ix_(whole[:: 1 + len(whole) // 2000], usual)
-    feet = Feet.found_in(points[sample], rates[sample], [len(sample[0])])
-    for at, standing in zip(usual[feet.points], feet.standing, strict=True):
-        low = points[:, at, 2] < standing + LIFTED * feet.height
-        slow = np.linalg.norm(rates[:, at], axis=1) < PLANTED * feet.height
-        name = actor.look.names[at]
-        for run in runs(low & slow):
-            if len(run) > reach:
-                yield _over(take, "contact", run, f"{name} is on the ground", (name,))

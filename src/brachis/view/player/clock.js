@@ -9,7 +9,7 @@ export function nearest(values, value) {
     if (values[middle] <= value) low = middle;
     else high = middle;
   }
-  return value - values[low] <= values[high] - value ? low : high;
+  return value <= (values[low] + values[high]) / 2 ? low : high;
 }
 
 export const frameText = (frame) => String(+frame.toFixed(2));

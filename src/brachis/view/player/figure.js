@@ -1,11 +1,14 @@
 // One motion in the scene: its body, traces, names and surroundings.
 
 import { CSS2DObject, THREE } from "three";
+import { nearest } from "clock";
 import { element } from "dom";
 import { matrixAt, moving, standing } from "parts";
 
 const { Color, Group, Vector3 } = THREE;
+const NOWHERE = new Vector3(); // both ends of a step that has a gap
 const TINTS = ["fill", "outlier", "violation"]; // a later kind wins
+const TRAIL = 3; // seconds either side, of the trace of a point that is inspected
 const MOST_NAMED = 8; // of the points that are tinted
 
 function tag(text, className = "") {
@@ -70,6 +73,12 @@ export class Figure {
     return all.filter(([, place]) => Number.isFinite(place.x));
   }
 
+  /** The places of the points that are on the body, and not in a gap. */
+  places() {
+    const all = this.core.map((index) => this.point(index).applyMatrix4(this.own.matrix));
+    return all.filter((place) => Number.isFinite(place.x));
+  }
+
   /** A name, where that is now if it is a point, and what is marked about it. */
   describe(name) {
     const index = this.names.indexOf(name), place = index < 0 ? [NaN] : this.point(index).toArray();
@@ -89,7 +98,11 @@ export class Figure {
 
     const picked = this.names.indexOf(chosen), traced = picked < 0 ? this.traced : [picked];
     this.paths.forEach((path) => (path.visible = false));
-    traced.forEach((index) => (this.#path(index).visible = true));
+    for (const index of traced) {
+      const reach = this.traced.includes(index) ? Infinity : TRAIL, now = this.seconds[sample];
+      const [first, last] = [now - reach, now + reach].map((time) => nearest(this.seconds, time));
+      Object.assign(this.#path(index), { visible: true }).geometry.setDrawRange(2 * first, 2 * (last - first));
+    }
     this.pointTags.forEach((one) => (one.visible = false));
     const seen = this.shown ? this.seen() : [];
     for (const [index] of seen) {
@@ -103,9 +116,10 @@ export class Figure {
       one.element.classList.toggle("chosen", index === picked);
     }
     this.title.visible = titles && seen.length > 0;
-    if (seen.length) {
-      const places = seen.map(([, place]) => place), top = Math.max(...places.map((place) => place.z));
-      this.centre = places.reduce((sum, place) => sum.add(place), new Vector3()).divideScalar(seen.length);
+    const places = this.places();
+    if (places.length) {
+      const top = Math.max(...places.map((place) => place.z));
+      this.centre = places.reduce((sum, place) => sum.add(place), new Vector3()).divideScalar(places.length);
       this.title.position.copy(this.centre).setZ(top + 0.1 * this.size);
     }
   }
@@ -119,8 +133,9 @@ export class Figure {
       if (shows) colours.fill(this.tints.get(kind), first, last + 1);
     }
     const places = this.seconds.map((_, sample) => this.point(index, sample));
-    const ends = places.flatMap((place, at) => (Number.isFinite(place.x + places[at + 1]?.x) ? [at, at + 1] : []));
-    const shape = new THREE.BufferGeometry().setFromPoints(ends.map((at) => places[at]));
+    const ends = places.slice(1).flatMap((_, at) => [at, at + 1]);
+    const whole = places.map((place, at) => Number.isFinite(place.x + places[at + 1]?.x));
+    const shape = new THREE.BufferGeometry().setFromPoints(ends.map((at, end) => (whole[end >> 1] ? places[at] : NOWHERE)));
     shape.setAttribute("color", new THREE.Float32BufferAttribute(ends.flatMap((at) => colours[at].toArray()), 3));
     const path = new THREE.LineSegments(shape, new THREE.LineBasicMaterial({ vertexColors: true }));
     this.traces.add(path);

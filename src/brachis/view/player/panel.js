@@ -54,6 +54,7 @@ export function listMarks(marks, kinds, clock) {
   const more = marks.length - items.length;
   if (more) items.push(element("li", {}, `And ${more} more. Inspect one name to list its own.`));
   $("marks").replaceChildren(...items);
+  $("listed").open = marks.some((mark) => mark.kind !== "contact");
   $("listed").hidden = $("earlier").disabled = $("later").disabled = !marks.length;
 }
 

@@ -31,7 +31,7 @@ export class Timeline {
       for (const figure of this.figures) {
         // A lane stays while it is empty, so that the view keeps its size.
         const all = figure.marks.filter((mark) => mark.kind === kind);
-        if (all.length) rows.push(this.#lane(figure, kind, all.filter(about), new Set(all.flatMap(subjectsOf)).size));
+        if (all.length) rows.push(this.#lane(figure, kind, all.filter(about), new Set(all.flatMap(subjectsOf)).size, chosen));
       }
     }
     $("lanes").replaceChildren(...rows);
@@ -107,18 +107,19 @@ export class Timeline {
   }
 
   /** Each marker or event has its own height in the lane. */
-  #lane(figure, kind, marks, depth) {
+  #lane(figure, kind, marks, depth, chosen) {
     const [title, colour] = this.kinds[kind], { seconds } = figure;
-    const subjects = [...new Set(marks.flatMap(subjectsOf))], height = 80 / subjects.length;
+    const rowsOf = (mark) => (chosen && mark.names.length ? [chosen] : subjectsOf(mark));
+    const subjects = [...new Set(marks.flatMap(rowsOf))], height = 80 / subjects.length;
     const boxes = marks.flatMap((mark) => {
       const [left, right] = [mark.first, mark.last].map((sample) => 1e3 * seconds[sample]);
-      const tops = subjectsOf(mark).map((subject) => 10 + height * (subjects.indexOf(subject) + 0.15));
+      const tops = rowsOf(mark).map((subject) => 10 + height * (subjects.indexOf(subject) + 0.15));
       return tops.map((top) => `M${left} ${top}H${right}v${0.7 * height}H${left}z`);
     });
     const lane = $("lane").content.firstElementChild.cloneNode(true);
-    lane.style.height = `${Math.min(4 * depth + 8, 32)}px`;
+    lane.style.height = `${Math.min(6 * depth + 10, 34)}px`;
     lane.ariaLabel = `${title} in ${figure.label}: ${marks.length}`;
-    Object.assign(lane.querySelector("path").style, { fill: colour, stroke: colour, strokeWidth: subjects.length > 4 ? 2 : 4 });
+    Object.assign(lane.querySelector("path").style, { fill: colour, stroke: colour, strokeWidth: kind === "contact" || subjects.length > 3 ? 2 : 4 });
     lane.querySelector("path").setAttribute("d", boxes.join(""));
 
     const under = (event) => {

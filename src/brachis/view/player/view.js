@@ -78,7 +78,7 @@ export class View {
   /** Stand back until everything, or the figure that is followed, fits the view. */
   fit() {
     const { camera, controls, followed } = this;
-    const points = followed?.centre ? followed.seen().map(([, place]) => place) : this.holds;
+    const points = followed?.centre ? followed.places() : this.holds;
     if (!points.length) return;
     camera.position.copy(this.toward);
     camera.lookAt(0, 0, 0);

@@ -1,0 +1,56 @@
+"""When each foot is on the ground, estimated from the motion alone."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.ndimage import binary_closing, binary_opening
+from scipy.sparse.csgraph import connected_components
+
+from brachis.arrays import Array
+from brachis.learning.character.feet import LIFTED, Feet
+from brachis.view.actor import Actor
+
+FEWEST_POINTS = 10  # of a body that has feet
+STEADY = 0.025  # seconds either side over which a speed is taken, to even out noise
+MOSTLY = 0.8  # the share of the frames in which a foot's marker must be seen
+MOST_POSES = 2000  # from which the feet are found
+# Shares of the body's height.
+PLANTED = 0.25  # in a second: a slower point that is low is on the ground
+ONE_FOOT = 0.2  # points that never part further are on one foot
+
+
+def contacts(actor: Actor) -> dict[str, Array]:
+    """For each foot, named after one of its points: (T,), true where any of them is low and slow.
+
+    There are none for an arm on a base, or on a treadmill.
+    """
+    take, body, core = actor.motion.take, actor.body, actor.look.core
+    on_a_base = body.is_solid and not body.unit_quaternions
+    if on_a_base or actor.motion.untimed or len(take) < 3 or len(core) < FEWEST_POINTS:
+        return {}
+    points, frames = actor.points(take.positions), np.arange(len(take))
+    reach = max(1, round(STEADY * len(take) / take.duration))
+    before, after = (frames - reach).clip(min=0), (frames + reach).clip(max=len(take) - 1)
+    rates = points[after] - points[before]
+    rates /= (take.times[after] - take.times[before])[:, None, None]
+    seen = np.isfinite(rates + points).all(axis=2)
+    usual = core[seen[:, core].sum(axis=0) > MOSTLY * seen.any(axis=1).sum()]
+    whole = np.flatnonzero(seen[:, usual].all(axis=1))
+    whole = whole[:: 1 + len(whole) // MOST_POSES]
+    if len(usual) < FEWEST_POINTS or len(whole) < 3:
+        return {}
+    sample = np.ix_(whole, usual)
+    feet = Feet.found_in(points[sample], rates[sample], [len(whole)])
+    if not len(low := usual[feet.points]):
+        return {}
+    down = points[:, low, 2] < feet.standing + LIFTED * feet.height
+    down &= np.linalg.norm(rates[:, low], axis=2) < PLANTED * feet.height
+    places = points[np.ix_(whole, low)]
+    apart = np.linalg.norm(places[:, None] - places[:, :, None], axis=-1).max(axis=0)
+    count, foot_of = connected_components(apart < ONE_FOOT * feet.height)
+    found, brief = {}, np.ones(reach + 1, bool)
+    for foot in range(count):
+        flags = np.pad(down[:, foot_of == foot].any(axis=1), len(brief), mode="edge")
+        flags = binary_opening(binary_closing(flags, brief), brief)[len(brief) : -len(brief)]
+        found[actor.look.names[low[foot_of == foot][0]]] = flags
+    return found
