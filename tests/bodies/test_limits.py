@@ -123,15 +123,16 @@ def test_a_joint_that_is_not_mounted_is_passed_over_if_the_planned_ones_are_list
         assert load("swing: {max_position: 1}\n  finger: {}", joints=["swing"]).upper == 1
 
 
-def test_deceleration_holds_and_jerk_and_scaling_are_carried(load, tmp_path):
+def test_deceleration_jerk_and_scaling_hold_and_are_saved(load, tmp_path):
     entry = (
         "swing: {has_acceleration_limits: true, max_acceleration: 10, has_jerk_limits: true, "
         "max_jerk: 5, has_deceleration_limits: true, max_deceleration: -1}"
     )
-    with pytest.warns(bx.BrachisWarning, match="jerk.*velocity scaling factor of 0.1") as caught:
-        robot = load(entry, above="default_velocity_scaling_factor: 0.1")
-    assert len(caught) == 1
-    bx.retime(bx.plan([-2, 0], [2, 0], body=robot).trajectory).write(tmp_path / "plan.npz")
+    robot = load(entry, above="default_velocity_scaling_factor: 0.1")
+    scaled = bx.plan([-2, 0], [2, 0], body=robot).trajectory
+    top = abs(scaled.at(scaled.times, 1))[:, 0].max()
+    assert 0.099 < top / robot.velocity_limits[0] <= 0.1
+    bx.retime(bx.plan([-2, 0], [2, 0], body=robot), speed=1).write(tmp_path / "plan.npz")
     motion = bx.read(tmp_path / "plan.npz")
     assert -1 <= motion.at(np.linspace(0, motion.duration, 500), 2)[:, 0].min() < -0.9
     saved = motion.body

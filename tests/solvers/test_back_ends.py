@@ -74,6 +74,7 @@ def test_the_step_has_the_least_energy(back_end, seed, monkeypatch):
     fixed = reference.equations.table
     equations = np.kron(dense(basis.rows(fixed.moments, fixed.orders), basis.count), np.eye(3))
     equations = equations[~np.isnan(fixed.values).ravel()]
+    equations /= np.linalg.norm(equations, axis=1, keepdims=True)
     free = null_space(equations)
     least = least_squares(lambda x: misses((free @ x).reshape(-1, 3)), np.zeros(free.shape[1])).cost
     assert np.abs(equations @ change.ravel()).max() < 1e-4

@@ -78,8 +78,13 @@ class Body(ABC):
 
     @cached_property
     def rate_limits(self) -> tuple[Array, ...]:
-        """The limits (D,) on a plan's velocity, then on its acceleration, if it has any."""
+        """The limits (D,) on a plan's velocity, acceleration and jerk, if it has any."""
         return ()
+
+    @property
+    def rate_scaling(self) -> tuple[float, float]:
+        """The shares of the first two that a plan uses, unless it is given a speed."""
+        return 1.0, 1.0
 
     @property
     def unit_quaternions(self) -> tuple[slice, ...]:

@@ -51,9 +51,9 @@ class Robot(Body):
         acceleration_limits: (D,), full speed in half a second where the files give none. It
             bounds braking too, so it is never above `deceleration_limits`.
         effort_limits, deceleration_limits, jerk_limits: (D,) and positive, infinite where the
-            files give none. Plans do not keep to jerk limits.
-        velocity_scaling, acceleration_scaling: MoveIt's default scaling factors, or else 1. Plans
-            do not apply them.
+            files give none.
+        velocity_scaling, acceleration_scaling: MoveIt's default scaling factors, or else 1. A
+            plan's `speed` replaces them.
         provenance: Who stated each limit. Ask `stated` or `sources`.
         sphere_links, sphere_centres, sphere_radii: (S,) increasing indices into the tree,
             (S, 3) in those links' frames, and (S,). They fill the `solids`, and stick out of them.
@@ -295,7 +295,11 @@ class Robot(Body):
 
     @cached_property
     def rate_limits(self) -> tuple[Array, ...]:
-        return self.velocity_limits.copy(), self.acceleration_limits.copy()
+        return self.velocity_limits.copy(), self.acceleration_limits.copy(), self.jerk_limits.copy()
+
+    @property
+    def rate_scaling(self) -> tuple[float, float]:
+        return self.velocity_scaling, self.acceleration_scaling
 
     @property
     def unit_quaternions(self) -> tuple[slice, ...]:

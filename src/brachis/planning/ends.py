@@ -15,6 +15,7 @@ from brachis.planning.problem import Problem, Run
 from brachis.solvers.inverse_kinematics import MOST_SEEDS, Solver, sampling_box
 from brachis.spline import Path
 from brachis.terms.constraint import Constraint
+from brachis.terms.efforts import HELD, drive_of, overload
 from brachis.terms.equations import Condition
 from brachis.terms.goals import at_the_end
 from brachis.terms.limits import most_outside
@@ -73,6 +74,8 @@ class Poses(NamedTuple):
         if checker:  # only at an end may a part rest on something
             colliding = (checker.colliding if moments[0] else checker.unfit_ends)(poses).tolist()
         suspect = bool(self.manifold) or most_outside(poses, *self.ranges) > LIMIT_TOLERANCE
+        drive = drive_of(self.problem.body) if self.problem.body.rate_limits else None
+        suspect |= bool(drive and drive.is_strained)
         return [
             self._fault(poses[index], moment, colliding[index])
             if suspect or colliding[index]
@@ -156,6 +159,15 @@ class Poses(NamedTuple):
             return Violation(what, moment, -clearance, link, obstacle).error(
                 message, reasons[1], self._attempt(pose)
             )
+        drive = drive_of(body)
+        shares = drive.shares(pose[None])[:, 0] if drive and drive.is_strained else None
+        if (
+            drive
+            and shares is not None
+            and (heavy := overload(drive, shares, np.array([moment]), HELD))
+        ):
+            message = f"{subject} cannot be held against gravity: {heavy.message}."
+            return heavy.error(message, reasons[0], self._attempt(pose))
         if self.manifold:
             [amount], [block] = self.manifold.violations(pose[None], np.array([moment]))
             if not amount <= self.tolerance:

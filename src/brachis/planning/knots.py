@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,17 +17,23 @@ CLOSEST = 1e-5  # on a shorter piece, rounding would show in the acceleration
 
 
 class Layout(NamedTuple):
-    """So many even `pieces`, cut again at the moments `required`, and the prior's energy."""
+    """So many even `pieces`, cut again at the moments `required`, and the prior's energy.
+
+    If `eased`, the first and last piece are halved. A rest would otherwise leave too few control
+    points to place the pose at every knot.
+    """
 
     pieces: int
     required: Array
     stiffness: Stiffness
     closest: float = CLOSEST
+    eased: bool = False
 
     def basis(self) -> Basis:
         if not len(self.required):
-            return even_basis(self.pieces)
-        knots = np.concatenate([even_moments(self.pieces + 1), self.required.clip(0, 1)])
+            return _eased(self.pieces) if self.eased else even_basis(self.pieces)
+        plain = _eased(self.pieces).knots if self.eased else even_moments(self.pieces + 1)
+        knots = np.concatenate([plain, self.required.clip(0, 1)])
         knots = np.sort(knots)
         knots = knots[np.diff(knots, prepend=-1) > 1e-12]
         # Each key needs a knot of its own nearby, so crowded ones are pushed apart and not dropped.
@@ -44,6 +51,11 @@ class Layout(NamedTuple):
         borders = np.union1d(self.required, (0, 1))
         short = np.diff(borders) < 1 / self.pieces
         return self._replace(pieces=2 * self.pieces).cut_at((borders[1:] + borders[:-1])[short] / 2)
+
+
+@lru_cache(maxsize=16)
+def _eased(pieces: int) -> Basis:
+    return Basis(np.union1d(even_moments(pieces + 1), [0.5 / pieces, 1 - 0.5 / pieces]))
 
 
 def required_knots(conditions: Sequence[Condition], named: Sequence[float], pieces: int) -> Array:

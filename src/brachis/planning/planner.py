@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
-from itertools import islice
 
 from numpy.typing import ArrayLike
 
@@ -13,28 +11,19 @@ from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene, check_scene
 from brachis.compiled.clock import TimeUpError
 from brachis.compiled.interrupts import interruptible
-from brachis.errors import InputError, PlanningError, Reason, warn
+from brachis.errors import InputError, PlanningError
 from brachis.learning.motion_model import MotionModel
 from brachis.planning.context import clips_at_ends
 from brachis.planning.failure import recorded
-from brachis.planning.problem import Problem, Run, checked_problem
-from brachis.planning.refinement import lower_costs
-from brachis.planning.relaxation import adopted, relaxed
+from brachis.planning.problem import Run, checked_problem
 from brachis.planning.result import Plan
 from brachis.planning.robot_state import robot_and_ends
-from brachis.planning.search import Solution, find_path
-from brachis.planning.task import Task
-from brachis.planning.timing import timed, within_duration
-from brachis.solvers.edges import lengths_along
+from brachis.planning.solving import out_of_time, planned
 from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
+from brachis.terms.efforts import drive_of
 from brachis.terms.goals import AnyOf
-from brachis.terms.legged.constraints import Legged
-from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
-
-RELAXED_TRIES, RELAXED_SHARE = 6, 0.4  # of the time limit, so that the real problem keeps most
-EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with the last attempt
 
 
 @interruptible
@@ -55,6 +44,7 @@ def plan(
     search: bool = True,
     link: str | None = None,
     variation: int | None = None,
+    speed: float | None = None,
 ) -> Plan:
     """The motion from `start` to `goal`, verified.
 
@@ -76,6 +66,8 @@ def plan(
         search: Whether to turn to a tree search where STOMP stalls.
         link: The robot's link whose position, or position and quaternion_xyzw, the model is of.
         variation: A number that picks another of the motions that the model finds plausible.
+        speed: The share of a robot's velocity and acceleration limits to use, in place of its
+            limits file's scaling factors.
 
     Raises:
         PlanningError: With the reason, the culprit and the best attempt.
@@ -116,69 +108,22 @@ def plan(
         variation,
         context,
     )
-    task = None
+    if speed is not None:
+        if not problem.body.rate_limits:
+            raise InputError(
+                "speed is a share of a robot's limits. Pass a Robot as body=, or a duration."
+            )
+        problem = problem._replace(speed=speed)
+    if problem.body.rate_limits and (drive := drive_of(problem.body)):
+        drive.say_placeholders()
     try:
-        task = _task(problem, run)
-        solution = _solve(task)
+        if context != (None, None):
+            from brachis.planning.replanning import replan
+
+            return replan(problem, run)
+        return planned(problem, run)
     except TimeUpError:
-        raise recorded(_out_of_time(problem, run, task), problem) from None
+        raise recorded(out_of_time(problem, run), problem) from None
     except PlanningError as error:
         recorded(error, problem)
         raise
-    assert solution
-    (reference, path, _), trajectory = solution.found, timed(task, solution)
-    poses, learned = trajectory.positions, reference.learned
-    if len(poses) < len(path.basis.knots) or (model and model.is_geodesic and problem.constraints):
-        poses = problem.body.normalised(path.at(path.basis.moments(3)))
-    model = problem.model
-    cost = model.step_costs(poses[None]).sum() if model else lengths_along(poses)[-1]
-    novelty = learned.novelty if learned else None
-    if learned and learned.caveat:
-        warn(learned.caveat)
-    return Plan(trajectory, float(cost), solution.origin, solution.history, novelty)
-
-
-def _task(problem: Problem, run: Run) -> Task:
-    if any(isinstance(constraint, Legged) for constraint in problem.constraints):
-        from brachis.planning.legged.task import LeggedTask
-
-        # Its last pose is free within one target, so it takes the first that can be reached.
-        choices = [problem._replace(targets=[])] * bool(problem.goals)
-        choices += [problem._replace(goals=[], targets=[one]) for one in problem.targets]
-        for choice in choices[:-1]:
-            with suppress(PlanningError):
-                return LeggedTask(choice, run)
-        return LeggedTask(choices[-1], run)
-    return Task(problem, run)
-
-
-def _solve(task: Task, tries: int | None = None) -> Solution | None:
-    problem, run = task.problem, task.run
-    if simpler := relaxed(task):
-        rough, state = None, run.state.copy()
-        with suppress(PlanningError, TimeUpError), run.deadline.shortened(RELAXED_SHARE):
-            rough = _solve(_task(simpler, run), RELAXED_TRIES)
-        run.state[:], run.latest = state, None
-        if rough and (solution := adopted(task, rough)):
-            return within_duration(task, solution)
-    if not (solution := find_path(task, tries)):
-        return None
-    solution = within_duration(task, solution)
-    if problem.costs or (problem.model and problem.model.is_geodesic):
-        limits = task.rate_limits() if problem.duration and not task.is_local else []
-        solution = lower_costs(task, solution, [*limits, *task.terms()])
-    return solution
-
-
-def _out_of_time(problem: Problem, run: Run, task: Task | None) -> PlanningError:
-    message = f"No plan was found in {run.deadline.seconds:g} s."
-    if task is None or run.latest is None:
-        return PlanningError(f"{message} Raise time_limit.")
-    path, known = run.latest
-    run.deadline.extend(EXPLAINING)
-    with suppress(TimeUpError):
-        known = known or [*islice(filter(None, (term.check(path) for term in task.terms())), 1)]
-    violation = known[0] if known else Violation("it could not be proven safe", 0.5)
-    message += f" In the best attempt, {violation.message} at {violation.time:.2f} of its duration."
-    attempt = problem.trajectory(path, path.duration, min(problem.steps, 200))
-    return violation.error(message, Reason.OUT_OF_TIME, attempt)

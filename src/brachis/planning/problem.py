@@ -14,13 +14,17 @@ from brachis.bodies.body import Body, Coordinates
 from brachis.collision.scene import Scene, check_scene
 from brachis.compiled.clock import Deadline
 from brachis.compiled.random import random_state
+from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.learning.motion_model import MotionModel
 from brachis.spline import Path, even_moments
 from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
+from brachis.terms.curve_states import states_at
+from brachis.terms.function import Function
 from brachis.terms.goals import read_goal
 from brachis.terms.linear import Linear, Prescribed
+from brachis.terms.links import LinkConstraint
 from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
 
@@ -32,6 +36,7 @@ class Problem(NamedTuple):
     """The arguments of `plan`. The goal is any of the poses `goals`, or of the `targets`.
 
     `context` holds the motions that it goes on from and arrives in, where there are any.
+    `lead_in` is what replaces its `constraints`, if it starts a little off them.
     """
 
     body: Body
@@ -48,6 +53,15 @@ class Problem(NamedTuple):
     duration: float | None
     search: bool
     context: tuple[Trajectory | None, Trajectory | None] = None, None
+    speed: float | None = None
+    lead_in: list[Constraint] | None = None
+
+    @property
+    def is_unpaced(self) -> bool:
+        """Whether all that it asks holds of a path at any pace."""
+        return not (self.costs or self.body.unit_quaternions) and all(
+            isinstance(c, LinkConstraint | Function) and c.span == (0, 1) for c in self.constraints
+        )
 
     def trajectory(self, path: Path, duration: float, steps: int | None = None) -> Trajectory:
         """`path` over `duration` seconds, sampled at `steps` even times."""
@@ -58,12 +72,20 @@ class Problem(NamedTuple):
         motion.times[-1], motion.curve = duration, path.curve(duration)
         return motion
 
+    def following(self, curve: Curve, duration: float, goal: Array) -> Trajectory:
+        """The first `duration` seconds of `curve`, which end on `goal`, sampled at even times."""
+        times = even_moments(self.steps) * duration
+        poses = states_at(curve, times)[0]
+        poses[0], poses[-1] = self.start, goal
+        return Trajectory(poses, times=times, body=self.body, curve=curve)
+
 
 class Run:
     """What changes while a problem is solved.
 
     Attributes:
         state: The random numbers'.
+        task: The one that is being solved.
         latest: The path last worked on, and what was found wrong with it if it was checked.
     """
 
@@ -73,6 +95,7 @@ class Run:
             Deadline(seconds),
             random_state(whole(seed, "seed", 0, 2**64 - 1)),
         )
+        self.task: Any = None
         self.latest: tuple[Path, list[Violation]] | None = None
 
 

@@ -66,10 +66,10 @@ def conditioned_on(
     """The reference whose mean is `shape`, bent as little as the equations allow."""
     basis = layout.basis()
     equations = Equations(conditions, dense, basis, shape.duration)
-    if dense or len(layout.required) or len(conditions) > 4:
+    if dense or len(layout.required) or len(conditions) > 6:
         prior = _prior(basis, layout.stiffness, equations)
     else:
-        prior = _plain_prior(basis, layout.stiffness, len(conditions) > 2)
+        prior = _plain_prior(basis, layout.stiffness, len(conditions) // 2)
     mean = prior.conditioned(shape.on(basis), equations)
     return Reference(mean, prior, equations, layout, learned)
 
@@ -146,17 +146,19 @@ def _prior(basis: Basis, stiffness: Stiffness, equations: Equations) -> Prior:
 
 
 @lru_cache(maxsize=16)
-def _plain_prior(basis: Basis, stiffness: Stiffness, rests: bool) -> Prior:
+def _plain_prior(basis: Basis, stiffness: Stiffness, orders: int) -> Prior:
+    """With so many `orders` of derivative fixed at both ends, from the pose on."""
     pose = np.zeros(len(stiffness.scales))
-    return _prior(basis, stiffness, Equations(end_conditions(pose, pose, rests), (), basis, 1.0))
+    conditions = [each for each in end_conditions(pose, pose, True) if each.order < orders]
+    return _prior(basis, stiffness, Equations(conditions, (), basis, 1.0))
 
 
 @lru_cache(maxsize=16)
 def _eased(basis: Basis, stiffness: Stiffness, rests: bool) -> tuple[Prior, Array]:
     """The plain prior, and how far along a line (N,) its likeliest control points are."""
-    prior, size = _plain_prior(basis, stiffness, rests), len(stiffness.scales)
+    prior, size = _plain_prior(basis, stiffness, 1 + 2 * rests), len(stiffness.scales)
     start, goal = np.zeros(size), np.ones(size)
     equations = Equations(end_conditions(start, goal, rests), (), basis, 1.0)
     progress = prior.conditioned(line(start, goal, 1.0).on(basis), equations).points[:, 0].copy()
-    progress[: 1 + rests], progress[-1 - rests :] = 0, 1
+    progress[: 1 + 2 * rests], progress[-1 - 2 * rests :] = 0, 1
     return prior, progress

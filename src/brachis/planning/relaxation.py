@@ -19,7 +19,7 @@ from brachis.planning.task import Task
 from brachis.terms.constraint import Constraint
 from brachis.terms.equations import Equations
 from brachis.terms.legged.constraints import Legged
-from brachis.terms.linear import Via
+from brachis.terms.linear import Prescribed, Via
 from brachis.terms.projection import rows_at
 
 AMONG = np.array([0.618, 0.382])  # a pose between the ends that no symmetry makes singular
@@ -29,9 +29,12 @@ NEAR = 0.01  # of a motion's extent: a constraint that it misses by less only nu
 def relaxed(task: Task) -> Problem | None:
     """The problem with only the constraints that are sure to bind; or None if all are."""
     problem = task.problem
-    if not problem.constraints:
+    if not problem.constraints or problem.lead_in:
         return None
     kept: set[Constraint] = {c for c in problem.constraints if isinstance(c, Legged)}
+    at_ends = [c for c in problem.constraints if isinstance(c, Prescribed) and c.at in (0, 1)]
+    if problem.body.rests and any(c.derivative and np.any(c.values) for c in at_ends):
+        kept.update(at_ends)
     # An exact constraint over an interval binds, unless no coordinate can change it.
     if task.manifold and not task.is_local:
         manifold, owners = task.manifold.manifold, task.manifold.owners

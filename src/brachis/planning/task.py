@@ -13,7 +13,15 @@ from brachis.learning.motion_model import Inbetween
 from brachis.planning.ends import Poses, aligned
 from brachis.planning.knots import Layout, pieces_for, required_knots
 from brachis.planning.problem import Problem, Run
-from brachis.planning.reference import Reference, conditioned_on, line, smoothness, straight, taut
+from brachis.planning.reference import (
+    RAMP,
+    Reference,
+    conditioned_on,
+    line,
+    smoothness,
+    straight,
+    taut,
+)
 from brachis.planning.shapes import guessed_shapes, learned_shape
 from brachis.planning.warping import warped
 from brachis.solvers.sqp import Schedule
@@ -21,11 +29,13 @@ from brachis.spline import Path, even_basis, even_moments
 from brachis.terms import equations
 from brachis.terms.collision import Collision
 from brachis.terms.constraint import Constraint
+from brachis.terms.efforts import Efforts
 from brachis.terms.function import Function
 from brachis.terms.limits import Ranges, RateLimits
 from brachis.terms.linear import Via
 from brachis.terms.links import LinkConstraint
 from brachis.terms.manifold import ConstraintSet
+from brachis.terms.motion_limits import NO_LIMITS, limits_of
 from brachis.terms.poses import Accuracy, PoseConstraints
 from brachis.terms.quaternions import UnitQuaternion
 from brachis.terms.term import NOWHERE, Term
@@ -55,9 +65,11 @@ class Task:
     """
 
     schedule, accuracy, checks, is_local, least_steps = KINEMATIC, PROJECTED, 4, False, 2
+    ramp = RAMP
 
     def __init__(self, problem: Problem, run: Run, held: Sequence[Constraint] = ()) -> None:
         self.problem, self.run, body, given = problem, run, problem.body, problem.constraints
+        given = problem.lead_in or given
         self.origin = "given" if problem.guess is not None else "model" if problem.model else "line"
         conditions, self.dense = equations.conditions_of(given, body.names, run.deadline)
         self.conditions, last = aligned(problem, conditions, run)
@@ -76,6 +88,7 @@ class Task:
         self.poses, self.ends = poses.checked(goals, keys, last)
         self.anchors = np.union1d(ENDS, list(keys)) if keys else ENDS
         self.checker = self.poses.checker
+        self.limits = limits_of(body, problem.speed) if body.rate_limits else NO_LIMITS
         self.levers = self.checker.levers if self.checker else plain_levers(len(body.names))
 
     def reference(
@@ -141,7 +154,9 @@ class Task:
         if shape and not learned:
             required = np.concatenate([required, shape.basis.knots])
         mobility = None if problem.body.mobility is None else problem.body.mobility.tobytes()
-        return Layout(pieces, required, smoothness(len(problem.start), mobility, bool(learned)))
+        stiffness = smoothness(len(problem.start), mobility, bool(learned), self.ramp)
+        eased = problem.body.rests and bool(self.dense or (manifold and manifold.manifold.lasting))
+        return Layout(pieces, required, stiffness, eased=eased)
 
     def terms(self, collisions: bool = True) -> list[Term]:
         """All that must hold beside the equations and the rate limits, fresh."""
@@ -151,6 +166,8 @@ class Task:
             terms.append(PoseConstraints(self.manifold, self.anchors, self.accuracy, deadline))
         if body.is_solid:
             terms.append(Ranges(body.names, *self.poses.ranges, self.anchors))
+        if (drive := self.limits.drive) and drive.is_strained:
+            terms.append(Efforts(drive, still=True))
         terms += map(UnitQuaternion, body.unit_quaternions)
         terms += [constraint.term(body, problem.duration) for constraint in problem.constraints]
         return [term for term in (*terms, self.collision() if collisions else None) if term]
@@ -160,17 +177,24 @@ class Task:
         return Collision([checker], self.anchors, self.run.deadline, 1) if checker else None
 
     def rate_limits(self) -> list[RateLimits]:
-        body = self.problem.body
-        return [RateLimits(body.names, k, limits) for k, limits in enumerate(body.rate_limits, 1)]
+        names, rates = self.limits[:2]
+        return [
+            RateLimits(names, k, most) for k, most in enumerate(rates, 1) if most.min() < np.inf
+        ]
+
+    def timing_terms(self) -> list[Term]:
+        """What must hold of a path whose duration is settled."""
+        return [*self.rate_limits(), *map(Efforts, filter(None, [self.limits.drive]))]
 
     def least_duration(self, path: Path) -> float:
-        """The fewest seconds in which `path`, at an even pace, keeps to the rate limits."""
+        """The fewest seconds in which `path`, at an even pace, keeps to the rates and efforts."""
         body, limits = self.problem.body, self.rate_limits()
         least = max([limit.least_duration(path) for limit in limits], default=0.0)
         if body.unit_quaternions:  # what runs is the spline with its quaternions normalised
             fine = body.normalised(path.at(even_moments(FINER * len(path.basis.pieces) + 1)))
             least = max(least, *(1.01 * each.least_duration(Path.through(fine)) for each in limits))
-        return least
+        drive = self.limits.drive
+        return Efforts(drive).least_duration(path, least) if drive else least
 
     def goals(self, poses: Poses, last: Array) -> Array:
         """(G, D), for a goal in task space: near `last`, the pose that comes before it."""

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from brachis.curve import Curve
 from brachis.errors import Reason
+from brachis.planning.clocks import fastest, slowed
 from brachis.planning.optimiser import optimise
 from brachis.planning.search import Solution
-from brachis.planning.task import NONLINEAR, Task
-from brachis.spline import Path, even_moments
+from brachis.planning.task import Task
+from brachis.spline import Path
 from brachis.trajectory import Trajectory
 
 # Rate limits are linear, so the SQP needs no care, but it may need several looks.
@@ -28,20 +26,25 @@ def within_duration(task: Task, solution: Solution) -> Solution:
     schedule = task.schedule._replace(gain=0.002, iterations=30)
     for _ in range(REFINEMENTS):
         reference = reference._replace(mean=path).on(reference.layout.refined())
-        terms = [*task.rate_limits(), *task.terms()]
+        terms = [*task.timing_terms(), *task.terms()]
         found = optimise(task, reference, reference.mean, terms, schedule, CHECKS)
         if not found.violations and task.least_duration(found.path) <= problem.duration:
             return solution._replace(found=found)
-    least, fastest = task.least_duration(path), _retimed(task, path, np.inf)
-    least = min(least, fastest.duration if fastest else least)
+    least, quickest = task.least_duration(path), _retimed(task, path, np.inf)
+    least = min(least, quickest.duration if quickest else least)
     hurried = Path(path.basis, path.points, path.size, 0.98 * problem.duration)
-    violation = next(filter(None, (limit.check(hurried) for limit in task.rate_limits())))
+    violation = next(filter(None, (limit.check(hurried) for limit in task.timing_terms())))
     raise violation.error(
         f"The motion found needs {_rounded_up(least):g} s to keep {violation.joint} within its "
-        f"velocity and acceleration limits, but the duration is {problem.duration:g} s.",
+        f"limits, but the duration is {problem.duration:g} s.{_scaled(task)}",
         Reason.DURATION_TOO_SHORT,
         problem.trajectory(path, problem.duration),
     )
+
+
+def _scaled(task: Task) -> str:
+    scaled = task.problem.speed is None and min(task.problem.body.rate_scaling) < 1
+    return " The limits file's scaling factors apply; speed=1 lifts them." * scaled
 
 
 def _rounded_up(seconds: float) -> float:
@@ -63,24 +66,10 @@ def timed(task: Task, solution: Solution) -> Trajectory:
 
 def _retimed(task: Task, path: Path, duration: float) -> Trajectory | None:
     """`path` at an uneven pace in `duration` seconds, if that fits and nothing else minds."""
-    from brachis.planning.retiming import retime
-
     problem = task.problem
-    if (
-        problem.costs
-        or problem.body.unit_quaternions
-        or not all(isinstance(c, NONLINEAR) and c.span == (0, 1) for c in problem.constraints)
-    ):
+    if not (problem.is_unpaced and (curve := fastest(path.curve(1.0), (0.0, 1.0), task.limits))):
         return None
-    fastest = retime(problem.trajectory(path, 1.0))
-    if duration == np.inf:
-        return fastest
-    if duration < fastest.duration or not (fastest.curve and (clock := fastest.curve.clock)):
+    if duration < (least := curve.duration):
         return None
-    slower, times = duration / fastest.duration, even_moments(problem.steps) * duration
-    curve = replace(
-        fastest.curve, clock=Curve(clock.knots * slower, clock.values, clock.slopes / slower)
-    )
-    poses = curve.at(times)
-    poses[[0, -1]] = path.points[[0, -1]]
-    return Trajectory(poses, times=times, body=problem.body, curve=curve)
+    curve = slowed(curve, duration / least) if duration < np.inf else curve
+    return problem.following(curve, duration if duration < np.inf else least, path.points[-1])

@@ -75,14 +75,18 @@ def conditions_of(
 def end_conditions(
     start: Array, goal: Array, rests: bool, given: Sequence[Condition] = ()
 ) -> list[Condition]:
-    """The two poses; and if the body `rests`, no velocity there but what is `given`."""
+    """The two poses; and if the body `rests`, no velocity there but what is `given`.
+
+    A coordinate that is at rest does not accelerate either, unless that is given.
+    """
     conditions = [Condition(START, 0.0, 0.0, 0, start), Condition(GOAL, 1.0, 1.0, 0, goal)]
     for end in (0.0, 1.0) if rests else ():
-        still = np.zeros(len(start))
+        still = np.zeros((2, len(start)))
         for other in given:
-            if other.order == 1 and end in (other.first, other.last):
-                still[~np.isnan(other.values)] = np.nan
-        conditions.append(Condition(REST, end, end, 1, still))
+            if other.order and end in (other.first, other.last):
+                still[other.order - 1, ~np.isnan(other.values)] = np.nan
+                still[1, np.abs(other.values) > 0] = np.nan
+        conditions += [Condition(REST, end, end, order, still[order - 1]) for order in (1, 2)]
     return conditions
 
 

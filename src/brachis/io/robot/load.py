@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from brachis.arrays import as_list
 from brachis.errors import FileError, InputError, warn
 from brachis.files import Packages, PathLike
@@ -54,7 +52,6 @@ def robot_fields(
         scalings = apply_joint_limits(limits, urdf, assembly.starts)
     fields = assembly.fields(semantics, group) | scalings
     fields |= collision_fields(urdf, semantics, fields, ignore_visuals)
-    _say_what_is_not_enforced(fields)
     return fields
 
 
@@ -69,16 +66,4 @@ def _check_driven(assembly: Assembly, srdf: Srdf) -> None:
         warn(
             f"{srdf.path} calls {', '.join(passive)} passive, and yet they are planned. "
             "`group`, `joints` or `locked` leaves them out."
-        )
-
-
-def _say_what_is_not_enforced(fields: Mapping[str, Any]) -> None:
-    lost = ["jerk limits"] if np.isfinite(fields["jerk_limits"]).any() else []
-    for kind in ("velocity", "acceleration"):
-        if (factor := fields.get(f"{kind}_scaling", 1)) < 1:
-            lost.append(f"{kind} scaling factor of {factor:g}")
-    if lost:
-        warn(
-            f"Plans for {fields['name']} do not yet keep to its {' or its '.join(lost)}. They may "
-            "use its full velocity and acceleration limits; a longer `duration` slows them."
         )

@@ -71,7 +71,7 @@ def text(facts: dict[str, Any]) -> str:
         *_limits(facts["joints"]),
     ]
     if min(scalings := (facts["velocity_scaling"], facts["acceleration_scaling"])) < 1:
-        lines.append("Scaling, not applied: velocity {:g}, acceleration {:g}".format(*scalings))
+        lines.append("Scaling: velocity {:g}, acceleration {:g}".format(*scalings))
     placed = [f"{j['name']}={j['value']:g} ({j['source']})" for j in facts["unplanned"]]
     lines += _paragraph("Not planned", placed)
     lines += _paragraph("States", facts["states"])

@@ -147,14 +147,14 @@ def _strays(
 
 
 def _limits(plan: Trajectory, breaks: Array) -> Array:
-    """(3, 2, D), the least and greatest position, velocity and acceleration to keep to."""
+    """(4, 2, D), the least and greatest position, velocity, acceleration and jerk to keep to."""
     if not (plan.body and plan.body.rate_limits):
-        return np.full((3, 2, 1), [[-np.inf], [np.inf]])
+        return np.full((4, 2, 1), [[-np.inf], [np.inf]])
     rates, (lower, upper) = np.array(plan.body.rate_limits) * (1 + ROUNDING), plan.body.ranges
     limits = np.stack([[lower - 1e-9, *-rates], [upper + 1e-9, *rates]], axis=1)
     # No choice of points mends a curve that breaks a limit itself.
     moments = (breaks[:-1] + np.outer([1e-6, 0.5, 1 - 1e-6], np.diff(breaks))).ravel()
-    for derivative, (low, high) in enumerate(limits):
+    for derivative, (low, high) in enumerate(limits[:3]):
         reached = plan.at(moments, derivative)
         low[reached.min(axis=0) < low], high[reached.max(axis=0) > high] = -np.inf, np.inf
     return limits
@@ -163,7 +163,7 @@ def _limits(plan: Trajectory, breaks: Array) -> Array:
 def _within(points: Array, spans: Array, limits: Array) -> Array:
     """(N,), whether each quintic (6, N, D) keeps to the limits."""
     fine = np.ones(points.shape[1:], bool)
-    for degree, (low, high) in zip((5, 4, 3), limits, strict=True):
+    for degree, (low, high) in zip((5, 4, 3, 2), limits, strict=True):
         hull = weighted(subdivision(degree), points)
         fine &= (hull.min(axis=0) >= low) & (hull.max(axis=0) <= high)
         points = degree * np.diff(points, axis=0) / (spans[1] - spans[0])[:, None]

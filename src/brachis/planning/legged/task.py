@@ -26,7 +26,6 @@ from brachis.planning.task import Task
 from brachis.solvers.sqp import Schedule
 from brachis.spline import Basis, Path
 from brachis.terms.collision import Collision
-from brachis.terms.equations import REST, Condition
 from brachis.terms.goals import at_the_end
 from brachis.terms.legged.balance import Balancing
 from brachis.terms.legged.constraints import Balance, Contact
@@ -100,14 +99,6 @@ class LeggedTask(Task):
         reference = conditioned_on(mean, conditions, self.dense, layout, learned)
         return taut(reference, reference.mean, self.run.deadline)
 
-    def all_conditions(self, goal: Array) -> list[Condition]:
-        """At rest, no joint accelerates and no force changes."""
-        conditions = super().all_conditions(goal)
-        given = {m for c in self.conditions if c.order for m in (c.first, c.last)}
-        return conditions + [
-            c._replace(order=2) for c in conditions if c.label == REST and c.first not in given
-        ]
-
     def terms(self, collisions: bool = True) -> list[Term]:
         return list(chain(*self._tiers()[:: 1 if collisions else len(SUMMARIES)]))
 
@@ -117,8 +108,8 @@ class LeggedTask(Task):
     def rate_limits(self) -> list[RateLimits]:
         """The joints' own. Where no acceleration is stated, the efforts are what limits it."""
         robot, joints = self.robot, np.arange(len(self.robot.names)) >= BASE
-        stated = joints, joints & robot.stated("acceleration")
-        pairs = enumerate(zip(robot.rate_limits, stated, strict=True), 1)
+        stated = joints, *(joints & robot.stated(kind) for kind in ("acceleration", "jerk"))
+        pairs = enumerate(zip(self.limits.rates, stated, strict=True), 1)
         return [
             RateLimits(robot.names, k, np.where(on, limits, np.inf))
             for k, (limits, on) in pairs

@@ -1,0 +1,101 @@
+"""From a checked problem to a verified path, and from that to a `Plan`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from itertools import islice
+
+from brachis.compiled.clock import TimeUpError
+from brachis.errors import PlanningError, Reason, warn
+from brachis.planning.lead_in import led_back
+from brachis.planning.problem import Problem, Run
+from brachis.planning.refinement import lower_costs
+from brachis.planning.relaxation import adopted, relaxed
+from brachis.planning.result import Plan
+from brachis.planning.search import Solution, find_path
+from brachis.planning.task import Task
+from brachis.planning.timing import timed, within_duration
+from brachis.solvers.edges import lengths_along
+from brachis.terms.legged.constraints import Legged
+from brachis.terms.term import Violation
+from brachis.trajectory import Trajectory
+
+RELAXED_TRIES, RELAXED_SHARE = 6, 0.4  # of the time limit, so that the real problem keeps most
+EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with the last attempt
+
+
+def planned(problem: Problem, run: Run) -> Plan:
+    """Tries until time runs out."""
+    task = task_for(problem, run)
+    solution = solve(task)
+    assert solution
+    return finished(task, solution)
+
+
+def task_for(problem: Problem, run: Run, kind: type[Task] = Task) -> Task:
+    """Raises a `PlanningError` if an end or a key is at fault."""
+    if any(isinstance(constraint, Legged) for constraint in problem.constraints):
+        from brachis.planning.legged.task import LeggedTask
+
+        # Its last pose is free within one target, so it takes the first that can be reached.
+        choices = [problem._replace(targets=[])] * bool(problem.goals)
+        choices += [problem._replace(goals=[], targets=[one]) for one in problem.targets]
+        for choice in choices[:-1]:
+            with suppress(PlanningError):
+                return LeggedTask(choice, run)
+        return LeggedTask(choices[-1], run)
+    try:
+        return kind(problem, run)
+    except PlanningError as error:
+        if error.reason == Reason.START_BREAKS_CONSTRAINT and (led := led_back(problem)):
+            return kind(led, run)
+        raise
+
+
+def solve(task: Task, tries: int | None = None) -> Solution | None:
+    """A verified path that fits any given duration; or None after so many `tries`."""
+    problem, run, task.run.task = task.problem, task.run, task
+    if simpler := relaxed(task):
+        rough, state = None, run.state.copy()
+        with suppress(PlanningError, TimeUpError), run.deadline.shortened(RELAXED_SHARE):
+            rough = solve(task_for(simpler, run, type(task)), RELAXED_TRIES)
+        run.state[:], run.latest, run.task = state, None, task
+        if rough and (solution := adopted(task, rough)):
+            return within_duration(task, solution)
+    if not (solution := find_path(task, tries)):
+        return None
+    solution = within_duration(task, solution)
+    if problem.costs or (problem.model and problem.model.is_geodesic):
+        limits = task.timing_terms() if problem.duration and not task.is_local else []
+        solution = lower_costs(task, solution, [*limits, *task.terms()])
+    return solution
+
+
+def out_of_time(problem: Problem, run: Run) -> PlanningError:
+    """The error, with what is wrong with the best attempt."""
+    task = run.task
+    message = f"No plan was found in {run.deadline.seconds:g} s."
+    if task is None or run.latest is None:
+        return PlanningError(f"{message} Raise time_limit.")
+    path, known = run.latest
+    run.deadline.extend(EXPLAINING)
+    with suppress(TimeUpError):
+        known = known or [*islice(filter(None, (term.check(path) for term in task.terms())), 1)]
+    violation = known[0] if known else Violation("it could not be proven safe", 0.5)
+    message += f" In the best attempt, {violation.message} at {violation.time:.2f} of its duration."
+    attempt = task.problem.trajectory(path, path.duration, min(problem.steps, 200))
+    return violation.error(message, Reason.OUT_OF_TIME, attempt)
+
+
+def finished(task: Task, solution: Solution, trajectory: Trajectory | None = None) -> Plan:
+    """The plan. `trajectory` is the solution's path, if that has been timed already."""
+    problem, (reference, path, _) = task.problem, solution.found
+    trajectory = trajectory or timed(task, solution)
+    poses, learned, model = trajectory.positions, reference.learned, problem.model
+    if len(poses) < len(path.basis.knots) or (model and model.is_geodesic and problem.constraints):
+        poses = problem.body.normalised(path.at(path.basis.moments(3)))
+    cost = model.step_costs(poses[None]).sum() if model else lengths_along(poses)[-1]
+    novelty = learned.novelty if learned else None
+    if learned and learned.caveat:
+        warn(learned.caveat)
+    return Plan(trajectory, float(cost), solution.origin, solution.history, novelty)

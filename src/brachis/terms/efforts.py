@@ -1,0 +1,165 @@
+"""The torques and forces that a fixed-base robot's joints must supply, load included."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.body import Body
+from brachis.bodies.dynamics import add_efforts, mass_table, needed_wrenches
+from brachis.bodies.robot import Robot
+from brachis.compiled.jit import kernel
+from brachis.errors import Reason, listing, warn
+from brachis.kinematics.forward import place
+from brachis.spline import Path
+from brachis.terms.term import Rows, Term, Violation, peaks, rows
+
+POSES_TRIED = 256
+# Shares of an effort limit.
+PLACEHOLDER = 0.98  # that gravity takes of it, at which a bare robot could not be held up
+STRAINED = 0.85  # that gravity takes of it somewhere, from which paths must mind that
+HELD = 0.98  # that gravity may take, so that something is left to move with
+USABLE = 0.995  # the rest is for what lies between probes
+AIM, HORIZON, SIGMA = 0.93, 0.7, 2e-3
+PROBES_A_PIECE, NUDGE = 8, 1e-6
+
+
+class Drive:
+    """A robot's masses, and the effort limits that are to be kept.
+
+    Attributes:
+        limits: (D,), infinite where none is stated, or it is a placeholder.
+        placeholders: The joints whose stated effort could not hold the bare robot up.
+        is_strained: Whether there are poses that it can barely hold, or not at all.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self.names, self.links, self.masses = robot.names, robot.tree.links, mass_table(robot)
+        self.limits, self.warned = robot.effort_limits.copy(), False
+        box = np.where(np.isfinite(robot.ranges), robot.ranges, [[-np.pi], [np.pi]])
+        self._poses = np.random.default_rng(0).uniform(
+            box[0], box[1], (POSES_TRIED, len(self.names))
+        )
+        bare = self.masses.copy()
+        bare["mass"][[robot.tree.index(name) for name in robot.held]] = 0
+        still = np.zeros((2, *self._poses.shape))
+        weights = _efforts(self.links, bare, self._poses, still, self.limits)
+        weak = np.abs(weights).max(axis=(0, 1)) > PLACEHOLDER
+        self.placeholders, self.limits[weak] = np.array(self.names)[weak].tolist(), np.inf
+
+    @cached_property
+    def is_strained(self) -> bool:
+        return bool(np.abs(self.shares(self._poses)).max() > STRAINED)
+
+    def shares(self, poses: Array, *rates: Array, resting: bool = True) -> Array:
+        """Efforts over limits (N, K, D), under each velocity and acceleration (N, D) in turn.
+
+        If `resting`, the first of the K is at rest.
+        """
+        still = np.zeros(poses.shape)
+        return _efforts(
+            self.links,
+            self.masses,
+            poses,
+            np.array([*[still] * (2 * resting), *rates]),
+            self.limits,
+        )
+
+    def say_placeholders(self) -> None:
+        if self.placeholders and not self.warned:
+            self.warned = True
+            warn(
+                f"The effort limits of {listing(self.placeholders)} could not hold the robot's own "
+                "weight, so they or its masses are taken for placeholders, and are not kept to."
+            )
+
+
+_drives: WeakKeyDictionary[Body, Drive | None] = WeakKeyDictionary()
+
+
+def drive_of(body: Body) -> Drive | None:
+    """None without masses or effort limits; and for a floating base, where contacts decide."""
+    if body not in _drives:
+        known = isinstance(body, Robot) and body.masses.any() and not body.unit_quaternions
+        stated = known and np.isfinite(body.effort_limits).any()  # type: ignore[attr-defined]
+        _drives[body] = Drive(body) if stated else None  # type: ignore[arg-type]
+    return _drives[body]
+
+
+class Efforts(Term):
+    """Keeps efforts within their limits: those of the motion, or if `still`, of gravity alone."""
+
+    def __init__(self, drive: Drive, still: bool = False) -> None:
+        self.drive, self.orders = drive, 1 if still else 3
+        self.reason = Reason.UNREACHABLE if still else Reason.DURATION_TOO_SHORT
+
+    def linearise(self, path: Path) -> Iterable[Rows]:
+        moments = self.sites(path.basis.moments(2))
+        states = np.array([path.at(moments, order) for order in range(self.orders)])
+        shares = self._shares(states)
+        if not (near := (np.abs(shares) > HORIZON).any(axis=1)).any():
+            return []
+        moments, states, shares, count = moments[near], states[:, near], shares[near], near.sum()
+        nudges = NUDGE * np.eye(self.orders * path.size).reshape(-1, self.orders, 1, path.size)
+        nudged = self._shares(np.concatenate(states + nudges, axis=1))
+        slopes = (nudged.reshape(self.orders, path.size, count, -1) - shares) / NUDGE
+        # An end that is nearer the limit than the aim lets the rest be so too.
+        aim = np.abs(self.drive.shares(path.points[[0, -1]])[:, 0]).max(axis=0).clip(AIM)
+        sigma = np.where(np.abs(shares) > HORIZON, SIGMA, np.inf)
+        found = rows(moments, shares, slopes.transpose(2, 3, 0, 1), -aim, aim, sigma)
+        return [found._replace(trouble=float((np.abs(shares) - aim).max() / (1 - AIM)))]
+
+    def check(self, path: Path) -> Violation | None:
+        moments = path.basis.moments(PROBES_A_PIECE)
+        shares = self._shares(np.array([path.at(moments, order) for order in range(self.orders)]))
+        return overload(self.drive, shares, moments, HELD if self.orders == 1 else USABLE)
+
+    def least_duration(self, path: Path, least: float) -> float:
+        """The fewest seconds, from `least` on, in which `path` at an even pace keeps to them."""
+        if not least:
+            return 0.0
+        path = Path(path.basis, path.points, path.size, least)
+        for moments in path.basis.knots, path.basis.moments(PROBES_A_PIECE):
+            shares = self.drive.shares(*(path.at(moments, order) for order in range(3)))
+            if np.abs(shares).max() < STRAINED:  # efforts peak at knots, as accelerations do
+                return least
+        weight, motion = shares[:, 0], shares[:, 1] - shares[:, 0]
+        room = (USABLE - 1e-9 - np.sign(motion) * weight).clip(1e-4)
+        return least * float(np.sqrt(max((np.abs(motion) / room).max(), 1)))
+
+    def _shares(self, states: Array) -> Array:
+        return self.drive.shares(*states)[:, -1]
+
+
+def overload(drive: Drive, shares: Array, times: Array, most: float) -> Violation | None:
+    """The worst of `shares` (N, D) at `times`, if it is above `most`."""
+    if not (found := peaks(np.abs(shares) - most, times)):
+        return None
+    probe, joint, moments = found
+    name, share, limit = drive.names[joint], abs(shares[probe, joint]), drive.limits[joint]
+    message = f"{name} needs an effort of {share * limit:.3g}, and has {limit:g}"
+    return Violation(message, float(times[probe]), share - most, joint=name, moments=moments)
+
+
+@kernel
+def _efforts(links: Array, masses: Array, poses: Array, rates: Array, limits: Array) -> Array:
+    """(N, K, D) over `limits`, for `rates` (2K, N, D): a velocity, an acceleration, and so on."""
+    count, size = poses.shape
+    shares, state = np.zeros((count, len(rates) // 2, size)), np.empty((3, size))
+    frames, work = np.zeros((len(links), 4, 4)), np.empty((len(links), 9))
+    wrenches = np.empty((len(links), 6))
+    for n in range(count):
+        place(links, poses[n], frames)
+        for k in range(len(rates) // 2):
+            for d in range(size):
+                state[0, d], state[1, d] = poses[n, d], rates[2 * k, n, d]
+                state[2, d] = rates[2 * k + 1, n, d]
+            needed_wrenches(links, masses, state, frames, work, wrenches)
+            add_efforts(links, frames, wrenches, shares[n, k])
+            for d in range(size):
+                shares[n, k, d] /= limits[d]
+    return shares

@@ -1,0 +1,159 @@
+"""The velocity, acceleration, jerk and effort limits of a timed curve, with or without a clock."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array, finite
+from brachis.bodies.body import Body
+from brachis.compiled.jit import integer, kernel
+from brachis.curve import Curve
+from brachis.errors import InputError
+from brachis.terms.curve_states import expanded, parts, piece_at, states_at
+from brachis.terms.efforts import STRAINED, Drive, drive_of, overload
+from brachis.terms.limits import RATES
+from brachis.terms.term import Violation
+
+PRECISION = 1e-4  # of a limit: a rate's true peak is at most this far above the one that is found
+ROUNDING = 1e-7
+TICK = 1e-3  # seconds in which a controller makes a jump in acceleration
+COARSE, FINE, MOST_PARTS = 0.04, 0.004, 100  # seconds between probes of effort
+DEGREE = 9  # a cubic of a cubic
+
+
+class Limits(NamedTuple):
+    """What a motion may use: `rates` (3, D) are velocity, acceleration and jerk.
+
+    `full` are those before any scaling.
+    """
+
+    names: tuple[str, ...]
+    rates: Array
+    full: Array
+    drive: Drive | None
+
+    def shares(self, curve: Curve, borders: Array) -> Array:
+        """(S, 3, D), each rate's peak over its limit between `borders`, which hold all breaks."""
+        return _shares(*parts(curve), *parts(curve.clock), borders, self.rates)
+
+    def effort_shares(self, curve: Curve, borders: Array) -> tuple[Array, Array]:
+        """Times (N,), which include `borders`, and the signed shares (N, D) of effort then.
+
+        They are close together only where an effort is near its limit.
+        """
+        assert self.drive
+        times = borders
+        if len(wide := np.flatnonzero(np.diff(times) > COARSE)):
+            times = _divided(times, wide, COARSE)
+        shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
+        high = np.abs(shares).max(axis=1) > STRAINED
+        if high.any():
+            times = _divided(times, np.flatnonzero(high[1:] | high[:-1]), FINE)
+            shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
+        return times, shares
+
+    def violations(self, curve: Curve, first: float, last: float) -> list[Violation]:
+        """The worst of each kind between two times, in seconds."""
+        borders = curve.breaks(np.array([first, last]))
+        shares, found = self.shares(curve, borders), []
+        if np.isfinite(self.rates[2]).any():
+            sudden = jumps(curve, borders) / (TICK * self.rates[2])
+            shares[:, 2] = np.maximum.reduce([shares[:, 2], sudden[:-1], sudden[1:]])
+        for order, excess in enumerate(shares.swapaxes(0, 1) - 1, 1):
+            piece, joint = divmod(int(excess.argmax()), len(self.names))
+            if (amount := float(excess[piece, joint])) > ROUNDING:
+                name, time = self.names[joint], float(borders[piece : piece + 2].mean())
+                message = f"{name} passes its {RATES[order]} by {100 * amount:.3g}%"
+                found.append(Violation(message, time, amount, joint=name))
+        if self.drive:
+            times, efforts = self.effort_shares(curve, borders)
+            found += filter(None, [overload(self.drive, efforts, times, 1)])
+        return found
+
+
+NO_LIMITS = Limits((), np.empty((0, 0)), np.empty((0, 0)), None)
+
+
+def limits_of(body: Body, speed: float | None = None) -> Limits:
+    """A robot's, with velocity and acceleration scaled by `speed`, or else as its file says."""
+    if speed is not None and not 0 < finite(speed, "speed", ()) <= 1:
+        raise InputError(f"speed is a share of the limits, above 0 and at most 1, not {speed!r}.")
+    rates = np.array(body.rate_limits)
+    rates[:2] *= np.array(body.rate_scaling)[:, None] if speed is None else speed
+    return Limits(body.names, rates, np.array(body.rate_limits), drive_of(body))
+
+
+def limit_violations(body: Body, curve: Curve, first: float, last: float) -> list[Violation]:
+    """Where `curve` breaks the body's full limits, between two times in seconds."""
+    return limits_of(body, 1.0).violations(curve, first, last) if body.rate_limits else []
+
+
+def _divided(times: Array, gaps: Array, step: float) -> Array:
+    """`times`, with those `gaps` between them cut into parts of at most `step`."""
+    counts = np.ones(len(times) - 1, np.int64)
+    counts[gaps] = np.ceil(np.diff(times)[gaps] / step).clip(1, MOST_PARTS)
+    places = np.concatenate([[0], counts.cumsum()])
+    return np.interp(np.arange(places[-1] + 1), places, times)
+
+
+def jumps(curve: Curve, borders: Array) -> Array:
+    """(S + 1, D), the jumps in acceleration at `borders`. Beyond an end at rest it is zero."""
+    inset = 1e-7 * np.diff(borders)
+    times = np.concatenate([borders[:-1] + inset, borders[1:] - inset])
+    _, velocities, accelerations = states_at(curve, times)
+    leaving, arriving = accelerations[: len(inset)], accelerations[len(inset) :]
+    before, after = (accelerations[k] * (np.abs(velocities[k]).max() > 1e-6) for k in (0, -1))
+    return np.abs(np.vstack([leaving, after]) - np.vstack([before, arriving]))
+
+
+@kernel
+def _shares(
+    knots: Array,
+    values: Array,
+    slopes: Array,
+    ticks: Array,
+    places: Array,
+    paces: Array,
+    borders: Array,
+    limits: Array,
+) -> Array:
+    """Each stretch is one polynomial p(u). Probes 1/m apart miss its peak by under |p″|/8m²."""
+    shares = np.zeros((len(borders) - 1, 3, limits.shape[1]))
+    powers, terms = np.zeros((3, DEGREE + 1)), np.zeros(DEGREE + 1)
+    for at in range(len(shares)):
+        width, tick = (
+            borders[at + 1] - borders[at],
+            piece_at(ticks, (borders[at] + borders[at + 1]) / 2),
+        )
+        place, a, b, c = expanded(ticks, places, paces, tick, integer(0), borders[at])
+        a, b, c = a * width, b * width**2 / 2, c * width**3 / 6
+        piece = piece_at(knots, place + a / 2 + b / 4 + c / 8)
+        quickness = abs(a + b + c) / width / (knots[piece + 1] - knots[piece])
+        powers[0, 1], powers[0, 2], powers[0, 3] = a, b, c
+        for n in range(1, 3):
+            for k in range(2, DEGREE + 1):
+                below = powers[n - 1]
+                powers[n, k] = a * below[k - 1] + b * below[k - 2] + c * below[max(k - 3, 0)]
+        for d in range(limits.shape[1]):
+            value, first, second, third = expanded(knots, values, slopes, piece, d, place)
+            for k in range(DEGREE + 1):
+                terms[k] = (
+                    first * powers[0, k] + second / 2 * powers[1, k] + third / 6 * powers[2, k]
+                )
+            rounding = 1e-14 * abs(value)  # on a very short piece it would pass for jerk
+            for order in range(3):
+                top, bend, rounding = DEGREE - 1 - order, 0.0, rounding * quickness
+                for k in range(top + 1):
+                    terms[k] = terms[k + 1] * (k + 1) / width
+                    bend += k * (k - 1) * abs(terms[k])
+                count = 1 + int(min(np.sqrt(bend / limits[order, d] / (8 * PRECISION)), 200))
+                most = 0.0
+                for probe in range(count + 1):
+                    total, u = 0.0, probe / count
+                    for k in range(top, -1, -1):
+                        total = total * u + terms[k]
+                    most = max(most, abs(total))
+                shares[at, order, d] = max(most - rounding, 0.0) / limits[order, d]
+    return shares
