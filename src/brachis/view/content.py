@@ -22,7 +22,7 @@ from brachis.view.targets import targets_of
 
 RATE = 60  # samples a second, of a curve or of poses that are far apart
 FILM = 20  # frames a second, from which a recording plays as it is
-MOST_NUMBERS = 40_000_000  # for all that moves: about 60 MB of page, and 400 MB in the browser
+MOST_NUMBERS = 20_000_000  # for all that moves: about 45 MB of page
 KINDS = {
     "violation": ("Violations", code(CULPRIT)),
     "gap": ("Gaps", "#3a3f47"),

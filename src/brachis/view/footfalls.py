@@ -7,6 +7,8 @@ from scipy.ndimage import binary_closing, binary_opening
 from scipy.sparse.csgraph import connected_components
 
 from brachis.arrays import Array
+from brachis.bodies.robot import Robot
+from brachis.bodies.soles import rigid_with
 from brachis.learning.character.feet import LIFTED, Feet
 from brachis.view.actor import Actor
 
@@ -16,7 +18,8 @@ MOSTLY = 0.8  # the share of the frames in which a foot's marker must be seen
 MOST_POSES = 2000  # from which the feet are found
 # Shares of the body's height.
 PLANTED = 0.25  # in a second: a slower point that is low is on the ground
-ONE_FOOT = 0.2  # points that never part further are on one foot
+AT_REST = 0.002  # the same for a robot's plan, whose feet do not creep
+ONE_FOOT, FLEX = 0.2, 0.03  # points on one foot are this near, and their distance varies no more
 
 
 def contacts(actor: Actor) -> dict[str, Array]:
@@ -43,14 +46,17 @@ def contacts(actor: Actor) -> dict[str, Array]:
     feet = Feet.found_in(points[sample], rates[sample], [len(whole)])
     if not len(low := usual[feet.points]):
         return {}
+    slow = AT_REST if body.is_solid and take.curve else PLANTED
     down = points[:, low, 2] < feet.standing + LIFTED * feet.height
-    down &= np.linalg.norm(rates[:, low], axis=2) < PLANTED * feet.height
+    down &= np.linalg.norm(rates[:, low], axis=2) < slow * feet.height
     places = points[np.ix_(whole, low)]
-    apart = np.linalg.norm(places[:, None] - places[:, :, None], axis=-1).max(axis=0)
-    count, foot_of = connected_components(apart < ONE_FOOT * feet.height)
+    apart = np.linalg.norm(places[:, None] - places[:, :, None], axis=-1) / feet.height
+    least, most = np.quantile(apart, (0.02, 0.98), axis=0)
+    count, foot_of = connected_components((most < ONE_FOOT) & (most - least < FLEX))
     found, brief = {}, np.ones(reach + 1, bool)
     for foot in range(count):
         flags = np.pad(down[:, foot_of == foot].any(axis=1), len(brief), mode="edge")
         flags = binary_opening(binary_closing(flags, brief), brief)[len(brief) : -len(brief)]
-        found[actor.look.names[low[foot_of == foot][0]]] = flags
+        name = actor.look.names[low[foot_of == foot][0]]
+        found[rigid_with(body, name)[0] if isinstance(body, Robot) else name] = flags
     return found

@@ -11,6 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import listing
 from brachis.learning.gaps.frames import runs
+from brachis.terms.legged.constraints import Contact
 from brachis.trajectory import Trajectory
 from brachis.view.actor import Actor
 from brachis.view.footfalls import contacts
@@ -37,11 +38,8 @@ def marks_of(actor: Actor, keys: Array) -> list[Mark]:
     """Everything that is known of an actor's motion, and when it passes `keys` (K, D)."""
     take = actor.motion.take
     marks = [*_faults(actor), *_gaps(take), *_fills(take), *_outliers(take)]
-    marks += [
-        *_keys(actor, keys),
-    ]
-    for name, down in contacts(actor).items():
-        marks += [_over(take, "contact", run, f"{name} is down", (name,)) for run in runs(down)]
+    marks += _keys(actor, keys)
+    marks += _contacts(actor)
     for shape, link, grasped, released in actor.motion.carried:
         name = shape.name or "An object"
         marks.append(Mark("grasp", grasped, min(released, take.times[-1]), f"{link} holds {name}"))
@@ -116,6 +114,21 @@ def _faults(actor: Actor) -> Iterator[Mark]:
     for fault in actor.motion.faults:
         first, last = take.times[0] + take.duration * np.array([fault.first, fault.last])
         yield Mark("violation", first, last, fault.text, actor.blamed(fault))
+
+
+def _contacts(actor: Actor) -> Iterator[Mark]:
+    """Those that the constraints state, or else those that the motion suggests."""
+    take, stated = (
+        actor.motion.take,
+        [c for c in actor.motion.constraints if isinstance(c, Contact)],
+    )
+    if actor.body.is_solid and stated:
+        for one in stated:
+            first, last = take.times[0] + take.duration * np.array(one.span)
+            yield Mark("contact", first, last, f"{one.link} is in contact", (one.link,))
+        return
+    for name, down in contacts(actor).items():
+        yield from (_over(take, "contact", run, f"{name} is down", (name,)) for run in runs(down))
 
 
 def _keys(actor: Actor, keys: Array) -> Iterator[Mark]:

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from PIL import Image, ImageDraw, ImageFont
 
 from brachis.arrays import Array, whole
+from brachis.errors import listing
 from brachis.files import PathLike, atomic
 from brachis.view.actor import Actor
 from brachis.view.motions import Motions
@@ -73,6 +74,10 @@ def still(motions: Motions, **options: Unpack[Options]) -> Sheet:
     width, height = shot.camera.size
     figure = sheet(max(width / 130, 6), height / 130 + 0.7)
     shot.show(figure.subplots(), solids)
+    traced = [
+        a.look.names[at] for a in stage.actors if a.motion.take.body for at in stage.traced(a)
+    ]
+    stage.notes += [f"Traces: {listing([*dict.fromkeys(traced)])}."] * bool(traced)
     _caption(figure, stage)
     return figure
 
@@ -161,7 +166,8 @@ def _caption(figure: Sheet, stage: Stage) -> None:
     legend(figure, [(Patch(color=code(a.colour)), a.motion.label) for a in stage.actors])
     width = int(13 * figure.get_figwidth())
     failures = _failures(stage, width)
-    lines = failures + [line for note in stage.notes for line in textwrap.wrap(note, width)]
+    notes = [*stage.notes, *(note for actor in stage.actors for note in actor.motion.notes)]
+    lines = failures + [line for note in notes for line in textwrap.wrap(note, width)]
     if lines:
         text = "\n".join(literal(line, width) for line in lines)
         figure.suptitle(text, fontsize=9, color=code(CULPRIT) if failures else "0.4")

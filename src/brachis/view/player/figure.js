@@ -43,6 +43,7 @@ export class Figure {
     for (const solid of this.setting) {
       const mesh = standing(solid), isBody = /^(key pose|where it fails)/.test(solid.layer);
       mesh.name = isBody ? solid.layer : solid.name;
+      if (solid.layer.startsWith("key pose")) mesh.material.opacity /= 2; // its parts' tints add up
       mesh.nameAt = () => mesh.name;
       this.#layer(solid.layer.replace(/^key pose.*/, "key poses"), this.root).add(mesh);
     }
@@ -104,10 +105,11 @@ export class Figure {
       Object.assign(this.#path(index), { visible: true }).geometry.setDrawRange(2 * first, 2 * (last - first));
     }
     this.pointTags.forEach((one) => (one.visible = false));
+    const named = this.traces.visible && this.names.length > 1; // a lone point has the title
     const seen = this.shown ? this.seen() : [];
     for (const [index] of seen) {
       const marked = tints.size <= MOST_NAMED && tints.has(this.names[index]);
-      if (!(names || marked || index === picked || (this.traces.visible && traced.includes(index)))) continue;
+      if (!(names || marked || index === picked || (named && traced.includes(index)))) continue;
       if (!this.pointTags.has(index)) this.pointTags.set(index, this.own.add(tag("")).children.at(-1));
       const one = this.pointTags.get(index), name = this.names[index];
       one.visible = true;
@@ -115,7 +117,7 @@ export class Figure {
       one.element.textContent = index === picked ? this.describe(name).slice(0, 2).join("\n") : name;
       one.element.classList.toggle("chosen", index === picked);
     }
-    this.title.visible = titles && seen.length > 0;
+    this.title.visible = titles(this) && seen.length > 0;
     const places = this.places();
     if (places.length) {
       const top = Math.max(...places.map((place) => place.z));

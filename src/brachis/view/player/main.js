@@ -28,7 +28,7 @@ export function start(buffer) {
     due = false;
     clock.advance((milliseconds - (last ?? milliseconds)) / 1000);
     last = clock.playing && !document.hidden ? milliseconds : null;
-    const titles = figures.length > 1 && !content.overlaid;
+    const titles = (figure) => figures.length > 1 && (!content.overlaid || figure.names.length === 1);
     const shown = { chosen: $("point").value, names: $("names").checked, titles };
     for (const figure of figures) figure.show(clock.sample(figure), shown);
     view.draw();
