@@ -32,6 +32,8 @@ from .planning.checks.check import check as check
 from .planning.clearance import clearance as clearance
 from .planning.evaluation import evaluate as evaluate
 from .planning.ik import ik as ik
+from .planning.joining import join as join
+from .planning.joining import loop as loop
 from .planning.legged.footsteps import Footstep as Footstep
 from .planning.legged.footsteps import footsteps as footsteps
 from .planning.legged.playback import simulate as simulate
@@ -40,6 +42,7 @@ from .planning.planner import plan as plan
 from .planning.result import Plan as Plan
 from .planning.retiming import retime as retime
 from .solvers.trajectory_prior import TrajectoryPrior as TrajectoryPrior
+from .terms.character.root_path import RootPath as RootPath
 from .terms.function import Function as Function
 from .terms.goals import AnyOf as AnyOf
 from .terms.legged.constraints import Balance as Balance

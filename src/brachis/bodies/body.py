@@ -67,6 +67,16 @@ class Body(ABC):
     def mobility(self) -> Array | None:
         return None
 
+    @property
+    def unit(self) -> float:
+        """Its lengths to a metre, by which the optimiser's margins and steps are scaled."""
+        return 1.0
+
+    def extents(self, poses: Array, span: float) -> Array:
+        """(D,), a bound on each coordinate's size near `poses` (N, D), which are within `span`."""
+        limits = np.abs(self.ranges).max(axis=0)
+        return np.where(np.isfinite(limits), limits, span)
+
     @cached_property
     def ranges(self) -> tuple[Array, Array]:
         """The least and greatest value (D,) that a plan may give each coordinate."""
@@ -124,6 +134,10 @@ class Body(ABC):
             poses = poses.copy()
             poses[(poses[:, part] * near[:, part]).sum(axis=1) < 0, part] *= -1
         return poses
+
+    def continued(self, poses: Array, before: Array) -> Array:
+        """The same motion (T, D), with rotations that run on from the pose `before`."""
+        return self.equivalents(poses, before[None])
 
     @abstractmethod
     def points(self, poses: Array) -> Array:

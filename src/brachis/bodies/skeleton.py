@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from brachis.arrays import Array, finite
-from brachis.bodies.body import Body
+from brachis.bodies.body import Body, Spheres
+from brachis.bodies.flesh import Build
 from brachis.bodies.joints import ASF_CHANNELS, BVH_CHANNELS, CHANNELS, Channels, Joint
 from brachis.errors import InputError
 from brachis.kinematics import euler
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 
 ROOT_MOBILITY = 0.003  # moving the root would drag planted feet
+RIGID = 1e-14  # the mobility of a bone's length, and of a root that only places the body
+PERSON = 1.7  # metres: the height for which margins and steps were chosen
 
 
 class Skeleton(Body):
@@ -93,9 +96,44 @@ class Skeleton(Body):
 
     @cached_property
     def mobility(self) -> Array:
-        mobility = np.ones(len(self.names))
-        mobility[[*self.shifts[0].columns, *self.turns[0].columns]] = ROOT_MOBILITY
-        return mobility
+        mobility, joint = np.where(self.is_bone, RIGID, 1.0), self.build.root
+        lacking = [True, True]
+        while joint >= 0:
+            for kind, channels in enumerate((self.shifts[joint], self.turns[joint])):
+                mobility[list(channels.columns)] = ROOT_MOBILITY if lacking[kind] else RIGID
+                lacking[kind] &= len(channels.columns) < 3
+            joint = self.joints[joint].parent
+        return mobility * np.where(self.is_angle | (mobility == RIGID), 1, self.unit**2)
+
+    @cached_property
+    def build(self) -> Build:
+        return Build(self.joints)
+
+    @cached_property
+    def is_bone(self) -> Array:
+        """(D,), true for the position channels below the root, which are the lengths of bones."""
+        found, build = np.zeros(len(self.names), bool), self.build
+        for shifts in self.shifts:
+            found[list(shifts.columns)] = build.carried[shifts.joint] and shifts.joint != build.root
+        return found
+
+    @property
+    def unit(self) -> float:
+        return self.build.stature / PERSON or 1.0
+
+    def extents(self, poses: Array, span: float) -> Array:
+        longest = 1.25 * np.abs(poses).max(axis=0) + 0.01 * self.unit
+        return np.where(self.is_bone, 2 ** np.ceil(np.log2(longest)), span)
+
+    @cached_property
+    def spheres(self) -> Spheres:
+        """Along each bone, as thick as a limb in its place would be. Limbs may pass each other."""
+        if not (bones := self.build.bones()):
+            return super().spheres
+        centres, radii = zip(*(bone.spheres() for bone in bones), strict=True)
+        links = np.repeat(self.point_links[[bone.joint for bone in bones]], [*map(len, radii)])
+        none = np.zeros((0, 2), int)
+        return Spheres(links, np.concatenate(centres), np.concatenate(radii), none)
 
     def equivalents(self, poses: Array, near: Array) -> Array:
         found = self.interpolate(np.broadcast_to(near, poses.shape), poses, np.ones(len(poses)))
@@ -103,6 +141,17 @@ class Skeleton(Body):
         far = np.abs(poses - near) > np.pi / 2
         far[:, self.rotation_columns] = far[:, self.rotation_columns].any(axis=2, keepdims=True)
         return np.where(far & (np.abs(found - poses) > 1e-6), found, poses)
+
+    def continued(self, poses: Array, before: Array) -> Array:
+        every, columns = np.vstack([before, poses]), self.rotation_columns
+        found = np.where(self.is_angle, np.unwrap(every, axis=0), every)
+        angles = euler.continuous(self.quaternions(every), self.rotation_axes)
+        both = np.stack([angles, angles * (1, -1, 1) + np.pi])
+        offsets = before[columns] - both[:, 0]
+        both += (offsets - euler.wrapped(offsets))[:, None]
+        apart = np.square(euler.wrapped(offsets)).sum(axis=-1, keepdims=True)
+        found[:, columns] = np.where(apart[0] <= apart[1], both[0], both[1])
+        return np.where(abs(found - every) < 1e-6, every, found)[1:]
 
     def points(self, poses: Array) -> Array:
         return self.tree.positions(poses, self.point_links)

@@ -51,10 +51,9 @@ class Contact(NamedTuple):
 class _Prepared:
     """What is worked out once for a body, and for where in the world it is."""
 
-    def __init__(self, body: Body, shift: Array, span: float) -> None:
-        self.shift, self.span, self.threads = shift, span, threading.local()
+    def __init__(self, body: Body, shift: Array, extent: Array) -> None:
+        self.shift, self.extent, self.threads = shift, extent, threading.local()
         self.spheres, limits = body.spheres, np.abs(body.ranges).max(axis=0)
-        extent = np.where(np.isfinite(limits), limits, span)
         tree, self.anchor = _anchored(body.tree, shift)
         self.anchored = bool(self.anchor.any())
         self.model = build_sphere_model(tree, self.spheres, extent, body.has_real_shapes)
@@ -95,7 +94,7 @@ class CollisionChecker:
         obstacles = scene.obstacles
         if prepared.anchored:
             obstacles = pack(scene.shapes, scene.margin, prepared.anchor)
-        self.levers, self.weights = prepared.levers, prepared.weights
+        self.levers, self.weights = prepared.levers / body.unit, prepared.weights
         scratch, exact = prepared.threads.scratch, None
         if body.has_real_shapes:
             exact = prepared.exact(body)
@@ -192,7 +191,7 @@ class CollisionChecker:
 
     def nearest(self, pose: Array, query: int = 0) -> Contact | None:
         """Quickly, the deepest contact of a moving part's surface, if within a centimetre."""
-        found = contacts_at(self.world, pose[None].copy(), 0.01, query).tolist()
+        found = contacts_at(self.world, pose[None].copy(), 0.01 * self.body.unit, query).tolist()
         return self._named(min(found)[0], *map(int, min(found)[1:])) if found else None
 
     def first_unproven(
@@ -284,15 +283,16 @@ class CollisionChecker:
 
 def _prepared_near(body: Body, ends: Array) -> _Prepared:
     prepared = _prepared.get(body) or _prepared.setdefault(
-        body, _Prepared(body, np.zeros(ends.shape[1]), 8.0)
+        body, _Prepared(body, np.zeros(ends.shape[1]), body.extents(ends, 8.0))
     )
     if prepared.roams:
         shift = np.zeros(ends.shape[1])
         for at in prepared.bases:
             shift[at : at + 3] = np.round(ends[0, at : at + 3] / ANCHOR_METRES) * ANCHOR_METRES
         span = 2.0 ** math.ceil(math.log2(np.abs(ends - shift).max() + 4))
-        if span != prepared.span or (shift != prepared.shift).any():
-            prepared = _prepared[body] = _Prepared(body, shift, span)
+        extent = body.extents(ends, span)
+        if (extent != prepared.extent).any() or (shift != prepared.shift).any():
+            prepared = _prepared[body] = _Prepared(body, shift, extent)
     return prepared
 
 

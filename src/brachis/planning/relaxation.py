@@ -29,7 +29,7 @@ NEAR = 0.01  # of a motion's extent: a constraint that it misses by less only nu
 def relaxed(task: Task) -> Problem | None:
     """The problem with only the constraints that are sure to bind; or None if all are."""
     problem = task.problem
-    if not problem.constraints or problem.lead_in:
+    if not problem.constraints or problem.lead_in or not task.relaxes:
         return None
     kept: set[Constraint] = {c for c in problem.constraints if isinstance(c, Legged)}
     at_ends = [c for c in problem.constraints if isinstance(c, Prescribed) and c.at in (0, 1)]

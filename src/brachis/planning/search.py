@@ -34,6 +34,8 @@ def find_path(task: Task, tries: int | None = None) -> Solution | None:
     problem, reference = task.problem, task.reference(task.ends[1])
     if task.is_local:
         for own, path, origin in task.local_starts(reference):
+            if task.tries_its_mean and (valid := _as_it_is(task, own)):
+                return Solution(valid, origin)
             if not (settled := optimise(task, own, path, task.terms())).violations:
                 return Solution(settled, origin)
         if tries is None:

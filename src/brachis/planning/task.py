@@ -62,10 +62,12 @@ class Task:
         anchors: The moments of the ends and of the keys.
         levers: (D,), metres for a unit of each coordinate.
         is_local: No search can serve, so the SQP works alone from `local_starts`.
+        tries_its_mean: Each of those may be valid as it is.
+        relaxes: It is worth solving first without the constraints that may not bind.
     """
 
     schedule, accuracy, checks, is_local, least_steps = KINEMATIC, PROJECTED, 4, False, 2
-    ramp = RAMP
+    ramp, tries_its_mean, relaxes = RAMP, False, True
 
     def __init__(self, problem: Problem, run: Run, held: Sequence[Constraint] = ()) -> None:
         self.problem, self.run, body, given = problem, run, problem.body, problem.constraints

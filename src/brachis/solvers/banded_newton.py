@@ -20,6 +20,7 @@ from brachis.spline import SPAN, weights_at
 from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER, Rows
 
 MOST_NEWTON_STEPS = 12
+IMMOBILE = 1e-6  # of the greatest σ: a coordinate with less, such as a bone's length, is left out
 SETTLED = 0.01  # the share of the energy that a Newton step must save, for another to follow
 
 
@@ -41,6 +42,7 @@ def condition(
     from scipy.sparse import csr_array
 
     read, result = coordinates_read(blocks), pull.copy()
+    read = read[prior.scales[read] > IMMOBILE * prior.scales.max()]
     parts = [_prior_entries(prior, read, pull[:, read], variance)]
     for table, gradients, *_ in blocks:
         deadline.check()

@@ -75,17 +75,19 @@ class Collision(Term):
         for checker, within in self._placed[1]:
             if found:
                 self.deadline.check()
+            unit = checker.body.unit
             table, gradients, clearance = contact_rows(
-                checker.world, basis.pieces, path.points, within, self.anchors, HORIZON
+                checker.world, basis.pieces, path.points, within, self.anchors, HORIZON * unit, unit
             )
-            found.append(Rows(table, gradients, -2 * clearance / MARGIN))
+            found.append(Rows(table, gradients, -2 * clearance / (MARGIN * unit)))
         return found
 
     def costs(self, basis: Basis, points: Array) -> Array:
         depths, poses = np.zeros(points.shape[:2]), basis.at_centres.times(points)
         for checker, first, last in self._phases(basis):
-            penetrations(checker.world, poses, first + 2, last + 2, self.padding, depths)
-        return depths
+            padding = self.padding * checker.body.unit
+            penetrations(checker.world, poses, first + 2, last + 2, padding, depths)
+        return depths / self.checkers[0].body.unit
 
     def check(self, path: Path) -> Violation | None:
         """The curve is proven clear everywhere, or else the violation says where it is not."""
@@ -135,7 +137,13 @@ def travel(points: Array, levers: Array) -> float:
 
 @kernel
 def contact_rows(
-    world: World, pieces: Array, points: Array, moments: Array, anchors: Array, horizon: float
+    world: World,
+    pieces: Array,
+    points: Array,
+    moments: Array,
+    anchors: Array,
+    horizon: float,
+    unit: float = 1.0,
 ) -> tuple[Array, Array, float]:
     """Rows that keep whatever is within `horizon` at the margin, and the least clearance."""
     size, room = len(world.shift), ROWS_A_SITE * max(len(moments), WIDTH)
@@ -148,7 +156,8 @@ def contact_rows(
         for lane in range(WIDTH):
             moment = moments[first + min(lane, used - 1)]
             write_state(pieces, points, moment, integer(0), work[0])
-            wanted[lane] = min(MARGIN, margin_at(pieces, points, anchors, moment, work[0], work[1]))
+            most = margin_at(pieces, points, anchors, moment, work[0], work[1])
+            wanted[lane] = unit * min(MARGIN, most)
             for d in range(size):
                 world.scratch.poses[d, lane] = work[0, d] - world.shift[d]
         for slot in range(nearest_contacts(world, horizon, integer(0), keys, contacts)):
@@ -161,7 +170,7 @@ def contact_rows(
                 clearance = contacts[at + CLEARANCE, lane]
                 least = min(least, clearance)
                 # Once half the room is gone, the rest is for contacts that matter now.
-                if count >= (room if clearance < 2 * MARGIN * share else room // 2):
+                if count >= (room if clearance < 2 * MARGIN * unit * share else room // 2):
                     continue
                 row, gradient, count = table[count], gradients[count, 0], count + 1
                 for d in range(size):
@@ -171,7 +180,8 @@ def contact_rows(
                 if other_part >= 0:
                     add_gradient(world, contacts, at, lane, other_part, -1.0, gradient)
                 lever = np.sqrt(inner_product(gradient, gradient, size))
-                scale = min(max(lever / SHORT_LEVER, 0.1), 1.0)
+                scale = min(max(lever / (SHORT_LEVER * unit), 0.1), 1.0)
                 row[0], row[1], row[3], row[4] = moments[first + lane], 0, np.inf, SIGMA * scale
+                row[4] *= unit
                 row[2] = wanted[lane] * share * scale - clearance
     return table[:count], gradients[:count], least

@@ -130,6 +130,25 @@ class SkeletonIK:
         priors[:, columns] = priors[:, columns].clip(*limits)
         return self._within_ranges(self._unpacked(priors, prior, ends), ranged)
 
+    def followed(
+        self, targets: Array, weights: Array, prior: Array, limits: Array, stiffer: Array
+    ) -> Array:
+        """The poses (T, D) that meet points (T, P, 3) which a skeleton could, with no smoothing.
+
+        `prior` (T, D) has the ends, and settles what is left open. `limits` (2, D) bind the hinges.
+        `stiffer` (D,) is how many times as firmly a ball joint keeps to the prior about each axis.
+        """
+        freedoms, priors = self.freedoms.copy(), self._packed(prior)
+        columns = self.links["coordinate"][freedoms["link"][self.hinges]]
+        freedoms["low"][self.hinges], freedoms["high"][self.hinges] = limits[:, columns]
+        found, stiffness = priors.copy(), LOOSE * self.inertia
+        axes = self.skeleton.rotation_axes[self.turning]
+        stiffness[np.take_along_axis(self.balls, axes, 1)] *= stiffer[self.columns]
+        fixed = self.links, freedoms, self.carried, self.carriers, targets, weights
+        follow(*fixed, priors, stiffness, found, True)
+        follow(*fixed, priors, stiffness, found, False)
+        return self._unpacked(found, prior, prior[[0, -1]])
+
     def _facing(self, packed: Array, other: Array) -> Array:
         """A packed pose, with its quaternions' signs those of another."""
         size = len(self.skeleton.names)

@@ -18,6 +18,7 @@ from brachis.learning.character.pinning import Hold, hold
 from brachis.learning.character.rig import Rig
 from brachis.learning.character.skeleton_ik import SkeletonIK
 from brachis.learning.character.stance import centred, facing
+from brachis.learning.character.turn_ranges import TurnRanges
 from brachis.learning.regression.library import Library
 from brachis.learning.spaces.space import Space
 from brachis.learning.stored import Stored
@@ -175,6 +176,7 @@ class SkeletonCharacter(Character):
     body: Skeleton
     rig: Rig
     joints: Joints
+    turn_ranges: TurnRanges | None = None
 
     @cached_property
     def point_names(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from brachis.learning.character.feet import Feet
 from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.rig import Rig
 from brachis.learning.character.stance import mean_pose, upright_axes
+from brachis.learning.character.turn_ranges import TurnRanges
 from brachis.learning.recordings import sampled, sampled_runs
 from brachis.learning.spaces.characters import Joints, MarkerCharacter, SkeletonCharacter, Stance
 from brachis.learning.spaces.space import Space
@@ -22,6 +23,7 @@ from brachis.learning.spaces.vectors import Vectors
 from brachis.trajectory import Trajectory
 
 INSTANT = 2  # frames over which a foot's speed is taken
+RANGE_POSES = 10_000  # in which the joints' ranges are found
 MOST_MARKERS = 1500  # more are learned as plain vectors: comparing all pairs would take too long
 MANY_MARKERS = 100  # with more, a third of the sampled poses is searched for bones, to save time
 
@@ -47,7 +49,8 @@ def stored_space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str
         rig = Rig.from_arrays(arrays, sizes)
         sizes["P"] = len(rig.joints) + len(rig.owners)
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        return SkeletonCharacter(stance, feet, body, rig, Joints.from_arrays(arrays, sizes))
+        turns = TurnRanges.from_arrays(arrays, sizes) if "turnranges.middle" in arrays else None
+        return SkeletonCharacter(stance, feet, body, rig, Joints.from_arrays(arrays, sizes), turns)
     if body and body.is_points and "stance.axes" in arrays:
         sizes |= {"P": len(body.point_names), "A": 3}
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
@@ -75,7 +78,9 @@ def _skeleton(
     stance, feet = _standing(
         *([*map(SkeletonCharacter.points, own, each)] for each in (groups, later))
     )
-    return replace(space, stance=stance, feet=feet)
+    every = 1 + sum(map(len, runs)) // RANGE_POSES
+    turns = TurnRanges.found_in(body, np.concatenate([run.positions[::every] for run in runs]))
+    return replace(space, stance=stance, feet=feet, turn_ranges=turns)
 
 
 def _standing(recordings: list[Array], later: list[Array]) -> tuple[Stance, Feet]:

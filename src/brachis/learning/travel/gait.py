@@ -1,0 +1,202 @@
+"""The recordings in which a character gets about, with place and heading taken out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.character.anatomy import averaging, clusters
+from brachis.learning.character.rig import ancestry
+from brachis.learning.character.stance import centred, level
+from brachis.learning.regression.library import Library
+from brachis.learning.spaces.characters import SkeletonCharacter
+from brachis.learning.travel.legs import Leg, bone_lengths, contacts_in, legs_of
+from brachis.learning.travel.signals import RATE, resampled, smoothed
+
+MOST_SECONDS = 400.0  # of recordings, which bounds the time to build the graph and to search it
+PIECE, SHORTEST = 6.0, 0.5  # seconds: the stretches among which those are chosen
+ROAMING = 0.3  # statures: a stretch that stays within less does not get about
+SWAY = 0.25 * RATE  # frames over which the sway of each step is averaged out of place and heading
+ANKLE, STANDING = 0.115, 0.12  # statures above the toes at most; a planted point's quantile
+STEADY = 0.02  # statures: a point that strays less counts no more in the heading
+GLIMPSES = 12  # poses that describe a stretch
+LEG_WEIGHT = 4.0  # a step that is out of phase shows more than an arm that is
+
+
+class Stretch(NamedTuple):
+    """Frames at `RATE`. All are (n, ...).
+
+    Attributes:
+        points: (n, P, 3), seen from a carrier that glides under the body, with x forward.
+        velocities: (n, P, 3), over the floor and along the carrier's axes, a second.
+        places, headings: The carrier's.
+        contacts: (n, F), how surely each point of the feet is planted until the next frame.
+    """
+
+    points: Array
+    velocities: Array
+    places: Array
+    headings: Array
+    contacts: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Gait:
+    """Stretches of travel one after another, and then their mirror images.
+
+    Attributes:
+        runs: (R, 2), the first and last frame of each.
+        standing, floors: (F,), the height of each of `feet` when it bears weight, and its least.
+        weights: (P,) of sum 1, how much each point counts in a distance between poses.
+    """
+
+    frames: Stretch
+    runs: Array
+    parents: Array
+    feet: Array
+    standing: Array
+    floors: Array
+    legs: list[Leg]
+    weights: Array
+
+    @cached_property
+    def greatest_acceleration(self) -> float:
+        """Of any point, in statures a second squared."""
+        points = carried(self.frames.points, self.frames.places, self.frames.headings)
+        sizes = np.linalg.norm(np.diff(points, 2, axis=0), axis=-1).max(axis=1)
+        return RATE**2 * float(max(sizes[first : last - 1].max() for first, last in self.runs))
+
+    @cached_property
+    def mean(self) -> Array:
+        """(P, 3), the mean pose."""
+        return self.frames.points.mean(axis=0, dtype=float)
+
+
+def gait_of(space: SkeletonCharacter, library: Library) -> Gait | None:
+    """None unless the recordings show two or more legs that carry the body somewhere."""
+    feet, parents, height = space.feet, space.parents, space.feet.height
+    if not len(feet.points) or not (pieces := _chosen(library, space)):
+        return None
+    motions = [_points(library, *piece) / height for piece in pieces]
+    lengths = bone_lengths(motions[0][0], parents)
+    heights = np.concatenate(motions)[..., 2]
+    lowest = np.quantile(heights, 0.05, axis=0)
+    # The model's feet are their lowest points. A heel bears weight too; its ankle stands for it.
+    soles = np.flatnonzero(ancestry(parents)[feet.points].any(axis=0))
+    soles = np.union1d(feet.points, soles[lowest[soles] < lowest.min() + ANKLE])
+    if len(legs := legs_of(parents, soles, lengths)) < 2:
+        return None
+    weights = lengths + lengths.mean() * (parents < 0)
+    for leg in legs:
+        weights[np.union1d(leg.chain, leg.foot)] *= LEG_WEIGHT
+    mirror = library.expand @ library.mirror @ library.reduce
+    motions += [mirror @ motion * (-1, 1, 1) for motion in motions]
+    template, floors = _facing_forward(space.stance.template, motions), heights[:, soles].min(0)
+    standing = np.quantile(heights[:, soles], STANDING, axis=0)
+    stretches = [_stretch(motion, template, soles, standing) for motion in motions]
+    stops = np.cumsum([len(motion) for motion in motions])
+    return Gait(
+        Stretch(*map(np.concatenate, zip(*stretches, strict=True))),
+        np.column_stack([np.r_[0, stops[:-1]], stops - 1]),
+        parents,
+        soles,
+        standing,
+        floors,
+        legs,
+        weights / weights.sum(),
+    )
+
+
+def carried(points: Array, places: Array, headings: Array) -> Array:
+    """Points (T, P, 3) that ride on a carrier at `places` and `headings` (T,), on the floor."""
+    flat = level(points) * np.exp(1j * headings)[:, None] + places[:, None]
+    return np.stack([flat.real, flat.imag, points[..., 2]], axis=-1)
+
+
+def seen_from(points: Array, places: Array, headings: Array) -> Array:
+    """The inverse of `carried`."""
+    return carried(points, -places * np.exp(-1j * headings), -headings)
+
+
+def headings_of(points: Array, template: Array) -> Array:
+    """The angles (...,) by which `template` (P, 3) is turned in poses (..., P, 3)."""
+    return np.angle(level(points) @ level(centred(template)).conj())
+
+
+def _facing_forward(template: Array, motions: list[Array]) -> Array:
+    """What headings are found by: `template`, turned so that the body mostly travels along x.
+
+    Each point counts by how steady it is, since hands and feet swing and the hips do not.
+    """
+    some = np.concatenate([motion[::4] for motion in motions])
+    own = level(seen_from(some, level(some[:, 0]), headings_of(some, template)))
+    weights = 1 / (own.var(axis=0) + STEADY**2)
+    template = weights[:, None] * (template - weights @ template / weights.sum())
+    forward = np.angle(
+        sum(
+            np.diff(level(motion[:, 0])) @ np.exp(-1j * headings_of(motion[1:], template))
+            for motion in motions
+        )
+    )
+    return seen_from(template[None], np.zeros(1), np.array([forward]))[0]
+
+
+def _stretch(motion: Array, template: Array, feet: Array, standing: Array) -> Stretch:
+    places = smoothed(level(motion[:, 0]), SWAY, trend=True)
+    headings = smoothed(np.unwrap(headings_of(motion, template)), SWAY)
+    contacts = contacts_in(motion[:, feet], standing)
+    velocities = seen_from(RATE * np.gradient(motion, axis=0), 0 * places, headings)
+    points = seen_from(motion, places, headings)
+    return Stretch(
+        points.astype(np.float32),
+        velocities.astype(np.float32),
+        places,
+        headings,
+        np.vstack([contacts, contacts[-1]]),
+    )
+
+
+def _points(library: Library, first: int, last: int, interval: float) -> Array:
+    marks = library.frames[first : last + 1] + library.centres[first : last + 1, None]
+    frames = np.arange(int((last - first) * interval * RATE + 0.01) + 1)
+    return library.moves(resampled(marks, frames / (RATE * interval)))
+
+
+def _chosen(library: Library, space: SkeletonCharacter) -> list[tuple[int, int, float]]:
+    """Stretches that get about: all, or one of each kind. Their frames, and seconds between."""
+    pieces, height = [], space.feet.height
+    for (first, last), interval in zip(library.runs.tolist(), library.intervals, strict=True):
+        count = max(round((last - first) * interval / PIECE), 1)
+        cuts = [first + (last - first) * k // count for k in range(count + 1)]
+        pieces += [(cuts[k], cuts[k + 1], interval) for k in range(count)]
+    firsts, lasts, intervals = map(np.array, zip(*pieces, strict=True))
+    glimpses = np.linspace(firsts, lasts, GLIMPSES, axis=1).astype(int)
+    places = level(library.centres[glimpses]) * library.expand[0].sum() / height
+    seconds = (lasts - firsts) * intervals
+    kept = np.flatnonzero(
+        (abs(places - places[:, :1]).max(axis=1) > ROAMING) & (seconds > SHORTEST)
+    )
+    if seconds[kept].sum() > MOST_SECONDS:
+        poses = library.moves(library.frames[glimpses[kept]]) / height
+        kinds = _kinds(poses, places[kept], seconds[kept], space.stance.template)
+        labels = clusters(kinds, int(MOST_SECONDS / seconds[kept].mean()))
+        misfits = np.square(kinds - (averaging(labels) @ kinds)[labels]).sum(axis=1)
+        order = np.lexsort([misfits.round(9), labels])
+        kept = np.sort(kept[order[np.diff(labels[order], prepend=-1) > 0]])
+    return [pieces[index] for index in kept]
+
+
+def _kinds(poses: Array, places: Array, seconds: Array, template: Array) -> Array:
+    """(N, K): the carriage, the pace and the turning of stretches, from poses (N, G, P, 3)."""
+    headings = np.unwrap(headings_of(poses, template), axis=1)
+    own = seen_from(poses.reshape(-1, *poses.shape[2:]), 0 * places.ravel(), headings.ravel())
+    own = own.reshape(len(poses), GLIMPSES, -1) * (10 / np.sqrt(poses.shape[2]))
+    paces = np.diff(places) * np.exp(-1j * headings[:, 1:]) * (GLIMPSES - 1) / seconds[:, None]
+    turns = abs(np.diff(headings)).sum(axis=1) / seconds
+    pace = paces.mean(axis=1)
+    spread = abs(paces).std(axis=1)
+    return np.column_stack([own.mean(axis=1), own.std(axis=1), pace.real, pace.imag, spread, turns])

@@ -1,0 +1,215 @@
+"""A journey: a route, the least-cost steps along it, and the points that those come to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.compiled.clock import Deadline
+from brachis.curve import Curve
+from brachis.learning.character.stance import level
+from brachis.learning.regression.library import Library
+from brachis.learning.segment import Knowledge
+from brachis.learning.spaces.characters import SkeletonCharacter
+from brachis.learning.travel.blending import SETTING_OFF, SLOWEST, blended, clock, timed
+from brachis.learning.travel.dodging import lifted, stooped
+from brachis.learning.travel.ends import End
+from brachis.learning.travel.footing import bent, planted, within_reach
+from brachis.learning.travel.gait import Gait, carried, gait_of, headings_of
+from brachis.learning.travel.graph import SNIPPET, Graph, graph_of, metric_of
+from brachis.learning.travel.legs import contacts_in, smeared
+from brachis.learning.travel.meeting import met
+from brachis.learning.travel.posing import turning_joint
+from brachis.learning.travel.routes import Route, rounded, routes, spaced
+from brachis.learning.travel.search import PITCH, Chain, Course, cheapest
+from brachis.learning.travel.signals import smoothed
+from brachis.learning.travel.terrain import Terrain
+
+OFF_PACE = 0.25  # the log of a ratio of speeds that costs 1 in each snippet
+MIRRORED = 0.1  # what a mirror image costs, since a performer's left is not their right
+DETOUR = 1.15  # times the shortest route: a longer one is only taken for its easier turns
+CAREFUL, CARE = 0.6, 4.0  # how much longer a step over something takes, and frames to slow in
+SWAY = 0.04  # statures by which the root strays from its route in each step
+FARTHEST = 5.0  # statures that it may take to get from one action into another
+GRAZE = 0.25  # statures at either end of a route, in which a wall may be close
+
+_graphs: WeakKeyDictionary[Library, Graph | None] = WeakKeyDictionary()
+
+
+class Request(NamedTuple):
+    """From one end to the other, along a given `way` (N,) or else any.
+
+    `passing` are places, each with the share of the duration at which to be nearest to it.
+    """
+
+    ends: tuple[End, End]
+    duration: float | None = None
+    way: Array | None = None
+    terrain: Terrain | None = None
+    variation: int | None = None
+    tolerance: float = np.inf
+    passing: Sequence[tuple[complex, float]] = ()
+
+
+class Journey(NamedTuple):
+    """Evenly timed points (T, P, 3), their contacts (T - 1, F), and the carrier's headings (T,).
+
+    `haste` is how many times faster than recorded it is played, or 0 if it is no recording.
+    """
+
+    points: Array
+    contacts: Array
+    headings: Array
+    seconds: float
+    haste: float
+
+
+def graph_for(known: Knowledge) -> Graph | None:
+    """A model's motion graph, built on first use. None if its recordings show no stepping."""
+    space, library = known.space, known.library
+    if library is None or not isinstance(space, SkeletonCharacter) or turning_joint(space) is None:
+        return None
+    if library not in _graphs:
+        gait = gait_of(space, library)
+        _graphs[library] = graph_of(gait, metric_of(gait)) if gait else None
+    return _graphs[library]
+
+
+def journeys(graph: Graph, request: Request, deadline: Deadline) -> Iterator[Journey]:
+    """The best first. Later ones turn more sharply, or go round what the first went over."""
+    for choices in _routes(request, deadline):
+        found = []
+        for route in choices:
+            deadline.check()
+            course = course_of(graph, request, route)
+            if chain := cheapest(graph, course, *costs_of(graph, request, route)):
+                found.append((chain, route, course))
+        for chain, route, course in sorted(found, key=lambda each: each[0].cost):
+            yield _journey(graph, request, route, course, chain)
+
+
+def replanted(gait: Gait, points: Array, seconds: float) -> Journey:
+    """A motion (T, P, 3) that steps, but whose contacts are smeared, with its feet held still."""
+    rate, speed = (len(points) - 1) / seconds, abs(np.diff(level(points[:, 0]))).sum() / seconds
+    contacts = contacts_in(points[:, gait.feet], gait.standing, rate, smeared(speed))
+    headings = smoothed(np.unwrap(headings_of(points, gait.mean)), 0.2 * rate)
+    held = within_reach(planted(points, contacts, headings, gait, None), points, gait)
+    return Journey(bent(held, points, headings, gait), contacts, headings, seconds, 0.0)
+
+
+def straight_on(graph: Graph, start: End, goal: End) -> complex | None:
+    """The place ahead of `start` at which the pose of `goal` is cheapest to arrive in."""
+    count, request = int(FARTHEST / PITCH) + 1, Request((start, goal))
+    way = np.exp(1j * (start.heading + np.angle(start.pace + goal.pace + 1e-9)))
+    places = start.place + way * np.linspace(0, FARTHEST, count)
+    route = Route(places, np.full(count, start.heading), FARTHEST)
+    course, costs = course_of(graph, request, route), costs_of(graph, request, route)
+    chain = cheapest(graph, course, *costs, free=True)
+    return chain and places[chain.marks[-1]]
+
+
+def course_of(graph: Graph, request: Request, route: Route) -> Course:
+    count = len(route.places)
+    barred, ceiling, schedule = np.zeros(count), np.full(count, np.inf), np.full(count, np.nan)
+    if terrain := request.terrain:
+        barred, ceiling = terrain.along(route)
+        ceiling -= terrain.headroom
+    if seconds := _playing_time(graph, request, route):
+        # The pace goes smoothly from the start's to the goal's, about the mean that is needed.
+        mean, u = route.length / seconds, np.linspace(0, 1, 33)
+        paces = np.array([[abs(end.pace) / mean or 1.0] for end in request.ends]).clip(0.3, 2.5)
+        progress = Curve(np.array([0.0, 1.0]), np.array([[0.0], [1.0]]), paces).at(u)[:, 0]
+        if request.passing:
+            marks = [abs(route.places - place).argmin() for place, _ in request.passing]
+            progress = np.maximum.accumulate(np.r_[0, marks, count - 1]) / (count - 1)
+            u = np.array([0, *(share for _, share in request.passing), 1])
+        schedule = seconds * np.interp(np.linspace(0, 1, count), progress, u)
+    return Course(route.pitch, route.places, route.headings, barred, ceiling, schedule)
+
+
+def costs_of(graph: Graph, request: Request, route: Route) -> tuple[Array, Array, Array]:
+    """(N,) each: of beginning with a snippet, of playing it, and of ending with it."""
+    (start, goal), firsts = request.ends, graph.firsts
+    paces = [abs(end.pace) or graph.stroll for end in request.ends]
+    if seconds := _playing_time(graph, request, route):
+        paces.append(route.length / seconds)
+    speeds = graph.speeds + 0.2 * graph.stroll
+    paced = speeds.clip(min(paces) + 0.2 * graph.stroll, max(paces) + 0.2 * graph.stroll)
+    playing = (np.log(speeds / paced) / OFF_PACE) ** 2 + graph.oddities
+    playing += MIRRORED * (firsts >= len(graph.features) / 2)
+    if request.variation is not None:
+        runs = np.searchsorted(graph.gait.runs[:, 1], firsts)
+        playing += np.random.default_rng(request.variation).exponential(1.0, runs.max() + 1)[runs]
+    return start.costs(graph, firsts), playing, goal.costs(graph, firsts + SNIPPET)
+
+
+def _playing_time(graph: Graph, request: Request, route: Route) -> float | None:
+    """The seconds of recordings that fill the duration, beside any setting off and waiting."""
+    if not (seconds := request.duration):
+        return None
+    if rests := sum(end.rests for end in request.ends):
+        seconds = min(
+            seconds - rests * SETTING_OFF / 2, SLOWEST * route.length / graph.stroll + 0.3
+        )
+    return max(seconds, request.duration / 2 if request.duration < 1 else 0.3)
+
+
+def _routes(request: Request, deadline: Deadline) -> Iterator[list[Route]]:
+    """Lists of routes, each to be tried if those before have failed."""
+    (start, goal), terrain = request.ends, request.terrain
+    if request.way is not None:
+        found = list(routes(start, goal, rounded(request.way, request.tolerance)))
+        line, most = spaced(request.way, SWAY), request.tolerance - SWAY
+        near = [each for each in found if abs(each.places[:, None] - line).min(axis=1).max() < most]
+        yield from _easy_first(near or found[-1:])
+        return
+    direct = list(routes(start, goal))
+    if not terrain:
+        yield from _easy_first(direct)
+        return
+    if clear := [route for route in direct if _passes(terrain, route, freely=True)]:
+        yield from _easy_first(clear)
+    for agile in True, False:
+        if (way := terrain.way(start.place, goal.place, agile, deadline)) is None:
+            break
+        found = list(routes(start, goal, way))
+        yield from _easy_first([route for route in found if _passes(terrain, route)] or found[-1:])
+
+
+def _easy_first(found: list[Route]) -> Iterator[list[Route]]:
+    """The route with the easiest turns, unless others are much shorter; and then the rest."""
+    shortest = min(route.length for route in found)
+    count = 1 if found[0].length < DETOUR * shortest else len(found)
+    yield from (found[:count], found[count:])
+
+
+def _passes(terrain: Terrain, route: Route, freely: bool = False) -> bool:
+    barred, ceiling = terrain.along(route)
+    if freely:
+        return not barred.any() and ceiling.min() > terrain.top
+    graze = int(GRAZE / route.pitch)
+    return bool(ceiling[graze : len(ceiling) - graze].min(initial=np.inf) > terrain.stoop)
+
+
+def _journey(graph: Graph, request: Request, route: Route, course: Course, chain: Chain) -> Journey:
+    gait, terrain, steps = graph.gait, request.terrain, blended(graph, chain, route.pitch)
+    marks = np.arange(len(course.barred)) * route.pitch
+    crossing = (abs(steps.distances[:, None] - marks[course.barred > 0]) < 0.15).any(axis=1)
+    slowness = 1 + CAREFUL * smoothed(crossing.astype(float), CARE)
+    start, goal = request.ends
+    frames, seconds, haste = clock(slowness, (start.rests, goal.rests), request.duration)
+    local, contacts, distances = met(timed(steps, frames), route, request.ends, seconds, gait)
+    places, headings = route.at(distances)
+    points = recorded = carried(local, places, headings)
+    if terrain:
+        low = stooped(local, distances, course.ceiling, route.pitch, gait)
+        points = carried(low, places, headings)
+    points = planted(points, contacts, headings, gait, terrain if crossing.any() else None)
+    points = bent(within_reach(points, recorded, gait), recorded, headings, gait)
+    if terrain:
+        points = lifted(points, recorded, contacts, headings, gait, terrain)
+    return Journey(points, contacts, headings, seconds, haste)

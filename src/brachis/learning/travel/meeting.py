@@ -1,0 +1,70 @@
+"""Making recorded steps begin and end in the poses that were asked for."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.character.rig import ancestry
+from brachis.learning.travel.blending import SETTING_OFF, Steps
+from brachis.learning.travel.ends import End
+from brachis.learning.travel.gait import Gait, carried, seen_from
+from brachis.learning.travel.legs import LOW
+from brachis.learning.travel.routes import Route
+from brachis.learning.travel.signals import eased, smoothed
+
+SETTLING, MOMENTUM = 0.5, 0.3  # seconds in which an end's own pose, and velocity, give way
+
+
+def met(steps: Steps, route: Route, ends: tuple[End, End], seconds: float, gait: Gait) -> Steps:
+    """`steps`, with what they lack of each end's pose and velocity added, and dying away.
+
+    Bones are turned and not shifted, and have the ends' lengths, whoever was recorded.
+    """
+    parents, above = gait.parents, ancestry(gait.parents).astype(float)
+    interval, (places, headings) = seconds / (len(steps.points) - 1), route.at(steps.distances)
+    moving = np.flatnonzero(np.diff(steps.distances) > 0)
+    times = interval * (np.arange(len(steps.points)) - moving[0])
+    span = times[moving[-1] + 1]
+    sinces = times.clip(min=0), (span - times).clip(min=0)
+
+    def bones_of(points: Array) -> Array:
+        """The first stands for the root's place."""
+        return points - points[..., parents, :] * (parents >= 0)[:, None]
+
+    bones, wanted = bones_of(steps.points), bones_of(np.array([end.points for end in ends]))
+    lengths = np.linspace(_sizes(wanted[0, 1:]), _sizes(wanted[1, 1:]), len(bones))
+    bones[:, 1:] *= lengths / _sizes(bones[:, 1:])
+    # Longer or shorter legs are to leave the feet as low as they were.
+    heights = steps.points[:, gait.feet, 2]
+    weights = np.exp(-(heights - gait.standing) / LOW)
+    rises = np.vecdot(weights, bones[..., 2] @ above[gait.feet].T - heights) / weights.sum(axis=1)
+    bones[:, 0, 2] -= smoothed(rises, 1.0, trend=True)
+    for end, at, since in zip(ends, (0, -1), sinces, strict=True):
+        shares = eased(1 - since / min(SETTLING + end.rests * SETTING_OFF / 3, span))
+        _lead(bones, bones[at].copy(), wanted[at], shares)
+    for end, near, since in zip(ends, ([0, 1], [-1, -2]), sinces, strict=True):
+        if end.velocities is not None and not end.rests:
+            coasted = end.points + (near[1] - near[0]) * interval * end.velocities
+            coasted = carried(coasted[None], np.array([end.place]), np.array([end.heading]))
+            [wanted] = bones_of(seen_from(coasted, places[near[1:]], headings[near[1:]]))
+            shares = since / interval * (1 - since / min(MOMENTUM, span)).clip(min=0) ** 3
+            _lead(bones, bones[near[1]].copy(), wanted, shares)
+    return steps._replace(points=above @ bones)
+
+
+def _lead(bones: Array, own: Array, wanted: Array, shares: Array) -> None:
+    """Turn `bones` (T, P, 3) in place, by `shares` (T,) of the way from `own` to `wanted`."""
+    frames = np.flatnonzero(shares)
+    bones[frames, 0] += shares[frames, None] * (wanted[0] - own[0])
+    normals, each = np.cross(own[1:], wanted[1:]), bones[frames, 1:]
+    angles = np.arctan2(_sizes(normals), np.vecdot(own[1:], wanted[1:])[:, None] + 1e-24)
+    angles, axes = shares[frames, None, None] * angles, normals / _sizes(normals)
+    along = axes * np.vecdot(axes, each)[..., None]
+    bones[frames, 1:] = (
+        along + np.cos(angles) * (each - along) + np.sin(angles) * np.cross(axes, each)
+    )
+
+
+def _sizes(vectors: Array) -> Array:
+    return np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-100

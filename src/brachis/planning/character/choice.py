@@ -1,0 +1,84 @@
+"""Whether a character's problem is within one window of its recordings, or is a journey."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.learning.character.stance import level
+from brachis.learning.travel.gait import headings_of
+from brachis.learning.travel.graph import TURN
+from brachis.learning.travel.journey import graph_for
+from brachis.learning.travel.legs import SLOW, smeared
+from brachis.learning.travel.signals import frames_in
+from brachis.planning.character.floor import terrain_of
+from brachis.planning.character.task import CharacterTask, is_character
+from brachis.planning.character.travel import OWN, REPLANTED, SEARCHED, TravelTask
+from brachis.planning.problem import Problem, Run
+from brachis.terms.character.root_path import RootPath
+
+SHUFFLE = 0.2  # statures of travel and turning, which take no step
+# Of the recordings' share of frames with a planted foot: what a window needs to pass as it is, and
+# what it needs of feet that are only slow, to show that it steps and does not glide.
+PLANTED, STEPPING = 0.85, 0.5
+BRIEF = 1.6  # seconds: in a gap this short, windows serve even for a style that they do not know
+HIPS = 0.08  # statures: the radius of what cannot be swung out of an obstacle's way
+
+
+def character_task(problem: Problem, run: Run) -> CharacterTask | None:
+    """None unless it is for a skeleton, and its model is of one."""
+    if not is_character(problem):
+        return None
+    task = CharacterTask(problem, run)
+    if any(isinstance(each, RootPath) for each in problem.constraints):
+        graph = graph_for(task.model.known)
+        return TravelTask(problem, run, graph, [SEARCHED], None) if graph else None
+    if problem.guess is None and len(task.legs) > 1 and (ways := _ways(task)):
+        graph = graph_for(task.model.known)
+        return TravelTask(problem, run, graph, ways, task.own) if graph else task
+    return task
+
+
+def _ways(task: CharacterTask) -> list[str]:
+    """What to try in turn; or nothing, if the windows' own motion will do."""
+    mean, learned, feet = task.own.mean, task.own.learned, task.space.feet
+    poses = mean.at(frames_in(mean.duration))
+    points = task.figure.points(poses)
+    places, headings = level(points[:, 0]), headings_of(points, task.space.stance.template)
+    turned = abs(np.angle(np.exp(1j * (headings[-1] - headings[0]))))
+    way = max(abs(places - places[0]).max(), TURN * turned)
+    if way < SHUFFLE:
+        return []
+    if _is_blocked(task, poses, places):
+        return [SEARCHED]
+    speed = max(abs(np.diff(places)).sum(), way) / mean.duration
+    moves = np.linalg.norm(np.diff(points[:, feet.points], axis=0), axis=-1).min(axis=1)
+    slowest = moves * len(moves) / mean.duration
+    planted, stepping = (
+        (slowest < slow).mean() for slow in (min(SLOW, smeared(speed)), smeared(speed))
+    )
+    known = bool(learned and learned.novelty <= 1) or (task.problem.duration or np.inf) <= BRIEF
+    if (known and planted >= PLANTED) or not (graph := graph_for(task.model.known)):
+        return []
+    usual = graph.planted_share(speed)
+    if known and planted >= PLANTED * usual:
+        return []
+    if known and stepping >= STEPPING * usual:
+        return [REPLANTED, SEARCHED, OWN]
+    return [SEARCHED, OWN] if planted >= PLANTED * usual else [SEARCHED]
+
+
+def _is_blocked(task: CharacterTask, poses: Array, places: Array) -> bool:
+    """Whether it hits something that is over the root's way, and not just in an arm's."""
+    scene = task.problem.scene
+    if not (
+        scene
+        and task.checker
+        and task.checker.touches(poses)
+        and (graph := graph_for(task.model.known))
+    ):
+        return False
+    if not (terrain := terrain_of(scene, task.space, task.figure, graph.gait, poses[0])):
+        return False
+    over, under = terrain.columns(places, HIPS)
+    return bool(np.isfinite(over).any() or np.isfinite(under).any())
