@@ -5,8 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from itertools import islice
 
+from brachis.bodies.skeleton import Skeleton
 from brachis.compiled.clock import TimeUpError
-from brachis.errors import PlanningError, Reason, warn
+from brachis.errors import InputError, PlanningError, Reason, warn
 from brachis.planning.lead_in import led_back
 from brachis.planning.problem import Problem, Run
 from brachis.planning.refinement import lower_costs
@@ -16,6 +17,7 @@ from brachis.planning.search import Solution, find_path
 from brachis.planning.task import Task
 from brachis.planning.timing import timed, within_duration
 from brachis.solvers.edges import lengths_along
+from brachis.terms.character.root_path import RootPath
 from brachis.terms.legged.constraints import Legged
 from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
@@ -44,6 +46,15 @@ def task_for(problem: Problem, run: Run, kind: type[Task] = Task) -> Task:
             with suppress(PlanningError):
                 return LeggedTask(choice, run)
         return LeggedTask(choices[-1], run)
+    if isinstance(problem.body, Skeleton) and problem.model:
+        from brachis.planning.character.choice import character_task
+
+        if task := character_task(problem, run):
+            return task
+    if any(isinstance(constraint, RootPath) for constraint in problem.constraints):
+        raise InputError(
+            "RootPath is for a skeleton, with a model whose recordings show it stepping."
+        )
     try:
         return kind(problem, run)
     except PlanningError as error:
