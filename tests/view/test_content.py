@@ -1,5 +1,6 @@
 """What the page is given to show: frames, marks, failures and loads."""
 
+import sys
 import warnings
 from dataclasses import replace
 
@@ -7,10 +8,11 @@ import numpy as np
 import pytest
 
 import brachis as bx
-from brachis.view import content
+from brachis.view import content, webpage
 from brachis.view.footfalls import contacts
 from brachis.view.palette import CULPRIT
-from brachis.view.stage import Stage, box_round
+from brachis.view.solids import box_round
+from brachis.view.stage import Stage
 from tests.view.samples import VASE, arm, holed, leg, shown_in, sweep
 
 BOX = bx.Box((0.1, 0.2, 0.3), position=(0, 0, 0.1), name="crate")
@@ -142,3 +144,10 @@ def test_a_held_box_is_a_box_on_a_whole_robot(tmp_path, drawn, urdf_too):
     solids = {solid.name: solid for solid in actor.moving(np.zeros(1))}
     assert np.ptp(solids["crate"].surface.vertices, axis=0) == pytest.approx(BOX.size)
     assert "base" in solids and "spheres" not in solids
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "nicegui", None)
+    monkeypatch.setattr(webpage, "_modules", webpage._modules.__wrapped__)
+    with pytest.raises(bx.MissingExtraError, match=r"\[view\]"):
+        bx.view.page(leg(5))

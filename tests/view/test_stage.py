@@ -8,8 +8,8 @@ import pytest
 import brachis as bx
 from brachis.view.palette import CULPRIT
 from brachis.view.raster import Camera, axes_toward
-from brachis.view.solids import balls, obstacle, rods
-from brachis.view.stage import Stage, box_round
+from brachis.view.solids import balls, box_round, obstacle, rods
+from brachis.view.stage import Stage
 from tests.view.samples import VASE, arm, bluish, failure, figure, reddish, sweep
 
 

@@ -17,10 +17,11 @@ from brachis.errors import InputError, unknown_name
 from brachis.io.gltf.mesh import skinned_meshes
 from brachis.learning.character.stance import upright_axes
 from brachis.view.cargo import cargo
-from brachis.view.looks import Look, MarkerLook, RobotLook, SkeletonLook
+from brachis.view.looks import Look, MarkerLook, SkeletonLook
 from brachis.view.motions import Fault, Motion
 from brachis.view.palette import BLACK, CULPRIT, FILLED, NEUTRAL, Colour, mixed
 from brachis.view.parts import Part
+from brachis.view.robot_look import RobotLook
 from brachis.view.skins import SkinLook
 from brachis.view.solids import Solid, balls, lines
 
@@ -203,7 +204,9 @@ class Actor:
         return (poses - origin) @ axes.T
 
     def _upright(self) -> Array:
-        """Robots and lone points have z up. For a performer, the recording itself tells."""
+        """Robots and lone points have z up, and glTF has y. Otherwise the recording tells."""
+        if isinstance(self.body, Skeleton) and self.body.asset:
+            return np.roll(np.eye(3), 1, axis=0)
         points = self._points[:, self.look.core]
         points = points[np.isfinite(points).all(axis=-1).any(axis=-1)]
         if self.body.is_solid or points.shape[1] < 4:

@@ -16,8 +16,8 @@ from brachis.view.marks import Mark, marks_of, never_seen
 from brachis.view.palette import CARGO, CULPRIT, FILLED, GRID, code
 from brachis.view.parts import Part
 from brachis.view.raster import axes_toward
-from brachis.view.solids import Solid
-from brachis.view.stage import Stage, box_round, grid_step
+from brachis.view.solids import Solid, box_round
+from brachis.view.stage import Stage, grid_step
 from brachis.view.targets import targets_of
 
 RATE = 60  # samples a second, of a curve or of poses that are far apart

@@ -19,7 +19,7 @@ from brachis.trajectory import Trajectory
 from brachis.view.motions import Motion, Motions, labelled
 from brachis.view.palette import code, nth
 from brachis.view.sheet import Sheet, legend, sheet, tidy
-from brachis.view.stage import box_round
+from brachis.view.solids import box_round
 
 CELLS, LAYERS = 140, 20
 COSTS = LinearSegmentedColormap.from_list("costs", ["#fffdf0", "#cfe8dc", "#7fb2cc", "#46648f"])

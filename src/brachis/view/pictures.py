@@ -20,8 +20,8 @@ from brachis.view.motions import Motions
 from brachis.view.palette import CULPRIT, Colour, code
 from brachis.view.raster import Camera, axes_toward
 from brachis.view.sheet import Sheet, legend, literal, sheet
-from brachis.view.solids import Solid
-from brachis.view.stage import Options, Stage, box_round, grid_step
+from brachis.view.solids import Solid, box_round
+from brachis.view.stage import Options, Stage, grid_step
 
 GIF_STEP = 0.04  # seconds: a GIF counts in hundredths
 MOST_GIF_FRAMES = 300

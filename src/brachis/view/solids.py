@@ -15,7 +15,7 @@ from brachis.geometry.shapes import Box, Capsule, Plane, PointCloud, Shape, Sphe
 from brachis.geometry.solids import triangles
 from brachis.view.palette import Colour
 
-MANY = 1500  # copies, past which each is drawn more coarsely
+MANY, CLOUD = 1500, 10_000  # copies, past which each is drawn more coarsely
 MOST_CLOUD_POINTS = 50_000
 
 
@@ -66,6 +66,12 @@ class Solid:
         )
 
 
+def box_round(points: Array) -> Array:
+    """(2, A) the lowest and highest corner of points (..., A), ignoring gaps."""
+    flat = points.reshape(-1, points.shape[-1])
+    return np.array([np.fmin.reduce(flat), np.fmax.reduce(flat)])
+
+
 def surface_of(corners: Array, smooth: bool = False) -> Surface:
     """Triangles (F, 3, 3), with the corners that they share stored once."""
     flat = np.ascontiguousarray(corners.reshape(-1, 3).round(7) + 0.0, np.float32)
@@ -84,7 +90,7 @@ def balls(name: str, centres: Array, radii: ArrayLike, colours: ArrayLike) -> So
     seen = np.isfinite(centres).all(axis=-1, keepdims=True)
     scales = np.broadcast_to(seen * np.asarray(radii)[..., None], centres.shape)
     turns = np.broadcast_to(np.eye(3), (*centres.shape, 3))
-    surface = _ball(6 if centres.shape[1] > MANY else 20)
+    surface = _ball(4 if centres.shape[1] > CLOUD else 6 if centres.shape[1] > MANY else 20)
     return Solid(name, surface, np.where(seen, centres, 0.0), turns, scales, colours)
 
 
@@ -143,4 +149,6 @@ def _lathed(radii: Array, heights: Array, sides: int) -> Surface:
     grid = np.stack(np.broadcast_arrays(rings.real, rings.imag, heights[:, None]), axis=-1)
     ahead = np.roll(grid, -1, axis=1)
     corners = np.stack([grid[:-1], ahead[:-1], ahead[1:], grid[:-1], ahead[1:], grid[1:]], axis=2)
-    return surface_of(corners.reshape(-1, 3, 3), smooth=True)
+    vertices, faces, _ = surface_of(corners.reshape(-1, 3, 3))
+    has_area = (faces != np.roll(faces, 1, axis=1)).all(axis=1)  # half of those at a pole have none
+    return Surface(vertices, faces[has_area], True)

@@ -15,17 +15,17 @@ from brachis.errors import InputError, unknown_name
 from brachis.geometry.shapes import Plane, PointCloud
 from brachis.terms.constraint import Constraint
 from brachis.view.actor import Actor
+from brachis.view.arrangement import most_complete, spread, stand_up
 from brachis.view.checking import checked
 from brachis.view.motions import Motions, as_points, labelled
 from brachis.view.palette import CULPRIT, OBSTACLE, PLANE, nth
-from brachis.view.solids import Solid, obstacle
+from brachis.view.solids import Solid, box_round, obstacle
 from brachis.view.targets import targets_of
 
 if TYPE_CHECKING:
     from brachis.collision.scene import Scene
 
 MOST_MOTIONS = 64
-IN_A_ROW = 5
 ELEVATION, OBLIQUE = np.radians(20), np.radians(25)
 OBSTACLE_OPACITY = 0.55
 PLANES = "planes"
@@ -95,11 +95,12 @@ class Stage:
         self._traces = [traces] if isinstance(traces, str) else traces
         self._obstacles: dict[Actor, list[Solid]] = {}
         for actor in self.actors:
-            if len((model := self._alike(actor)).motion.take) == len(actor.motion.take):
-                actor.look = model.look if actor.body.is_points else actor.look
-        self._stand_up(options.get("up"))
+            if actor.body.is_points:
+                actor.look.edges = most_complete(self.actors, actor).look.edges
+        stand_up(self.actors, options.get("up"))
         self._aim()
-        self._spread()
+        if not self.overlaid and len(self.actors) > 1:
+            spread(self.actors, [self.outline([actor]) for actor in self.actors], self.azimuth)
         self.notes = [
             f"{size} coordinates, seen along their three principal axes."
             for size in views
@@ -130,7 +131,7 @@ class Stage:
     def traced(self, actor: Actor) -> list[int]:
         """Which of the actor's points are traced. A name need belong to only one of the bodies."""
         if self._traces is None:
-            return self._alike(actor).far_travellers()
+            return most_complete(self.actors, actor).far_travellers()
         known = {name for other in self.actors for name in other.look.names}
         own = [name for name in self._traces if name in actor.look.names or name not in known]
         return actor.indices(own)
@@ -143,14 +144,6 @@ class Stage:
         """Where the actor is asked to be."""
         solids = [one for goal in targets_of(actor.motion) for one in goal.solids(actor.look.size)]
         return list(map(actor.placed, solids))
-
-    def _alike(self, actor: Actor) -> Actor:
-        """Of the actors with the same points, the one with the fewest gaps.
-
-        All are traced and joined as it is, so that they look different only where their data is.
-        """
-        alike = [other for other in self.actors if other.look.names == actor.look.names]
-        return min(alike, key=lambda other: other.share_missing)
 
     def obstacles(self, actor: Actor) -> list[Solid]:
         """The scene round an actor, with what it runs into in red."""
@@ -205,26 +198,6 @@ class Stage:
         lowest, size = self.outline(actors)[:, 2].min(), max(actor.size for actor in actors)
         return float(0.0 if -0.03 * size < lowest < 0.3 * size else lowest)
 
-    def _stand_up(self, up: str | None) -> None:
-        if up is not None and up.lower() not in ("x", "y", "z"):
-            raise InputError(f"up must be x, y or z, not {up!r}.")
-        first = self.actors[0]
-        for actor in self.actors:
-            if up is not None:
-                actor.turn = np.roll(np.eye(3), 2 - "xyz".index(up.lower()), axis=0)
-            elif actor.body.names == first.body.names:
-                actor.turn = first.turn
-            if actor.projection is not None:
-                actor.look = max(
-                    (one.look for one in self.actors if one.projection), key=lambda look: look.size
-                )
-        # A BVH has no unit, so beside a body that is measured in metres it is drawn as large.
-        unitless = [a for a in self.actors if a.body.unitless]
-        measured = [a for a in self.actors if a not in unitless and a.projection is None]
-        for actor in unitless if measured else ():
-            if not 0.5 < actor.size / measured[0].size < 2:
-                actor.scale = measured[0].size / actor.size
-
     def _aim(self) -> None:
         """Look across the widest spread of the first motion, with the obstacles behind it."""
         first = self.actors[0]
@@ -241,26 +214,6 @@ class Stage:
         behind = -(np.exp(-1j * choices) * complex(*clutter[:2])).real
         self.azimuth = float(choices[behind.argmax() if self.scene else 0])
         self.elevation = ELEVATION * (1.25 if first.body.is_solid else 0.7)
-
-    def _spread(self) -> None:
-        """Stand the actors in rows across the view, unless they share a place."""
-        if self.overlaid or len(self.actors) == 1:
-            return
-        back = -np.array([np.cos(self.azimuth), np.sin(self.azimuth), 0])
-        axes = np.array([np.cross(back, (0, 0, 1)), back])
-        boxes = np.array([box_round(self.outline([actor]) @ axes.T) for actor in self.actors])
-        gap = 0.2 * max(actor.size for actor in self.actors)
-        widths, depth = np.ptp(boxes[..., 0], axis=1) + gap, np.ptp(boxes[..., 1], axis=1).max()
-        for at, actor in enumerate(self.actors):
-            row, column = divmod(at, IN_A_ROW)
-            place = widths[at - column : at].sum() + widths[at] / 2, row * (depth + 6 * gap)
-            actor.shift = (place - boxes[at].mean(axis=0)) @ axes
-
-
-def box_round(points: Array) -> Array:
-    """(2, A) the lowest and highest corner of points (..., A), ignoring gaps."""
-    flat = points.reshape(-1, points.shape[-1])
-    return np.array([np.fmin.reduce(flat), np.fmax.reduce(flat)])
 
 
 def grid_step(length: float) -> float:

@@ -3,7 +3,8 @@
 
 /** The index of the nearest of some increasing values. */
 export function nearest(values, value) {
-  let low = 0, high = values.length - 1;
+  let low = 0,
+    high = values.length - 1;
   while (high - low > 1) {
     const middle = (low + high) >> 1;
     if (values[middle] <= value) low = middle;
@@ -34,7 +35,9 @@ export class Clock {
   /** Pause at the sample that is nearest to a time. */
   seek(seconds, motion = this.lead) {
     const ended = seconds > motion.seconds.at(-1);
-    this.now = ended ? Math.min(seconds, this.duration) : motion.seconds[nearest(motion.seconds, seconds)];
+    this.now = ended
+      ? Math.min(seconds, this.duration)
+      : motion.seconds[nearest(motion.seconds, seconds)];
     this.playing = false;
     this.changed();
   }
@@ -45,9 +48,10 @@ export class Clock {
 
   /** Move by so many of the file's own frames, back if `count` is negative. */
   step(count) {
-    const { frames, seconds } = this.lead, way = Math.sign(count);
+    const { frames, seconds } = this.lead,
+      way = Math.sign(count);
     let at = this.sample();
-    for (let left = Math.abs(count); left && at + way in frames; ) {
+    for (let left = Math.abs(count); left && at + way in frames;) {
       at += way;
       if (Number.isInteger(frames[at])) left--;
     }

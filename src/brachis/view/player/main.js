@@ -15,9 +15,11 @@ const CLICK = 4; // pixels, within which a press is no drag
 export const player = {};
 
 export function start(buffer) {
-  const content = unpack(buffer), { kinds } = content;
+  const content = unpack(buffer),
+    { kinds } = content;
   const figures = content.figures.map((figure) => new Figure(figure, kinds));
-  let due = false, last = null;
+  let due = false,
+    last = null;
 
   // A picture is drawn only when something has changed, and once for all the changes.
   function changed() {
@@ -28,7 +30,8 @@ export function start(buffer) {
     due = false;
     clock.advance((milliseconds - (last ?? milliseconds)) / 1000);
     last = clock.playing && !document.hidden ? milliseconds : null;
-    const titles = (figure) => figures.length > 1 && (!content.overlaid || figure.names.length === 1);
+    const titles = (figure) =>
+      figures.length > 1 && (!content.overlaid || figure.names.length === 1);
     const shown = { chosen: $("point").value, names: $("names").checked, titles };
     for (const figure of figures) figure.show(clock.sample(figure), shown);
     view.draw();
@@ -118,7 +121,8 @@ function listenToKeys(actions) {
     tabbed ||= key === "Tab";
     if (target === $("frame") && key === "Enter" && !tabbed) target.blur();
     const typing = target === $("frame") && key !== " ";
-    const own = tabbed && target.matches(key === " " ? "button, summary, select, [type=checkbox]" : "select");
+    const own =
+      tabbed && target.matches(key === " " ? "button, summary, select, [type=checkbox]" : "select");
     if (typing || own || !actions[key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     actions[key](event);
@@ -130,14 +134,18 @@ function listenToPointer(view, inspect) {
   let pressed = null;
   function name(event) {
     const hit = view.pick(event);
-    tip(hit ? [hit.figure.label, ...(hit.onBody ? hit.figure.describe(hit.name) : [hit.name])] : [], event);
+    tip(
+      hit ? [hit.figure.label, ...(hit.onBody ? hit.figure.describe(hit.name) : [hit.name])] : [],
+      event,
+    );
     return hit?.onBody ? hit.name : "";
   }
   view.box.onpointerdown = (event) => (pressed = event);
   view.box.onpointermove = (event) => (event.buttons ? tip([]) : name(event));
   view.box.onpointerleave = (event) => event.pointerType === "mouse" && tip([]);
   view.box.onclick = (event) => {
-    if (Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < CLICK) inspect(name(event));
+    if (Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < CLICK)
+      inspect(name(event));
   };
   for (const kind of ["keydown", "pointerdown"]) addEventListener(kind, () => tip([]), true);
 }

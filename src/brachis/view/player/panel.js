@@ -28,17 +28,30 @@ export function describe(figures, notes, changed) {
 
 function switches(figure, open, changed) {
   function toggle(text, objects) {
-    const box = element("input", { type: "checkbox", checked: objects[0].visible, ariaLabel: `${text} of ${figure.label}` });
+    const box = element("input", {
+      type: "checkbox",
+      checked: objects[0].visible,
+      ariaLabel: `${text} of ${figure.label}`,
+    });
     box.onchange = () => changed(objects.forEach((object) => (object.visible = box.checked)));
     return element("label", {}, box, ` ${text}`);
   }
-  const list = element("details", { open }, element("summary", {}, dot(figure.colour), figure.label));
+  const list = element(
+    "details",
+    { open },
+    element("summary", {}, dot(figure.colour), figure.label),
+  );
   for (const [name, layer] of figure.layers) {
     list.append(toggle(capitalised(name), [layer]));
     if (!OF_SHAPES.includes(name)) continue;
     const each = element("details", {}, element("summary", {}, `Choose ${name}`));
     for (const shape of new Set(layer.children.map((mesh) => mesh.name))) {
-      each.append(toggle(shape, layer.children.filter((mesh) => mesh.name === shape)));
+      each.append(
+        toggle(
+          shape,
+          layer.children.filter((mesh) => mesh.name === shape),
+        ),
+      );
     }
     list.append(each);
   }
@@ -49,7 +62,11 @@ export function listMarks(marks, kinds, clock) {
   const items = marks.slice(0, MOST_LISTED).map((mark) => {
     const onclick = () => clock.seek(mark.figure.seconds[mark.first], mark.figure);
     const whose = element("small", {}, $("lead").length > 1 ? ` ${mark.figure.label}` : "");
-    return element("li", {}, element("button", { onclick }, dot(kinds[mark.kind][1]), markText(mark), whose));
+    return element(
+      "li",
+      {},
+      element("button", { onclick }, dot(kinds[mark.kind][1]), markText(mark), whose),
+    );
   });
   const more = marks.length - items.length;
   if (more) items.push(element("li", {}, `And ${more} more. Inspect one name to list its own.`));
@@ -65,12 +82,14 @@ export function report(figures, clock) {
     counter.textContent = `frame ${Math.round(frames[sample])} of ${frames[0]}–${frames.at(-1)}`;
   }
   const frame = lead.frames[lead.sample];
-  const box = $("frame"), focused = document.activeElement === box;
+  const box = $("frame"),
+    focused = document.activeElement === box;
   if (!(focused && box.typed)) {
     box.value = playing ? Math.round(frame) : frameText(frame);
     if (focused) box.select(); // so that typing replaces it
   }
-  $("time").textContent = lead.start === null ? "" : `${(lead.start + lead.seconds[lead.sample]).toFixed(3)} s`;
+  $("time").textContent =
+    lead.start === null ? "" : `${(lead.start + lead.seconds[lead.sample]).toFixed(3)} s`;
   $("play").ariaLabel = playing ? "Pause" : "Play";
   const marked = figures.flatMap(({ active, colour }) => {
     const texts = active.filter((mark) => mark.kind !== "contact").map((mark) => mark.text);

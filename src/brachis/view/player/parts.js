@@ -4,8 +4,11 @@
 import { THREE } from "three";
 
 const { Color, Matrix4, Quaternion, Vector3 } = THREE;
-const [matrix, turn, tail, tip, scale] = [Matrix4, Quaternion, Vector3, Vector3, Vector3].map((Kind) => new Kind());
-const Y = new Vector3(0, 1, 0), HIDDEN = new Matrix4().makeScale(0, 0, 0);
+const [matrix, turn, tail, tip, scale] = [Matrix4, Quaternion, Vector3, Vector3, Vector3].map(
+  (Kind) => new Kind(),
+);
+const Y = new Vector3(0, 1, 0),
+  HIDDEN = new Matrix4().makeScale(0, 0, 0);
 const TINTED = 1.6; // times its radius, so that a filled marker stands out
 
 /** The matrix whose top three rows are the twelve numbers at an index. */
@@ -28,7 +31,8 @@ function material(shape, more) {
 
 /** Copies of a shape. `place(sample, index, tinted)` gives each one's matrix, which is NaN in a gap. */
 function copies(shape, { labels, colour }, place) {
-  const mesh = new THREE.InstancedMesh(shape, material(shape), labels.length), own = new Color(colour);
+  const mesh = new THREE.InstancedMesh(shape, material(shape), labels.length),
+    own = new Color(colour);
   mesh.nameAt = ({ instanceId }) => labels[instanceId];
   mesh.show = (sample, tints) => {
     labels.forEach((label, index) => {
@@ -44,17 +48,25 @@ function copies(shape, { labels, colour }, place) {
 
 const KINDS = {
   Balls(part) {
-    const { points, radii } = part, sides = radii.length > 300 ? 8 : 16;
-    return copies(new THREE.SphereGeometry(1, sides, 0.75 * sides), part, (sample, index, tinted) => {
-      const radius = radii[index] * (tinted && part.name === "points" ? TINTED : 1);
-      tail.fromArray(points, 3 * (sample * radii.length + index));
-      return matrix.makeScale(radius, radius, radius).setPosition(tail);
-    });
+    const { points, radii } = part,
+      sides = radii.length > 300 ? 8 : 16;
+    return copies(
+      new THREE.SphereGeometry(1, sides, 0.75 * sides),
+      part,
+      (sample, index, tinted) => {
+        const radius = radii[index] * (tinted && part.name === "points" ? TINTED : 1);
+        tail.fromArray(points, 3 * (sample * radii.length + index));
+        return matrix.makeScale(radius, radius, radius).setPosition(tail);
+      },
+    );
   },
 
   Rods(part, samples) {
-    const { points, edges, radii } = part, stride = points.length / samples;
-    const shape = part.oval ? new THREE.SphereGeometry(1, 16, 12) : new THREE.CylinderGeometry(1, 1, 2, 10, 1, true);
+    const { points, edges, radii } = part,
+      stride = points.length / samples;
+    const shape = part.oval
+      ? new THREE.SphereGeometry(1, 16, 12)
+      : new THREE.CylinderGeometry(1, 1, 2, 10, 1, true);
     return copies(shape, part, (sample, index) => {
       tail.fromArray(points, sample * stride + 3 * edges[2 * index]);
       tip.fromArray(points, sample * stride + 3 * edges[2 * index + 1]).sub(tail);
@@ -68,22 +80,38 @@ const KINDS = {
     return copies(geometry(part.surface), part, (sample) => matrixAt(part.frames, sample));
   },
 
-  Skinned({ surface, bones, weights, joints, binds, frames, labels, colour, own_colour, texture, uv }, samples) {
-    const shape = geometry(surface), count = frames.length / (12 * samples);
+  Skinned(
+    { surface, bones, weights, joints, binds, frames, labels, colour, own_colour, texture, uv },
+    samples,
+  ) {
+    const shape = geometry(surface),
+      count = frames.length / (12 * samples);
     shape.setAttribute("skinIndex", new THREE.Uint16BufferAttribute(bones, 4));
     shape.setAttribute("skinWeight", new THREE.BufferAttribute(weights, 4));
     const look = material(shape, { color: own_colour ? `rgb(${own_colour})` : colour });
     if (texture) {
       shape.setAttribute("uv", new THREE.BufferAttribute(uv, 2));
-      look.map = Object.assign(new THREE.TextureLoader().load(texture), { flipY: false, colorSpace: THREE.SRGBColorSpace });
+      look.map = Object.assign(new THREE.TextureLoader().load(texture), {
+        flipY: false,
+        colorSpace: THREE.SRGBColorSpace,
+      });
       look.map.wrapS = look.map.wrapT = THREE.RepeatWrapping;
     }
-    const mesh = Object.assign(new THREE.SkinnedMesh(shape, look), { bindMode: THREE.DetachedBindMode });
+    const mesh = Object.assign(new THREE.SkinnedMesh(shape, look), {
+      bindMode: THREE.DetachedBindMode,
+    });
     const rig = labels.map(() => new THREE.Bone());
-    mesh.bind(new THREE.Skeleton(rig, rig.map((_, bone) => matrixAt(binds, bone, new Matrix4()))), new Matrix4());
+    mesh.bind(
+      new THREE.Skeleton(
+        rig,
+        rig.map((_, bone) => matrixAt(binds, bone, new Matrix4())),
+      ),
+      new Matrix4(),
+    );
     mesh.boundingSphere = new THREE.Sphere(new Vector3(), Infinity); // finding it would skin every vertex
     mesh.nameAt = ({ face }) => labels[bones[4 * face.a]];
-    mesh.show = (sample) => rig.forEach((bone, at) => matrixAt(frames, sample * count + joints[at], bone.matrixWorld));
+    mesh.show = (sample) =>
+      rig.forEach((bone, at) => matrixAt(frames, sample * count + joints[at], bone.matrixWorld));
     return mesh;
   },
 };
@@ -96,8 +124,15 @@ export function moving(part, samples) {
 
 /** An obstacle, a key pose or a target. */
 export function standing({ surface, matrices, colours, opacity }) {
-  const shape = geometry(surface), count = colours.length / 3, colour = new Color();
-  const seeThrough = opacity < 1 && { opacity, transparent: true, depthWrite: false, side: THREE.FrontSide };
+  const shape = geometry(surface),
+    count = colours.length / 3,
+    colour = new Color();
+  const seeThrough = opacity < 1 && {
+    opacity,
+    transparent: true,
+    depthWrite: false,
+    side: THREE.FrontSide,
+  };
   const mesh = new THREE.InstancedMesh(shape, material(shape, seeThrough), count);
   for (let index = 0; index < count; index++) {
     const [red, green, blue] = colours.subarray(3 * index, 3 * index + 3);

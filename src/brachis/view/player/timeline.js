@@ -8,7 +8,8 @@ const MOST_IN_A_TIP = 8;
 const FEWEST_FRAMES = 10; // across the timeline
 
 const startOf = (mark) => mark.figure.seconds[mark.first];
-const subjectsOf = ({ names, kind, text }) => (names.length ? names : [kind === "event" ? text : ""]);
+const subjectsOf = ({ names, kind, text }) =>
+  names.length ? names : [kind === "event" ? text : ""];
 
 export function markText({ figure, first, last, text }) {
   const [from, to] = [first, last].map((sample) => frameText(figure.frames[sample]));
@@ -26,12 +27,22 @@ export class Timeline {
   /** Show the marks about one name and those about none, or all if `chosen` is empty. */
   list(chosen) {
     const about = (mark) => !chosen || !mark.names.length || mark.names.includes(chosen);
-    const marks = this.figures.flatMap((figure) => figure.marks.filter(about)), rows = [];
+    const marks = this.figures.flatMap((figure) => figure.marks.filter(about)),
+      rows = [];
     for (const kind in this.kinds) {
       for (const figure of this.figures) {
         // A lane stays while it is empty, so that the view keeps its size.
         const all = figure.marks.filter((mark) => mark.kind === kind);
-        if (all.length) rows.push(this.#lane(figure, kind, all.filter(about), new Set(all.flatMap(subjectsOf)).size, chosen));
+        if (all.length)
+          rows.push(
+            this.#lane(
+              figure,
+              kind,
+              all.filter(about),
+              new Set(all.flatMap(subjectsOf)).size,
+              chosen,
+            ),
+          );
       }
     }
     $("lanes").replaceChildren(...rows);
@@ -50,7 +61,8 @@ export class Timeline {
 
   zoom(factor) {
     const { duration, lead, now } = this.clock;
-    const least = (FEWEST_FRAMES * lead.seconds.at(-1)) / (lead.frames.at(-1) - lead.frames[0] || 1);
+    const least =
+      (FEWEST_FRAMES * lead.seconds.at(-1)) / (lead.frames.at(-1) - lead.frames[0] || 1);
     this.span = Math.min(Math.max(this.span / factor, least), duration) || 1;
     this.#begin(now - this.span / 2);
   }
@@ -66,11 +78,14 @@ export class Timeline {
 
   /** Put round frame numbers on the ruler, and the same stretch of time in each lane. */
   rule() {
-    const { frames, seconds } = this.clock.lead, ticks = [];
+    const { frames, seconds } = this.clock.lead,
+      ticks = [];
     const [first, last] = [this.from, this.from + this.span].map((time) => nearest(seconds, time));
     const pixels = (($("ruler").clientWidth || 1) * (seconds[last] - seconds[first])) / this.span;
     const least = Math.max(1, (60 * (frames[last] - frames[first])) / pixels || 1);
-    const step = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(least))).find((n) => n >= least);
+    const step = [1, 2, 5, 10]
+      .map((n) => n * 10 ** Math.floor(Math.log10(least)))
+      .find((n) => n >= least);
     for (let frame = step * Math.ceil(frames[first] / step); frame <= frames[last]; frame += step) {
       ticks.push(element("span", {}, frame));
       ticks.at(-1).style.left = `${this.#percent(seconds[nearest(frames, frame)])}%`;
@@ -108,9 +123,11 @@ export class Timeline {
 
   /** Each marker or event has its own height in the lane. */
   #lane(figure, kind, marks, depth, chosen) {
-    const [title, colour] = this.kinds[kind], { seconds } = figure;
+    const [title, colour] = this.kinds[kind],
+      { seconds } = figure;
     const rowsOf = (mark) => (chosen && mark.names.length ? [chosen] : subjectsOf(mark));
-    const subjects = [...new Set(marks.flatMap(rowsOf))], height = 80 / subjects.length;
+    const subjects = [...new Set(marks.flatMap(rowsOf))],
+      height = 80 / subjects.length;
     const boxes = marks.flatMap((mark) => {
       const [left, right] = [mark.first, mark.last].map((sample) => 1e3 * seconds[sample]);
       const tops = rowsOf(mark).map((subject) => 10 + height * (subjects.indexOf(subject) + 0.15));
@@ -119,21 +136,34 @@ export class Timeline {
     const lane = $("lane").content.firstElementChild.cloneNode(true);
     lane.style.height = `${Math.min(6 * depth + 10, 34)}px`;
     lane.ariaLabel = `${title} in ${figure.label}: ${marks.length}`;
-    Object.assign(lane.querySelector("path").style, { fill: colour, stroke: colour, strokeWidth: kind === "contact" || subjects.length > 3 ? 2 : 4 });
+    Object.assign(lane.querySelector("path").style, {
+      fill: colour,
+      stroke: colour,
+      strokeWidth: kind === "contact" || subjects.length > 3 ? 2 : 4,
+    });
     lane.querySelector("path").setAttribute("d", boxes.join(""));
 
     const under = (event) => {
-      const [early, late] = [-1, 1].map((side) => this.#timeAt(lane, event.clientX + side * NEAR_POINTER));
+      const [early, late] = [-1, 1].map((side) =>
+        this.#timeAt(lane, event.clientX + side * NEAR_POINTER),
+      );
       return marks.filter((mark) => seconds[mark.first] <= late && seconds[mark.last] >= early);
     };
     // A click beside a mark lands in it, since it may be narrower than a pixel.
     this.#scrubs(lane, (event) => {
-      const time = this.#timeAt(lane, event.clientX), [mark] = under(event);
+      const time = this.#timeAt(lane, event.clientX),
+        [mark] = under(event);
       return mark ? [Math.max(startOf(mark), Math.min(time, seconds[mark.last])), figure] : [time];
     });
     lane.onpointermove = (event) => tip(under(event).slice(0, MOST_IN_A_TIP).map(markText), event);
     lane.onpointerleave = () => tip([]);
-    const name = this.figures.length > 1 ? [dot(figure.colour), `${title} · ${figure.label}`] : [title];
-    return element("div", { className: "row" }, element("span", { title: figure.label }, ...name), lane);
+    const name =
+      this.figures.length > 1 ? [dot(figure.colour), `${title} · ${figure.label}`] : [title];
+    return element(
+      "div",
+      { className: "row" },
+      element("span", { title: figure.label }, ...name),
+      lane,
+    );
   }
 }

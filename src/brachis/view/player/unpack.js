@@ -9,10 +9,14 @@ export function unpack(buffer) {
   const arrays = new Map();
 
   function array(start, length, stride, step) {
-    const values = new Float32Array(length), sums = new Int32Array(stride);
+    const values = new Float32Array(length),
+      sums = new Int32Array(stride);
     for (let at = 0, from = start; at < length; at++, from++) {
-      sums[at % stride] += planes[from] | (planes[from + count] << 8)
-        | (planes[from + 2 * count] << 16) | (planes[from + 3 * count] << 24);
+      sums[at % stride] +=
+        planes[from] |
+        (planes[from + count] << 8) |
+        (planes[from + 2 * count] << 16) |
+        (planes[from + 3 * count] << 24);
       values[at] = sums[at % stride] === GAP ? NaN : sums[at % stride] * step;
     }
     return values;

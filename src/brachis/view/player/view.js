@@ -12,8 +12,15 @@ function floor({ cells: [left, near, right, far], step, height, colour, shadows 
   for (let y = near; y <= far; y++) ends.push(new Vector3(left, y), new Vector3(right, y));
   const lines = new THREE.BufferGeometry().setFromPoints(ends);
   const grid = new THREE.LineSegments(lines, new THREE.LineBasicMaterial({ color: colour }));
-  const sheet = new THREE.PlaneGeometry(right - left, far - near).translate((left + right) / 2, (near + far) / 2, 0);
-  const ground = new THREE.Mesh(sheet, new THREE.ShadowMaterial({ opacity: 0.13, depthWrite: false }));
+  const sheet = new THREE.PlaneGeometry(right - left, far - near).translate(
+    (left + right) / 2,
+    (near + far) / 2,
+    0,
+  );
+  const ground = new THREE.Mesh(
+    sheet,
+    new THREE.ShadowMaterial({ opacity: 0.13, depthWrite: false }),
+  );
   grid.add(Object.assign(ground, { receiveShadow: true, visible: shadows }));
   grid.scale.setScalar(step);
   grid.position.z = height;
@@ -26,8 +33,31 @@ function sun({ center, radius }) {
   light.target.position.copy(center);
   light.position.set(-0.5, -0.3, 2).multiplyScalar(radius).add(center);
   light.shadow.mapSize.set(2048, 2048);
-  Object.assign(light.shadow.camera, { left: -radius, right: radius, bottom: -radius, top: radius, near: 0, far: 6 * radius });
+  Object.assign(light.shadow.camera, {
+    left: -radius,
+    right: radius,
+    bottom: -radius,
+    top: radius,
+    near: 0,
+    far: 6 * radius,
+  });
   return [light, light.target];
+}
+
+/** Hide each label that would cover a more important one. Zooming in brings it back. */
+function declutter(box) {
+  const ranks = [".chosen", ".figure", ".tag"],
+    kept = [];
+  const tags = [...new Set(ranks.flatMap((rank) => [...box.querySelectorAll(rank)]))];
+  tags
+    .map((tag) => tag.getBoundingClientRect())
+    .forEach((a, at) => {
+      const covers = kept.some(
+        (b) => a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom,
+      );
+      tags[at].style.visibility = covers ? "hidden" : "";
+      if (!covers && a.width) kept.push(a);
+    });
 }
 
 export class View {
@@ -36,7 +66,10 @@ export class View {
     Object.assign(this, { box, figures, size: content.camera.size });
     this.holds = content.camera.holds.map((point) => new Vector3(...point));
     this.toward = new Vector3(...content.camera.toward);
-    this.renderer = new THREE.WebGLRenderer({ canvas: box.querySelector("canvas"), antialias: true });
+    this.renderer = new THREE.WebGLRenderer({
+      canvas: box.querySelector("canvas"),
+      antialias: true,
+    });
     this.renderer.setClearColor("white");
     this.renderer.shadowMap.enabled = true;
     THREE.DefaultLoadingManager.onLoad = changed; // textures
@@ -51,7 +84,11 @@ export class View {
     this.camera.add(lamp, lamp.target);
     this.floor = floor(content.floor);
     const ball = new Box3().setFromPoints(this.holds).getBoundingSphere(new THREE.Sphere());
-    this.scene = new THREE.Scene().add(this.camera, this.floor, new THREE.AmbientLight("white", 1.3));
+    this.scene = new THREE.Scene().add(
+      this.camera,
+      this.floor,
+      new THREE.AmbientLight("white", 1.3),
+    );
     this.scene.add(...sun(ball), ...figures.map((figure) => figure.root));
     this.reach = ball.radius;
 
@@ -64,7 +101,8 @@ export class View {
   }
 
   #resize() {
-    const width = this.box.clientWidth || 1, height = this.box.clientHeight || 1;
+    const width = this.box.clientWidth || 1,
+      height = this.box.clientHeight || 1;
     this.renderer.setPixelRatio(Math.min(devicePixelRatio, 2));
     this.renderer.setSize(width, height);
     this.tags.setSize(width, height);
@@ -82,12 +120,15 @@ export class View {
     if (!points.length) return;
     camera.position.copy(this.toward);
     camera.lookAt(0, 0, 0);
-    const back = camera.quaternion.clone().invert(), seen = points.map((point) => point.clone().applyQuaternion(back));
+    const back = camera.quaternion.clone().invert(),
+      seen = points.map((point) => point.clone().applyQuaternion(back));
     const middle = new Box3().setFromPoints(seen).getCenter(new Vector3());
     const margin = followed ? 0.25 * followed.size : 0.13 * this.size;
     const distances = seen.map((point) => {
       const { x, y, z } = point.sub(middle);
-      return z + Math.max((Math.abs(x) + margin) / camera.aspect, Math.abs(y) + margin) / this.slope;
+      return (
+        z + Math.max((Math.abs(x) + margin) / camera.aspect, Math.abs(y) + margin) / this.slope
+      );
     });
     controls.target.copy(middle).applyQuaternion(camera.quaternion);
     camera.position.copy(controls.target).addScaledVector(this.toward, Math.max(...distances));
@@ -103,7 +144,8 @@ export class View {
   }
 
   draw() {
-    const { camera, controls } = this, centre = this.followed?.centre;
+    const { camera, controls } = this,
+      centre = this.followed?.centre;
     if (centre && this.anchor) {
       const shift = centre.clone().sub(this.anchor).setZ(0);
       camera.position.add(shift);
@@ -111,32 +153,48 @@ export class View {
     }
     this.anchor = centre;
     const distance = camera.position.distanceTo(controls.target);
-    Object.assign(camera, { near: distance / 100, far: 10 * (distance + this.reach) }).updateProjectionMatrix();
+    Object.assign(camera, {
+      near: distance / 100,
+      far: 10 * (distance + this.reach),
+    }).updateProjectionMatrix();
     this.renderer.render(this.scene, camera);
     this.tags.render(this.scene, camera);
+    declutter(this.tags.domElement);
   }
 
   /** The figure and the name under the pointer. Markers and joints are small, so near is enough. */
   pick({ clientX, clientY }) {
     const { left, top, width, height } = this.box.getBoundingClientRect();
-    const pointer = new Vector2((2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height);
-    let best = null, least = NEAR_POINTER;
+    const pointer = new Vector2(
+      (2 * (clientX - left)) / width - 1,
+      1 - (2 * (clientY - top)) / height,
+    );
+    let best = null,
+      least = NEAR_POINTER;
     for (const figure of this.figures.filter((one) => one.shown && !one.solid)) {
       for (const [index, place] of figure.seen()) {
         const { x, y, z } = place.project(this.camera);
         const apart = Math.hypot((x - pointer.x) * width, (y - pointer.y) * height) / 2;
-        if (apart < least && z < 1) [best, least] = [{ figure, name: figure.names[index], onBody: true }, apart];
+        if (apart < least && z < 1)
+          [best, least] = [{ figure, name: figure.names[index], onBody: true }, apart];
       }
     }
     if (best) return best;
-    const ray = new THREE.Raycaster(), hits = [];
+    const ray = new THREE.Raycaster(),
+      hits = [];
     ray.setFromCamera(pointer, this.camera);
     for (const figure of this.figures) {
       figure.root.traverseVisible((mesh) => {
         const [hit] = mesh.nameAt ? ray.intersectObject(mesh, false) : [];
         // What can be seen through gives way to what is behind it.
         const depth = hit?.distance + (mesh.material?.transparent ? this.camera.far : 0);
-        if (hit) hits.push({ figure, depth, name: mesh.nameAt(hit), onBody: figure.meshes.includes(mesh) });
+        if (hit)
+          hits.push({
+            figure,
+            depth,
+            name: mesh.nameAt(hit),
+            onBody: figure.meshes.includes(mesh),
+          });
       });
     }
     return hits.sort((a, b) => a.depth - b.depth)[0];
