@@ -20,6 +20,8 @@ OTHERS = (
     "scaling",
     "stock_robots",
     "mesh_plans",
+    "queries",
+    "tool_paths",
     "teaching",
     "humanoid",
     "batches",

@@ -58,4 +58,5 @@ from .terms.links import Pose as Pose
 from .terms.links import Position as Position
 from .terms.links import Upright as Upright
 from .terms.term import Violation as Violation
+from .terms.tool_path import ToolPath as ToolPath
 from .trajectory import Trajectory as Trajectory

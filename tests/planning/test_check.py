@@ -2,10 +2,12 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pinocchio as pin
 import pytest
 
 import brachis as bx
 from benchmarks.humanoid_cases import loaded
+from benchmarks.tool_paths import HAND, READY, panda
 from brachis.cli.main import main
 from tests.planning.arm import GOAL, POST, START, load_arm, scene_of, write_arm
 
@@ -162,3 +164,25 @@ def test_the_command_lists_faults_and_exits_with_1(tmp_path, monkeypatch, capsys
         "post"
     ]
     assert main(["check", "plan.csv"]) == 2 and "--robot" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("as_rows", [False, True])
+def test_jerk_and_effort_are_judged_with_the_load(as_rows):
+    robot, judge = panda()
+    motion = bx.plan(READY, READY + np.eye(7)[1] * 0.9, body=robot).trajectory
+    times = np.linspace(0, motion.duration, 700)
+    take = bx.Trajectory(motion.at(times), times=times) if as_rows else motion
+    assert bx.check(take, body=robot) == []
+    jerks = np.abs(np.diff(motion.at(times, 2)[:, 1])).max() / times[1]
+    [found] = bx.check(take, body=replace(robot, jerk_limits=np.full(7, jerks / 2)))
+    assert "jerk" in found.message and found.amount == pytest.approx(1, abs=0.1)
+
+    model, fingers = judge.model.copy(), ["panda_leftfinger", "panda_rightfinger"]
+    frame = model.frames[model.getFrameId(HAND)]
+    model.appendBodyToJoint(frame.parentJoint, pin.Inertia.FromSphere(16.0, 0.01), frame.placement)
+    states = np.pad([motion.at(times, order) for order in range(3)], ((0, 0), (0, 0), (0, 2)))
+    torques = np.abs([pin.rnea(model, model.createData(), *s) for s in states.swapaxes(0, 1)])
+    excess = torques[:, :7].max(axis=0) / robot.effort_limits - 1
+    found = bx.check(take, body=robot.holding(bx.Sphere(0.01), HAND, fingers, mass=16.0))
+    wanted = {name: over for name, over in zip(robot.names, excess, strict=True) if over > 0}
+    assert wanted and {v.joint: v.amount for v in found} == pytest.approx(wanted, abs=0.02)

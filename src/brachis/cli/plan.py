@@ -27,7 +27,10 @@ def plan(
     *problems: Path,
     output: OptionalOutput = None,
     start: PoseText = None,
-    goal: PoseText = None,
+    goal: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, negative="")] = None,
+    tool_path: Path | None = None,
+    link: str | None = None,
+    tool_speed: float | None = None,
     via: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, negative="")] = None,
     model: Path | None = None,
     robot: Path | None = None,
@@ -59,6 +62,7 @@ def plan(
     brachis plan problem.yaml -o motion.json --retime
     brachis plan --model m.npz --start take.amc:71 --goal take.amc:136 -o between.bvh
     brachis plan --robot arm.urdf --srdf arm.srdf --scene cell.yaml --start home --goal 0,1,0,1
+    brachis plan cell.yaml --tool-path seam.csv --link tool0 --tool-speed 0.05 -o weld.json
     brachis plan problems/ -o plans/ --format csv
     ```
 
@@ -67,7 +71,11 @@ def plan(
             was interrupted goes on where it stopped.
         output: The plan's file, whose extension picks the format. For many problems, a folder.
         start: The first pose.
-        goal: The last pose.
+        goal: The last pose. Repeatable, if any of several will do.
+        tool_path: In place of a goal, a table of points x, y, z for a link to follow. It may also
+            have orientations qx, qy, qz, qw, or the tool's directions i, j, k.
+        link: The link that follows it.
+        tool_speed: How fast, in metres a second.
         via: A pose to pass through. POSE@0.3 says when, as a fraction of the duration. Repeatable.
         model: A model from `brachis learn`.
         robot: A URDF or xacro file.
@@ -90,7 +98,7 @@ def plan(
     body = given(urdf=robot, srdf=srdf, limits=limits, group=group, ignore_visuals=ignore_visuals)
     changes = setting(body, scene, arg, package, frame) | given(
         start=_pose(start),
-        goal=_pose(goal),
+        goal=_goal(goal or [], given(file=tool_path, link=link, speed=tool_speed)),
         constraints=[_via(text) for text in via or ()] or None,
         model=model,
         steps=steps,
@@ -99,7 +107,7 @@ def plan(
         variation=variation,
         time_limit=time_limit,
     )
-    if not problems and (start is None or goal is None):
+    if not problems and (start is None or "goal" not in changes):
         raise InputError("Give a problem file, or --start and --goal. See brachis plan --help.")
     if not problems and extension:
         raise InputError(f"--format is for many problems. For one, say -o plan.{extension}.")
@@ -132,6 +140,14 @@ def _pose(text: str | None) -> str | None:
         return None
     file, _, frames = split(text)
     return str(Path(text).absolute()) if frames or (file.suffix and file.is_file()) else text
+
+
+def _goal(texts: list[str], tool_path: dict[str, Any]) -> Any:
+    if tool_path and (texts or len(tool_path) < 3):
+        raise InputError("--tool-path, --link and --tool-speed go together, in place of --goal.")
+    if tool_path or len(texts) > 1:
+        return {"tool_path": tool_path} if tool_path else {"any_of": list(map(_pose, texts))}
+    return _pose(texts[0]) if texts else None
 
 
 def _via(text: str) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def _retimed(motion: bx.Trajectory, problem: Mapping[str, Any]) -> bx.Trajectory
     """The fastest timing, unless the problem asks for one that this would undo."""
     constraints = problem.get("constraints", ())
     own = [f"a duration of {problem['duration']:g} s"] if problem.get("duration") else []
+    own += ["a tool's speed"] * isinstance(problem["goal"], bx.ToolPath)
     own += [one.label for one in constraints if _sets_timing(one, len(motion.names))]
     if own:
         warn(f"The plan is not retimed, because its problem sets its timing: {', '.join(own)}.")

@@ -23,13 +23,14 @@ from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
 from brachis.terms.efforts import drive_of
 from brachis.terms.goals import AnyOf
+from brachis.terms.tool_path import ToolPath
 from brachis.trajectory import Trajectory
 
 
 @interruptible
 def plan(
     start: ArrayLike | Trajectory,
-    goal: ArrayLike | Trajectory | Constraint | list[Constraint] | AnyOf,
+    goal: ArrayLike | Trajectory | Constraint | list[Constraint] | AnyOf | ToolPath,
     *,
     model: MotionModel | None = None,
     body: Body | None = None,
@@ -51,7 +52,7 @@ def plan(
     Args:
         start: A pose (D,), or the name of a robot's state; or a motion to go on from.
         goal: The same, with a motion to arrive in; or link constraints such as `Pose`; or `AnyOf`
-            several goals.
+            several goals; or a `ToolPath`.
         model: What motion looks like, from `learn`. Without one, the plan is short and smooth.
         body: What a pose means. By default, the model's. A robot's plan starts and ends at rest,
             and keeps to its limits and clear of itself.
@@ -95,7 +96,7 @@ def plan(
         model = HandModel(model, body, link)
     problem = checked_problem(
         start,
-        goal,
+        start if isinstance(goal, ToolPath) else goal,
         model,
         body,
         scene,
@@ -116,6 +117,10 @@ def plan(
         problem = problem._replace(speed=speed)
     if problem.body.rate_limits and (drive := drive_of(problem.body)):
         drive.say_placeholders()
+    if isinstance(goal, ToolPath):
+        from brachis.planning.tool.follow import follow
+
+        return follow(problem, goal, run, default_steps=steps is None)
     try:
         if context != (None, None):
             from brachis.planning.replanning import replan

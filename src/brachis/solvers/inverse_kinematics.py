@@ -19,7 +19,7 @@ from brachis.terms.residuals import COORDINATE
 MOST_SEEDS = 1024
 SEEDS_A_SOLUTION = 6  # once there is one, the others that are wanted get this many seeds each
 SEEDS_A_ROUND, NUMBERS_A_ROUND = 48, 16_000  # the clock is looked at between rounds
-RESTING_FROM = 4  # colliding solutions, and no free one, after which resting is looked into
+RESTING_FROM = 6  # colliding solutions, and no free one, after which resting is looked into
 NO_TARGETS = np.zeros((0, 0, 4, 4))
 
 
@@ -84,12 +84,13 @@ class Solver(NamedTuple):
             if len(near) == 1 and len(stuck):
                 colliding.setdefault(0, found[stuck[0]])
             if checker and may_rest and len(stuck):
-                stuck = stuck[blocked[owners[stuck]] >= min(RESTING_FROM, count + 1)]
+                stuck = stuck[blocked[owners[stuck]] >= RESTING_FROM]
                 for index in stuck[~checker.overlapping(found[stuck])]:
                     resting.setdefault(owners[index], []).append(found[index])
             for target, rested in list(resting.items()):
                 # One such pose may be chance. More mean that the target itself asks for contact.
-                if not counts[target] and (len(rested) > 1 or tried[target] >= most_seeds):
+                asked = len(rested) > 1 and bool(checker and checker.scene.shapes)
+                if not counts[target] and (asked or tried[target] >= most_seeds):
                     each = np.full(len(rested), target)
                     keep(seeding, np.array(resting.pop(target)), each, each >= 0)
             enough = np.where(counts[pending], SEEDS_A_SOLUTION * count, most_seeds)

@@ -147,6 +147,18 @@ def project_poses(manifold: Manifold, poses: Array, moments: Array, frozen: Arra
 
 
 @kernel
+def track(manifold: Manifold, poses: Array, moments: Array) -> int:
+    """Project each of `poses` (N, D) from the one before. Returns the first that fails, or N."""
+    work = np.empty(workspace_shape(manifold))
+    for index in range(1, len(poses)):
+        for d in range(poses.shape[1]):
+            poses[index, d] = poses[index - 1, d]
+        if not project(manifold, poses[index], moments[index], EXACT, work):
+            return index
+    return len(poses)
+
+
+@kernel
 def project_onto_tangent(manifold: Manifold, path: Array, moments: Array, changes: Array) -> None:
     """Take from `changes` (K, T, D) what would, to first order, move `path` off the manifold."""
     work = np.empty(workspace_shape(manifold))

@@ -7,15 +7,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from brachis.errors import InputError
 from brachis.files import PathLike
 from brachis.io.dispatch import read
+from brachis.io.problem.problem_goals import read_goal
 from brachis.io.problem.problem_parts import Locate, build_constraint, build_robot, build_scene
 from brachis.io.problem.problem_poses import Poses
 from brachis.io.problem.problem_schema import (
-    ConstraintSection,
     ProblemSection,
     RobotSection,
     SceneSection,
@@ -24,7 +22,6 @@ from brachis.io.problem.problem_schema import (
 )
 from brachis.io.schema import naming, validated
 from brachis.io.yaml_file import read_yaml
-from brachis.terms.constraint import Constraint
 from brachis.trajectory import Trajectory
 
 Part = TypeVar("Part")
@@ -71,9 +68,9 @@ class ProblemReader(threading.local):
             with naming(key):
                 return self._shared(repr([key, folder, recipe]), folder, make)
 
-        def take(file: str, part: str | None) -> Trajectory:
-            key = repr([folder, file, part])
-            return self._shared(key, folder, lambda locate: read(locate(file), part=part))
+        def take(file: str, part: str | None, rate: float | None = None) -> Trajectory:
+            key = repr([folder, file, part, rate])
+            return self._shared(key, folder, lambda at: read(at(file), part=part, rate=rate))
 
         problem = {key: value for key, value in section.given().items() if key in SETTINGS}
         robot = model = None
@@ -155,8 +152,8 @@ def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any
         motion: dict[str, Any] = {"start": poses.start(section.start)}
     first = poses.source
     with naming("goal"):
-        motion["goal"] = _goal(section.goal, poses)
-    last = poses.source if np.shape(motion["goal"]) == motion["start"].shape else None
+        motion["goal"] = read_goal(section.goal, poses)
+    last = poses.source if getattr(motion["goal"], "shape", ()) == motion["start"].shape else None
     clip = None
     if first and last and first[0] is last[0] and first[1] < last[1]:
         clip = first[0][first[1] : last[1] + 1]
@@ -185,34 +182,3 @@ def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any
                 values["at"] = moment([id(c) for c in untimed].index(id(entry)), len(untimed))
             motion["constraints"].append(build_constraint(entry.type, values))
     return motion | ({"body": poses.body} if poses.body else {})
-
-
-def _goal(written: Any, poses: Poses) -> Any:
-    """A pose, several of which any will do, or link targets that must all be met."""
-    entries = written if isinstance(written, list) and written else [written]
-    if all(isinstance(entry, dict) and "link" in entry for entry in entries):
-        return [_target(entry) for entry in entries]
-    if isinstance(written, list) and written and not any(map(_is_number, written)):
-        return np.array([poses.read(entry) for entry in written])
-    return poses.read(written)
-
-
-def _is_number(value: Any) -> bool:
-    try:
-        float(value)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def _target(written: dict[str, Any]) -> Constraint:
-    kinds = {"position": "position", "quaternion_xyzw": "orientation"}
-    implied = [kind for key, kind in kinds.items() if key in written]
-    section = validated(
-        ConstraintSection, {"type": implied[0] if len(implied) == 1 else "pose"} | written
-    )
-    if not implied and "type" not in written:
-        raise InputError("A link's target needs the key 'position', 'quaternion_xyzw' or both.")
-    if section.at not in (None, 1) or section.during not in (None, (1, 1)):
-        raise InputError("A goal holds at the end. For another time, list it under constraints.")
-    return build_constraint(section.type, section.given("type"))

@@ -37,7 +37,7 @@ class Poses:
         self,
         body: Body | None,
         names: tuple[str, ...] | None,
-        read_take: Callable[[str, str | None], Trajectory],
+        read_take: Callable[..., Trajectory],
         folder: Path,
         scene_values: Mapping[str, float],
     ) -> None:
@@ -57,6 +57,10 @@ class Poses:
                 self.body, {n: v for n, v in self._scene_values.items() if n in free}
             )
         return self._start
+
+    def table(self, file: str) -> Trajectory:
+        """A file of the problem's whose rows need no times."""
+        return self._read_take(file, None, rate=1)
 
     def _place(self, values: Mapping[str, float], teller: str) -> None:
         """Heed a pose's values for unplanned joints."""

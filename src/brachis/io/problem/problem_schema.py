@@ -126,6 +126,21 @@ class ConstraintSection(Section):
     point: Vector | None = None
 
 
+class ToolPathSection(Section):
+    link: str
+    speed: Number
+    positions: list[Vector] | None = None
+    file: str | None = None
+    quaternion_xyzw: Quaternion | list[Quaternion] | None = None
+    toward: Vector | list[Vector] | None = None
+    spin: bool = False
+    axis: Vector | None = None
+    offset: Vector | None = None
+    relative_to: str | None = None
+    smooth: bool = False
+    tolerance: Number | None = None
+
+
 class FrameSection(Section):
     file: str
     frame: int | None = None

@@ -1,0 +1,139 @@
+"""The joints' spline along the course, as if the tool went at full speed from end to end."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.errors import Reason
+from brachis.planning.task import PROJECTED
+from brachis.planning.tool.blame import blame
+from brachis.planning.tool.course import Course, halved, kinked
+from brachis.planning.tool.job import Job, Stuck
+from brachis.spline import Path
+from brachis.terms.efforts import USABLE
+from brachis.terms.limits import RATES, excesses
+from brachis.terms.motion_limits import Limits
+from brachis.terms.term import Violation
+
+STRAY, UNEVEN = 0.06, 0.004  # of the tolerance, from the course; and of the speed
+REFINEMENTS = 10
+SINGULAR = 4  # times a joint's usual speed on the path
+CRUISING = 0.98  # of the limits, which leaves a little for ramps
+POWERS = np.array([1, 2, 3, 2])[:, None]  # of the speed, by which the loads grow
+PROBES = np.array([1, 3, 5, 7]) / 8
+FADING = 0.03  # metres in which a start that is a little off its constraints is led onto them
+
+
+class Loads(NamedTuple):
+    """(4, P) each: the shares of its velocity, acceleration, jerk and effort limits that the most
+    loaded joint uses on each piece, and that joint. Effort is of what gravity leaves."""
+
+    shares: Array
+    joints: Array
+
+
+def loads_of(path: Path, limits: Limits) -> Loads:
+    pieces, points = path.basis.pieces, path.points
+    loads = Loads(np.zeros((4, len(pieces))), np.zeros((4, len(pieces)), np.int64))
+    for order, most in enumerate(limits.rates, 1):
+        found = excesses(pieces, points, order, most, most, path.duration**-order)[1]
+        loads.shares[order - 1], loads.joints[order - 1] = (1 + found[:, 0]).clip(0), found[:, 2]
+    if limits.drive:
+        moments = (pieces["first"] + np.outer([1e-6, 0.5, 1 - 1e-6], pieces["width"])).ravel()
+        shares = limits.drive.shares(*(path.at(moments, order) for order in range(3)))
+        weight, motion = shares[:, 0], shares[:, 1] - shares[:, 0]
+        room = USABLE - np.sign(motion) * weight
+        used = (
+            np.where(room > 0, np.abs(motion) / room, 1e6).reshape(3, len(pieces), -1).max(axis=0)
+        )
+        loads.shares[3], loads.joints[3] = used.max(axis=1), used.argmax(axis=1)
+    loads.shares[:, pieces["width"] == 0] = 0
+    return loads
+
+
+def cruising(job: Job, guide: Path) -> tuple[Course, Path, Array]:
+    """The course; the path, whose moments are shares of its way; and each section's speed (S,).
+
+    Corners that cannot be rounded at speed become stops. Anything else too fast is `Stuck`.
+    """
+    line, speed, stops = job.line, job.tool.goal.speed, job.line.stops
+    while True:
+        course = Course(job.tool, line, stops, 2 * job.spacing, job.run.deadline)
+        path = _on_course(job, course, guide)
+        loads, way = loads_of(path, job.limits), course.borders[-1]
+        middles = way * path.basis.moments(2)[1::2]
+        excess = (loads.shares / CRUISING) ** (1 / POWERS)
+        haste, sections = excess.max(axis=0), np.searchsorted(course.borders[1:-1], middles)
+        speeds = np.zeros(len(course.turning))
+        np.maximum.at(speeds, sections, (excess * [[1], [1.3], [1.3], [1.3]]).max(axis=0))
+        speeds = np.where(course.turning, speed / speeds.clip(1e-9), speed)
+        if not len(hasty := np.flatnonzero((haste > 1) & ~course.turning[sections])):
+            return course, path, speeds
+        if not len(corners := _beside(course, course.places(middles[hasty]), stops)):
+            worst = hasty[haste[hasty].argmax()]
+            kind, place = int(excess[:, worst].argmax()), course.places(middles[[worst]])[0]
+            name, share = job.robot.names[loads.joints[kind, worst]], loads.shares[kind, worst]
+            limit = RATES[1 + kind] if kind < 3 else "effort limit, beyond gravity"
+            amount = f"{100 * share:.0f}%" if share > 1.01 else "all"
+            message = f"at {speed:g} m/s, {name} would need {amount} of its {limit}"
+            usual = np.median(np.interp(np.linspace(0, way, 99), middles, loads.shares[0]))
+            if loads.shares[0, worst] > max(1, SINGULAR * usual):
+                message += ", near a singularity"
+            found = Violation(message, 0, float(share), joint=name)
+            stuck = Stuck(place, found, Reason.DURATION_TOO_SHORT, 0.98 * speed / haste[worst])
+            raise stuck
+        stops = np.union1d(stops, corners)
+
+
+def _beside(course: Course, places: Array, stops: Array) -> Array:
+    """For each of `places`, the nearest corner that is no stop yet, if it is close by."""
+    corners = np.setdiff1d(course.line.corners, stops)
+    if not len(corners):
+        return corners
+    nearest = np.rint(np.interp(places, corners, np.arange(len(corners)))).astype(np.int64)
+    knots, counted = course.places(course.knots), np.arange(len(course.knots))
+    apart = np.interp(places, knots, counted) - np.interp(corners[nearest], knots, counted)
+    return np.unique(corners[nearest[np.abs(apart) < 4]])
+
+
+def _on_course(job: Job, course: Course, guide: Path) -> Path:
+    """The guide, projected onto the course, on knots as close as that takes."""
+    tool, length, way = job.tool, job.line.length, course.borders[-1]
+    knots = halved(course.knots, np.diff(course.places(course.knots)) > 1.01 * job.spacing)
+    for _ in range(REFINEMENTS):
+        job.run.deadline.check()
+        basis = kinked(knots / way, course.borders[1:-1] / way)
+        places = course.places(way * basis.centres)
+        moments = places / length
+        poses, held = guide.at(moments), job.held_at(moments, course.states(places))
+        if not (arrived := held.project(poses, moments)).all():
+            lost = int(arrived.argmin())
+            raise blame(job, held, poses[max(lost - 1, 0)][None], moments[lost])
+        # A joint that runs into its limit would stop dead. A search turns it away in time.
+        room = np.minimum(poses - job.ranges[0], job.ranges[1] - poses)[:-1]
+        if (arriving := (room[1:] <= 0) & (room[:-1] > 0) & (room[0] > 1e-3)).any():
+            at, joint = np.argwhere(arriving)[0]
+            name = job.robot.names[joint]
+            found = Violation(f"{name} comes to the end of its range", 0, joint=name)
+            raise Stuck(places[at + 1], found)
+        left = (1 - places / min(FADING, length)).clip(0)[:, None]
+        poses += (tool.start - poses[0]) * left**3 * (10 - 15 * left + 6 * left**2)
+        poses[0] = tool.start
+        path = Path(basis, basis.through(basis.centres, poses), guide.size, way / tool.goal.speed)
+        ways = knots[:-1] + np.outer(PROBES, np.diff(knots))
+        poses, places = path.at(ways.ravel() / way), course.places(ways.ravel())
+        states, wanted = tool.states(poses), course.states(places)
+        misses = tool.misses(states, wanted).reshape(ways.shape).max(axis=0)
+        errors = np.diff((states - wanted)[:, :3].reshape(*ways.shape, 3), axis=0)
+        uneven = np.linalg.norm(errors, axis=2).max(axis=0) / (ways[1] - ways[0])
+        coarse = (misses > STRAY * tool.goal.tolerance) | (uneven > UNEVEN)
+        if job.others:
+            amounts = held.violations(poses, places / length)[0].reshape(ways.shape)
+            coarse |= amounts.max(axis=0) > PROJECTED.tolerance / 4
+        if not coarse.any():
+            break
+        knots = halved(knots, coarse)
+    return path
