@@ -181,6 +181,7 @@ class Actor:
         """The points with the longest paths, leaving out those that follow another closely."""
         points = self._points
         travel = np.nansum(np.linalg.norm(np.diff(points, axis=0), axis=-1), axis=0)
+        travel[np.setdiff1d(range(len(travel)), self.look.core)] = -1
         if self.body.is_solid:  # only the ends of its limbs
             travel[[parent for parent, _ in self.body.edges]] = -1
         filled = np.linalg.norm(np.fmax.reduce(points) - np.fmin.reduce(points), axis=-1)

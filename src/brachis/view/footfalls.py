@@ -8,8 +8,10 @@ from scipy.sparse.csgraph import connected_components
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
+from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.soles import rigid_with
 from brachis.learning.character.feet import LIFTED, Feet
+from brachis.learning.character.rig import Rig
 from brachis.view.actor import Actor
 
 FEWEST_POINTS = 10  # of a body that has feet
@@ -27,7 +29,7 @@ def contacts(actor: Actor) -> dict[str, Array]:
 
     There are none for an arm on a base, or on a treadmill.
     """
-    take, body, core = actor.motion.take, actor.body, actor.look.core
+    take, body, core = actor.motion.take, actor.body, _flesh(actor)
     on_a_base = body.is_solid and not body.unit_quaternions
     if on_a_base or actor.motion.untimed or len(take) < 3 or len(core) < FEWEST_POINTS:
         return {}
@@ -59,4 +61,16 @@ def contacts(actor: Actor) -> dict[str, Array]:
         flags = binary_opening(binary_closing(flags, brief), brief)[len(brief) : -len(brief)]
         name = actor.look.names[low[foot_of == foot][0]]
         found[rigid_with(body, name)[0] if isinstance(body, Robot) else name] = flags
-    return found
+    # A foot that is low and yet never rests is skidding, as in a clip that plays in place.
+    return found if all(flags.any() for flags in found.values()) else {}
+
+
+def _flesh(actor: Actor) -> Array:
+    """The points that may be feet. A rig's root and its IK targets lie on the floor too."""
+    poses, body = actor.motion.take.positions, actor.body
+    poses = poses[np.isfinite(poses).all(axis=1)]
+    if not isinstance(body, Skeleton) or not len(poses):
+        return actor.look.core
+    joints = Rig.found_in(body, poses[:: 1 + len(poses) // 200], np.ptp(poses, axis=0)).joints
+    sites = len(body.joints) + np.flatnonzero(np.isin(Rig.whole(body).owners, joints))
+    return np.intersect1d(np.r_[joints, sites], actor.look.core)

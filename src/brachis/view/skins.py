@@ -25,10 +25,16 @@ class SkinLook(SkeletonLook):
     """The meshes, in their own colours on the page. The bones can be shown inside them."""
 
     def __init__(self, skeleton: Skeleton, poses: Array, meshes: list[SkinnedMesh]) -> None:
-        super().__init__(skeleton, poses)
         self.skeleton, self.meshes = skeleton, meshes
+        super().__init__(skeleton, poses)
         self.textures = {image: _address(image) for image in {mesh.texture for mesh in meshes}}
         self.influences = [_strongest(mesh) for mesh in meshes]
+
+    def _on_the_body(self, points: Array) -> Array:
+        """The joints that move a mesh, unlike the rig's controls."""
+        used = [mesh.joints[mesh.bones[mesh.weights > 0]] for mesh in self.meshes]
+        joints = np.unique(np.concatenate(used))
+        return joints if len(joints) > 3 else super()._on_the_body(points)
 
     def parts(self, poses: Array, colour: Colour) -> list[Part]:
         skeleton, parts = self.skeleton, list[Part]()
