@@ -22,14 +22,14 @@ READY = np.array([0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785])
 
 def promp(demonstrations, weights, doubt):
     """Conditioned on both ends, which it trusts to `doubt` metres, and then blended onto them."""
-    primitive = ProMP(3, weights)
+    primitive = ProMP(size := demonstrations.shape[2], weights)
     fits = np.array([primitive.weights(PHASE, each, 1e-6) for each in demonstrations])
     primitive.from_weight_distribution(fits.mean(axis=0), np.cov(fits.T))
 
     def predict(ends):
         given = primitive
         for phase, end in enumerate(ends):
-            given = given.condition_position(end, doubt**2 * np.eye(3), phase)
+            given = given.condition_position(end, doubt**2 * np.eye(size), phase)
         return blended(given.mean_trajectory(PHASE), ends)
 
     return predict
@@ -37,7 +37,9 @@ def promp(demonstrations, weights, doubt):
 
 def dmp(demonstrations, weights):
     """Fitted to the mean demonstration."""
-    primitive = DMP(3, 1.0, 1 / (4 * (STEPS - 1)), weights, int_dt=1 / (4 * (STEPS - 1)))
+    primitive = DMP(
+        demonstrations.shape[2], 1.0, 1 / (4 * (STEPS - 1)), weights, int_dt=1 / (4 * (STEPS - 1))
+    )
     fine = np.linspace(0, 1, 4 * STEPS - 3)
     primitive.imitate(fine, bx.Trajectory(demonstrations.mean(axis=0), times=PHASE).at(fine))
 

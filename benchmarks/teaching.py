@@ -1,18 +1,24 @@
-"""A Panda taught by demonstration, with a moved goal and a new obstacle across its path."""
+"""A Panda taught by demonstration, with its goal moved by 20 cm, and then a ball in its way."""
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation, Slerp
 
 import brachis as bx
 from benchmarks import checker, motion_bench
 from benchmarks.common import DATA, table, timed
 from benchmarks.constrained_tasks import link_frames
+from brachis.planning.baselines import evenly
 from brachis.terms.manifold import ConstraintSet
 
 HAND = "panda_grasptarget"
 READY = np.array([0, -0.785, 0, -2.356, 0, 1.571, 0.785])
-PROBLEMS = 100
-RATE = 20  # the files have no timestamps
+PROBLEMS = 48
+MOVE, TURN = 0.2, 0.35  # metres and radians, for the goal
+RATE = 10  # the files have no timestamps
 
 
 def hand_poses(file):
@@ -47,70 +53,97 @@ def lesson(robot, file, generator):
 
 
 def problem(robot, judge, hands, joints, generator):
-    """Ends and an obstacle. It is solvable, since a plan without the model is judged clean."""
-    while True:
-        index = generator.integers(len(hands))
-        moved = np.linspace(0, np.r_[generator.uniform(-0.05, 0.05, 3), 0, 0, 0, 0], 5)
-        path = joint_path(robot, hands[index, -1] + moved, joints[index, -1])
-        place = hands[:, generator.integers(35, 65), :3].mean(axis=0)
+    """Ends, a ball, and the held-out demonstration bent evenly onto those ends.
+
+    It is solvable, since a plan without the model is judged clean.
+    """
+    for _ in range(300):
+        move, turn = (each / np.linalg.norm(each) for each in generator.normal(size=(2, 3)))
+        shares = np.linspace(0, 1, len(hands))[:, None]
+        turned = Rotation.from_rotvec(shares * TURN * turn) * Rotation.from_quat(hands[:, 3:])
+        bent = np.c_[hands[:, :3] + shares * MOVE * move, turned.as_quat()]
+        path = joint_path(robot, bent, joints[0])
+        place = bent[generator.integers(35, 65), :3]
         ball = {"type": "sphere", "radius": generator.uniform(0.03, 0.06), "position": place}
-        if path is not None and judge.contact(joints[index], [ball]):
-            ends, scene = (joints[index, 0], path[-1]), bx.Scene([motion_bench.shape(ball)])
-            try:
+        if path is not None:
+            ends, scene = path[[0, -1]], bx.Scene([motion_bench.shape(ball)])
+            with suppress(bx.PlanningError):
                 plain = bx.plan(*ends, body=robot, scene=scene).trajectory
-            except bx.PlanningError:
-                continue
-            if judge.fault(plain, *ends, [ball]) is None:
-                return ends, scene, ball
+                if judge.fault(plain, *ends, [ball]) is None:
+                    return ends, ball, bent
+    return None
+
+
+def styles_of(robot, hands, joints):
+    return {
+        "Nothing": {},
+        "The joints": {"model": bx.learn([bx.Trajectory(q, RATE, body=robot) for q in joints])},
+        "The hand's pose": {
+            "model": bx.learn([bx.Trajectory(each, RATE) for each in hands]),
+            "link": HAND,
+        },
+    }
+
+
+def misses(positions, turns, bent):
+    """Root mean squares, in cm and degrees."""
+    angles = (turns * Rotation.from_quat(bent[:, 3:]).inv()).magnitude()
+    distances = np.linalg.norm(positions - bent[:, :3], axis=1)
+    return 100 * np.sqrt(np.mean(distances**2)), np.degrees(np.sqrt(np.mean(angles**2)))
+
+
+def blended_mean(hands, bent):
+    """The mean of hand poses (N, T, 7), moved evenly onto the ends of `bent` (T, 7)."""
+    turns = [Rotation.from_quat(each).mean().as_quat() for each in hands[..., 3:].swapaxes(0, 1)]
+    places, turns = hands[..., :3].mean(axis=0), Rotation.from_quat(turns)
+    twists = Rotation.from_quat(bent[[0, -1], 3:]) * turns[[0, -1]].inv()
+    return (
+        places + np.linspace(*(bent[:, :3] - places)[[0, -1]], len(bent)),
+        Slerp([0, 1], twists)(np.linspace(0, 1, len(bent))) * turns,
+    )
 
 
 def main():
     robot, judge = motion_bench.robot("panda"), checker.Checker(*motion_bench.files("panda"))
-    generator, tasks = np.random.default_rng(0), []
-    for file in sorted((DATA / "robot_demos").glob("*.npy")):
-        if found := lesson(robot, file, generator):
-            hands, joints = found
-            styles = {
-                "none": {},
-                "joint space": {
-                    "model": bx.learn([bx.Trajectory(q, RATE, body=robot) for q in joints])
-                },
-                "hand pose": {
-                    "model": bx.learn([bx.Trajectory(h, RATE) for h in hands]),
-                    "link": HAND,
-                },
-            }
-            tasks.append((hands, joints, styles, KDTree(hands[..., :3].reshape(-1, 3))))
-
-    results = {style: [] for style in tasks[0][2]}
-    for number in range(-len(tasks), PROBLEMS):  # the first of each task only warms up
-        hands, joints, styles, shown = tasks[number % len(tasks)]
-        ends, scene, ball = problem(robot, judge, hands, joints, generator)
-        for style, options in styles.items():
-            try:
+    generator, results, count = np.random.default_rng(0), defaultdict(list), 0
+    files = sorted((DATA / "robot_demos").glob("*.npy"))
+    tasks = [found for file in files if (found := lesson(robot, file, generator))]
+    for number in range(PROBLEMS):
+        hands, joints = tasks[number % len(tasks)]
+        held = number // len(tasks) % len(hands)
+        if not (found := problem(robot, judge, hands[held], joints[held], generator)):
+            continue
+        (ends, ball, bent), count = found, count + 1
+        hands, joints = np.delete(hands, held, axis=0), np.delete(joints, held, axis=0)
+        results["The blended mean, with no arm", "no"].append(
+            (*misses(*blended_mean(hands, bent), bent), (len(bent) - 1) / RATE, np.nan)
+        )
+        for (style, options), balls in product(
+            styles_of(robot, hands, joints).items(), ([], [ball])
+        ):
+            scene = bx.Scene(map(motion_bench.shape, balls))
+            with suppress(bx.PlanningError):
                 plan, seconds = timed(bx.plan, *ends, body=robot, scene=scene, **options)
-            except bx.PlanningError:
-                continue
-            motion = plan.trajectory
-            if number >= 0 and judge.fault(motion, *ends, [ball]) is None:
-                path = link_frames(judge, motion.positions, HAND)[:, :3, 3]
-                # Both ways, so that cutting a demonstrated loop short counts too.
-                gaps = [shown.query(path)[0], KDTree(path).query(shown.data)[0]]
-                results[style].append((number, 1e3 * seconds, 50 * sum(gap.mean() for gap in gaps)))
-
-    plain, rows = {number: gap for number, _, gap in results["none"]}, []
-    for style, found in results.items():
-        _, times, gaps = np.transpose(found)
-        closer = sum(gap < plain[number] for number, _, gap in found)
-        rows.append([style, len(found), np.median(times), times.max(), gaps.mean(), closer])
-    header = [
-        "Model",
-        f"Clean of {PROBLEMS}",
-        "Median ms",
-        "Worst ms",
-        "Mean cm from the demonstrations",
+                if judge.fault(motion := plan.trajectory, *ends, balls) is None:
+                    frames = link_frames(judge, evenly(motion, len(bent)), HAND)
+                    off = misses(frames[:, :3, 3], Rotation.from_matrix(frames[:, :3, :3]), bent)
+                    results[style, "yes" if balls else "no"].append(
+                        (*off, motion.duration, 1e3 * seconds)
+                    )
+    rows = [
+        [*name, len(found), *np.mean(found, axis=0)[:2], *np.median(found, axis=0)[2:]]
+        for name, found in sorted(results.items(), key=lambda item: item[0][1])
     ]
-    table(f"Teaching a Panda, {len(tasks)} tasks", [*header, "Closer than with none"], rows)
+    header = [
+        "Model of",
+        "Ball",
+        f"Clean of {count}",
+        "Error, cm",
+        "Degrees",
+        "Seconds",
+        "Plan, ms",
+    ]
+    table(f"Teaching a Panda, {len(tasks)} tasks", header, rows)
 
 
 if __name__ == "__main__":

@@ -177,7 +177,7 @@ def holed(shape, where, value=np.nan):
             "Only in recording 1: c",
         ),
         ([np.eye(3), np.ones((1, 3))], "Recording 1 has one frame"),
-        ([raising(), raising()[:1]], "Recording 1 has one frame"),
+        ([raising()[:1]], "Recording 0 has one frame"),
         ([np.ones((30, 3))], "motionless"),
         ([np.ones((30, 5, 3))], "motionless"),
     ],

@@ -16,6 +16,7 @@ from brachis.bodies.stored import body_arrays, stored_body
 from brachis.compiled.clock import Deadline
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
+from brachis.learning.carrying import carried
 from brachis.learning.character.pinning import Hold
 from brachis.learning.character.rig import Rig
 from brachis.learning.fermat.cost_field import field_from_arrays
@@ -118,7 +119,7 @@ class Model(MotionModel):
             None if each is None else finite(each, "A velocity", (size,)) for each in velocities
         )
         known = self.known._replace(space=self.known.space.fitted(self.body, poses))
-        return inbetween(
+        request = (
             known,
             poses,
             fractions,
@@ -126,9 +127,9 @@ class Model(MotionModel):
             None if duration is None else positive(duration, "duration"),
             (first, last),
             None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
-            self._holds(known.space, pins, poses[0]),
-            deadline or Deadline(np.inf),
         )
+        holds, deadline = self._holds(known.space, pins, poses[0]), deadline or Deadline(np.inf)
+        return carried(*request, deadline) or inbetween(*request, holds, deadline)
 
     def step_costs(self, paths: ArrayLike) -> Array:
         poses = numbers(paths, "paths")

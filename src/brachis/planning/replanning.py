@@ -210,7 +210,12 @@ def _searches(task: Task, rates: Array, given: list[Constraint]) -> Iterator[Pro
     quickest, braking = direct(states, usable), max(stop(each, usable)[1].max() for each in states)
     least = max(quickest.duration if quickest else 0, 2 * braking)
     if problem.model:
-        least = max(least, task.reference(task.ends[1]).mean.duration / STRETCHES[0])
+        # A velocity tells the model that the motion is under way, and so how much of it is left.
+        first, last = (each[0] if each[0].any() else None for each in rates)
+        learned = problem.model.between(
+            task.ends[:2], velocities=(first, last), deadline=task.run.deadline
+        )
+        least = max(least, learned.duration / STRETCHES[0])
     for stretch in STRETCHES:
         yield problem._replace(duration=stretch * least)
 

@@ -27,7 +27,10 @@ from brachis.terms.manifold import ConstraintSet
 from brachis.terms.poses import PoseConstraints
 from brachis.terms.term import Violation
 
-TARGETS_A_KEY = 16
+TARGETS_A_KEY, MOST_DOUBLINGS = 16, 3
+TRACED = 0.004  # metres or half radians, by which a spline through the targets may miss the motion
+SMOOTH_OVER = 1.0  # targets
+NUDGE = 1e-6  # seconds
 # A target gives way by σ. Out of reach, a stiff one throws the arm about, so softer ones are tried.
 SIGMAS = 3e-4, 3e-3, 1e-2, 3e-2
 CLOSE, ASTRAY = 0.02, 0.3  # metres or radians from the hand's motion: worth a warning; an error
@@ -69,21 +72,30 @@ class HandModel(MotionModel):
             numbers(at, "at"),
             deadline or Deadline(np.inf),
         )
-        moments = even_moments(TARGETS_A_KEY * (len(poses) - 1) + 1)
-        options = {"duration": duration, "variation": variation, "deadline": deadline}
-        learned = self.model.between(self._hand(poses), at, steps=len(moments), **options)  # type: ignore[arg-type]
+        fewest = TARGETS_A_KEY * (len(poses) - 1)
+        learned = self.model.between(
+            self._hand(poses),
+            at,
+            steps=(fewest << MOST_DOUBLINGS) + 1,
+            duration=duration,
+            velocities=(self._rate(poses, 0, velocities[0]), self._rate(poses, -1, velocities[1])),
+            variation=variation,
+            deadline=deadline,
+        )
+        hands = _thinned(learned.positions)
+        moments = even_moments(len(hands))
         targets = [
             (Pose if len(hand) == 7 else Position)(
                 self._link, *np.split(hand, [3])[: len(hand) // 3], at=moment
             )
-            for hand, moment in zip(learned.positions[1:-1], moments[1:-1].tolist(), strict=True)
+            for hand, moment in zip(hands[1:-1], moments[1:-1].tolist(), strict=True)
         ]
         tracing = ConstraintSet(targets, self.body, poses[0], None, deadline)
         size, order = len(self.names), [0, -1, *range(1, len(poses) - 1)]
         conditions = [Condition("a key", fractions[k], fractions[k], 0, poses[k]) for k in order]
-        layout = Layout(
-            max(PLAIN_PIECES, len(moments) - 1), fractions[1:-1], smoothness(size, None, False)
-        )
+        # A prior that is smooth over many targets would sooner flatten a tight turn than trace it.
+        pieces = max(PLAIN_PIECES, len(moments) - 1)
+        layout = Layout(pieces, fractions[1:-1], smoothness(size, None, True, SMOOTH_OVER / pieces))
         mean, prior, *_ = conditioned_on(Path.through(poses[[0, -1]]), conditions, (), layout)
         tried, levers = [], plain_levers(size)
         for sigma in SIGMAS:
@@ -117,6 +129,14 @@ class HandModel(MotionModel):
             )
         return f"{what}." if miss > CLOSE else None
 
+    def _rate(self, poses: Array, end: int, velocity: ArrayLike | None) -> Array | None:
+        """The joints' velocity at the first or last of `poses`, in the model's coordinates."""
+        if velocity is None:
+            return None
+        moved = poses.copy()
+        moved[end] += NUDGE * numbers(velocity, "A velocity")
+        return (self._hand(moved)[end] - self._hand(poses)[end]) / NUDGE
+
     def _hand(self, poses: Array) -> Array:
         """Joint values (..., T, D) to the model's coordinates, with no jumps of sign along T."""
         frames = self.body.tree.frames(poses)[..., self._index, :, :]
@@ -126,3 +146,12 @@ class HandModel(MotionModel):
         turns = turns.reshape(*frames.shape[:-2], 4)
         turns *= steady_signs(turns)
         return np.concatenate([frames[..., :3, 3], turns], axis=-1)
+
+
+def _thinned(hands: Array) -> Array:
+    """As few of the evenly timed `hands` (T, 3 or 7) as keep their shape."""
+    for doublings in range(MOST_DOUBLINGS, 0, -1):
+        few = hands[:: 1 << doublings]
+        if abs(Path.through(few).at(even_moments(len(hands))) - hands).max() <= TRACED:
+            return few
+    return hands
