@@ -99,6 +99,17 @@ def test_orientations_are_interpolated_and_may_turn_on_the_spot():
     assert spins[-1] == pytest.approx(0.2, abs=1e-6)
 
 
+def test_the_way_to_the_first_point_may_be_mostly_a_turn():
+    motion, _ = follow(LINE + np.array([5e-4, 0, 0]), quaternion_xyzw=spun([0.5])[0])
+    assert motion.duration < 0.7 / 0.2 + 0.5
+
+
+def test_laps_do_not_wind_the_arm_up():
+    motion, _ = follow(TIP + circle(1201, 0.08, turns=12) * [-1, 1, 1])
+    laps = motion.at(np.array([0.55, 0.55 + 5 / 12]) * motion.duration)
+    assert np.abs(laps[1] - laps[0]).max() < 0.02
+
+
 def test_spin_gets_the_hand_through_a_slot_that_a_fixed_orientation_cannot():
     walls = [
         {"type": "box", "size": (0.1, 0.05, 0.3), "position": (x, 0, 0.17), "name": "wall"}
@@ -124,7 +135,7 @@ def test_spin_spares_the_wrist_its_limit():
 
 
 def test_too_fast_is_refused_with_a_speed_that_will_do():
-    with pytest.raises(bx.PlanningError, match="of its velocity limit") as caught:
+    with pytest.raises(bx.PlanningError, match="times its velocity limit") as caught:
         follow(LINE, speed=3, toward=DOWN)
     assert caught.value.reason == "duration_too_short"
     speed = float(str(caught.value).split()[-2])
@@ -178,17 +189,16 @@ def test_a_tip_beyond_the_link_follows_a_path_on_another_link():
     assert found[-1] == pytest.approx(points[1])
 
 
-def test_the_ramps_spare_the_motors_under_a_load():
+def test_the_ramps_keep_to_a_weak_motors_effort():
     robot, judge = panda()
-    efforts = robot.effort_limits * [0.4, 1, 1, 1, 1, 1, 1]
-    weak = replace(robot, effort_limits=efforts / [3, 1, 1, 1, 1, 1, 1])
+    weak = replace(robot, effort_limits=np.r_[6, robot.effort_limits[1:]])
     goal = bx.ToolPath(HAND, LINE, speed=0.5)
     motion = bx.plan(start_at(), goal, body=weak).trajectory
     times, model = np.linspace(0, motion.duration, 1500), judge.model
     states = np.pad([motion.at(times, order) for order in range(3)], ((0, 0), (0, 0), (0, 2)))
     states[0, :, 7:] = 0.04
     torques = [pin.rnea(model, judge.data, *state)[0] for state in states.swapaxes(0, 1)]
-    assert 0.85 < np.abs(torques).max() / weak.effort_limits[0] <= 1
+    assert 0.9 < np.abs(torques).max() / weak.effort_limits[0] <= 1
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from brachis.errors import InputError
 from brachis.terms.constraint import Constraint
 from brachis.terms.function import Function
 from brachis.terms.links import LinkConstraint
+from brachis.terms.tool_path import ToolPath
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class AnyOf:
             raise InputError(f"AnyOf takes a list of goals, not {given!r}.")
         for one in given:
             flat += one.alternatives if isinstance(one, AnyOf) else [one]
+        if any(isinstance(one, ToolPath) for one in flat):
+            raise InputError("AnyOf chooses where a motion ends, so it takes no ToolPath.")
         if not flat:
             raise InputError("AnyOf needs at least one goal.")
         object.__setattr__(self, "alternatives", tuple(flat))

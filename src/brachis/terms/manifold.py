@@ -18,7 +18,7 @@ from brachis.terms.constraint import Constraint
 from brachis.terms.function import Function
 from brachis.terms.linear import Via
 from brachis.terms.links import LinkConstraint
-from brachis.terms.projection import project_poses, track, violations
+from brachis.terms.projection import project_poses, violations
 from brachis.terms.residuals import BLOCK, COORDINATE, FUNCTION, ROW, SAME_MOMENT, Block, Manifold
 
 NONE_FROZEN = np.zeros((0, 0), bool)
@@ -103,10 +103,6 @@ class ConstraintSet:
     def project(self, poses: Array, moments: Array | float, frozen: Array = NONE_FROZEN) -> Array:
         """Move `poses` (N, D) onto the manifold, in place. Returns which arrived."""
         return project_poses(self.manifold, poses, np.zeros(len(poses)) + moments, frozen)
-
-    def track(self, poses: Array, moments: Array) -> int:
-        """Fill `poses` (N, D), each projected from the one before. Returns how many arrived."""
-        return track(self.manifold, poses, moments)
 
     def spread(self, moments: Array, targets: Array) -> None:
         """Let the first B blocks hold only at `moments` (N,), with the `targets` (N, B, 4, 4)."""

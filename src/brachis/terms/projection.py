@@ -147,12 +147,15 @@ def project_poses(manifold: Manifold, poses: Array, moments: Array, frozen: Arra
 
 
 @kernel
-def track(manifold: Manifold, poses: Array, moments: Array) -> int:
-    """Project each of `poses` (N, D) from the one before. Returns the first that fails, or N."""
+def track(manifold: Manifold, poses: Array, moments: Array, pull: float) -> int:
+    """Project each of `poses` (N, D) from the one before, taken a share `pull` back to the first.
+
+    Returns the first that fails, or N.
+    """
     work = np.empty(workspace_shape(manifold))
     for index in range(1, len(poses)):
         for d in range(poses.shape[1]):
-            poses[index, d] = poses[index - 1, d]
+            poses[index, d] = poses[index - 1, d] + pull * (poses[0, d] - poses[index - 1, d])
         if not project(manifold, poses[index], moments[index], EXACT, work):
             return index
     return len(poses)

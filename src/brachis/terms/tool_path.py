@@ -15,7 +15,7 @@ MOST_POINTS = 2_000_000
 LEAST_TOLERANCE, LEAST_SPEED = 1e-6, 1e-6
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ToolPath:
     """A goal: take `link` through `positions` (N, 3) at `speed` metres a second.
 
@@ -64,6 +64,9 @@ class ToolPath:
             axis=direction(self.axis, "ToolPath: axis"),
             offset=finite(self.offset, "ToolPath: offset", (3,)),
         )
+
+    def __repr__(self) -> str:
+        return f"ToolPath({self.link!r}, {np.shape(self.positions)[0]} points)"
 
     @property
     def label(self) -> str:

@@ -23,6 +23,7 @@ REFINEMENTS = 10
 SINGULAR = 4  # times a joint's usual speed on the path
 CRUISING = 0.98  # of the limits, which leaves a little for ramps
 POWERS = np.array([1, 2, 3, 2])[:, None]  # of the speed, by which the loads grow
+ROOM_FOR_RAMPS = np.array([1, 1.3, 1.3, 1.3])[:, None]
 PROBES = np.array([1, 3, 5, 7]) / 8
 FADING = 0.03  # metres in which a start that is a little off its constraints is led onto them
 
@@ -67,25 +68,40 @@ def cruising(job: Job, guide: Path) -> tuple[Course, Path, Array]:
         middles = way * path.basis.moments(2)[1::2]
         excess = (loads.shares / CRUISING) ** (1 / POWERS)
         haste, sections = excess.max(axis=0), np.searchsorted(course.borders[1:-1], middles)
-        speeds = np.zeros(len(course.turning))
-        np.maximum.at(speeds, sections, (excess * [[1], [1.3], [1.3], [1.3]]).max(axis=0))
-        speeds = np.where(course.turning, speed / speeds.clip(1e-9), speed)
         if not len(hasty := np.flatnonzero((haste > 1) & ~course.turning[sections])):
-            return course, path, speeds
+            return course, path, _speeds(course, speed, excess, sections)
         if not len(corners := _beside(course, course.places(middles[hasty]), stops)):
-            worst = hasty[haste[hasty].argmax()]
-            kind, place = int(excess[:, worst].argmax()), course.places(middles[[worst]])[0]
-            name, share = job.robot.names[loads.joints[kind, worst]], loads.shares[kind, worst]
-            limit = RATES[1 + kind] if kind < 3 else "effort limit, beyond gravity"
-            amount = f"{100 * share:.0f}%" if share > 1.01 else "all"
-            message = f"at {speed:g} m/s, {name} would need {amount} of its {limit}"
-            usual = np.median(np.interp(np.linspace(0, way, 99), middles, loads.shares[0]))
-            if loads.shares[0, worst] > max(1, SINGULAR * usual):
-                message += ", near a singularity"
-            found = Violation(message, 0, float(share), joint=name)
-            stuck = Stuck(place, found, Reason.DURATION_TOO_SHORT, 0.98 * speed / haste[worst])
-            raise stuck
+            raise _too_fast(job, course, path, loads, hasty[haste[hasty].argmax()])
         stops = np.union1d(stops, corners)
+
+
+def _speeds(course: Course, speed: float, excess: Array, sections: Array) -> Array:
+    """(S,). A turn goes as fast as the joints allow, with the tip no faster than it was asked."""
+    line, haste = course.line, np.zeros(len(course.turning))
+    np.maximum.at(haste, sections, (excess * ROOM_FOR_RAMPS).max(axis=0))
+    metres = np.diff(np.interp(np.r_[0, course.stops, line.length], line.places, line.metres))
+    haste = np.maximum(haste, metres / np.diff(course.borders)).clip(1e-9)
+    return np.where(course.turning, speed / haste, speed)
+
+
+def _too_fast(job: Job, course: Course, path: Path, loads: Loads, piece: int) -> Stuck:
+    speed, shares, way = job.tool.goal.speed, loads.shares[:, piece], course.borders[-1]
+    excess, places = (
+        (shares / CRUISING) ** (1 / POWERS[:, 0]),
+        course.places(way * path.basis.knots),
+    )
+    # At a singularity the joints race, though the tool neither moves nor turns faster than usual.
+    paces = loads.shares[0] * np.diff(path.basis.knots) / np.diff(places).clip(1e-300)
+    usual = np.median(np.interp(np.linspace(0, job.line.length, 99), places[:-1], paces))
+    singular = shares[0] > 1 and paces[piece] > SINGULAR * usual
+    kind = 0 if singular else int(excess.argmax())
+    name, share = job.robot.names[loads.joints[kind, piece]], float(shares[kind])
+    limit = RATES[1 + kind] if kind < 3 else "effort limit, beyond gravity"
+    amount = f"{share:,.{0 if share > 10 else 2}f} times" if share > 1.01 else "all of"
+    message = f"at {speed:g} m/s, {name} would need {amount} its {limit}"
+    found = Violation(message + ", near a singularity" * bool(singular), 0, share, joint=name)
+    place = places[piece : piece + 2].mean()
+    return Stuck(place, found, Reason.DURATION_TOO_SHORT, 0.98 * speed / excess.max())
 
 
 def _beside(course: Course, places: Array, stops: Array) -> Array:

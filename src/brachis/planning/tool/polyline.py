@@ -15,6 +15,7 @@ SAME, SAG = 0.1, 0.03  # within which two points are one; by which a chord may m
 VISIBLE = 0.4  # by which a point stands out from a smooth curve, to be a corner
 NOISE = 1.5  # within which a point that lies off a chord is no corner, and adds no length
 SHARP, REVERSAL = 0.2, 2.4  # radians of turning: any point is then a corner; the tool must stop
+MOSTLY_TURNING = 0.3  # the tip's share of a move, below which the joints set its pace
 MOST_POINTS = 4_000_000
 
 
@@ -27,7 +28,7 @@ class Polyline:
         numbers: (N,), where each lies among the user's points. A start before those is -1.
         corners, turns: The places at which the tool may have to stop, and the radians there.
         stops: Those at which it must.
-        turning: (N - 1,), the segments on which the tip stays, and the tool only turns.
+        turning: (N - 1,), the segments on which the tool mostly turns, at the joints' own pace.
     """
 
     def __init__(self, tool: Tool) -> None:
@@ -61,6 +62,8 @@ class Polyline:
             np.interp(shares, np.arange(len(states)), each) for each in (places, metres, numbers)
         )
         stays = _stays(chords, tolerance)
+        if numbers[0] < 0 == numbers[vertices[1]] < numbers[-1]:  # the way to the first point
+            stays[0] |= np.linalg.norm(chords[0, :3]) < MOSTLY_TURNING * np.linalg.norm(chords[0])
         self.turning = stays[np.searchsorted(places[vertices[1:]], self.places[1:] - 1e-12)]
         turns, is_corner, is_stop = _corners(states, vertices, stays, tolerance)
         inner = places[vertices[1:-1]]

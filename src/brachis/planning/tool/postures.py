@@ -14,9 +14,11 @@ from brachis.compiled.jit import kernel
 from brachis.planning.tool.blame import blame
 from brachis.planning.tool.job import Job
 from brachis.terms.manifold import ConstraintSet
+from brachis.terms.projection import track
 
 DRIFT, LONGEST_STEP = 0.2, 0.7  # radians from station to station
 SPEED_SHARE = 0.6  # of the velocity limits: that a drift may take, and beyond which steps are dear
+PULL = 0.03  # toward the start, at each station: by least motion alone, laps wind the arm up
 NEAR_LIMIT = 0.2  # radians
 
 
@@ -24,7 +26,7 @@ def tracked(job: Job, held: ConstraintSet, moments: Array) -> Array:
     """Poses (N, D) at `moments`, each the nearest to the last. Raises `Stuck` if they end."""
     poses = np.empty((len(moments), len(job.tool.start)))
     poses[0] = job.tool.start
-    count = held.track(poses, moments)
+    count = track(held.manifold, poses, moments, PULL)
     faulty = np.abs(np.diff(poses[:count], axis=0)).max(axis=1, initial=0) > LONGEST_STEP
     if job.checker:
         # At its end it may rest on something, which is for the verifier to judge.

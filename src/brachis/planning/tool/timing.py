@@ -48,7 +48,7 @@ def timed(job: Job, course: Course, path: Path, speeds: Array) -> Timed:
         worst = np.maximum.reduceat(shares, starts, axis=1).reshape(4, -1, 2).swapaxes(1, 2)
         if worst.max() <= ACCEPTED:
             break
-        excess = np.where(worst > ACCEPTED, (worst / AIM).clip(1, 4) ** (1 + attempt / 2), 1)
+        excess = np.where(worst > ACCEPTED, (worst / AIM).clip(1, 4) ** (1 + attempt / 4), 1)
         steep, sudden = excess[[0, 1, 3]].max(axis=0), excess[2]
         ramps = ramps._replace(
             accelerations=np.where(steep > 1, used.accelerations / steep, ramps.accelerations),
