@@ -76,3 +76,34 @@ def random_plans(robot, count, scene=None, seed=0):
         if bx.clearance(robot, [start, goal], scene=scene).min() > 0:
             plans.append(bx.plan(start, goal, body=robot, scene=scene).trajectory)
     return plans
+
+
+def pick_and_place(cube=(0.5, -0.25), turn=0.0, target=(0.45, 0.3)):
+    """The moves and the scene: a cube goes upright from the table into a bin round the hand."""
+    (x, y), down, up = target, (0, 0, -0.1), (0, 0, 0.1)
+    upright = (0, 0, np.sin(turn / 2), np.cos(turn / 2))
+    part = bx.Box(PART.size, position=(*cube, 0.02), quaternion_xyzw=upright, name="cube")
+    walls = [bx.Box((0.01, 0.255, 0.12), position=(x + s, y, 0.06)) for s in (-0.052, 0.052)]
+    walls += [bx.Box((0.114, 0.01, 0.12), position=(x, y + s, 0.06)) for s in (-0.124, 0.124)]
+    halves = turn / 2 + np.radians([0, 45, 90, 135])
+    grasps = [bx.Pose(HAND, part.position, (np.cos(a), np.sin(a), 0, 0)) for a in halves]
+    in_bin = bx.Pose("cube", (x, y, 0.02), (0, 0, 0, 1))
+    moves = [
+        bx.Move(bx.AnyOf(grasps), approach=down),
+        bx.Grasp("cube", HAND, mass=0.1),
+        bx.Straight(HAND, up),
+        bx.Move(in_bin, approach=down, constraints=[bx.Upright("cube")]),
+        bx.Release("cube"),
+        bx.Straight(HAND, up),
+        bx.Move(HOME),
+    ]
+    return moves, bx.Scene([bx.Plane(name="table"), part, *walls])
+
+
+def layouts(count, seed=0):
+    """Arguments of `pick_and_place`, with the cube and the bin at random places."""
+    generator = np.random.default_rng(seed)
+    for _ in range(count):
+        reach, angle = generator.uniform(0.4, 0.65, 2), generator.uniform(0.4, 1.4, 2) * (-1, 1)
+        cube, target = (reach * [np.cos(angle), np.sin(angle)]).T
+        yield cube, generator.uniform(-np.pi, np.pi), target

@@ -41,6 +41,11 @@ from .planning.legged.posture import standing as standing
 from .planning.planner import plan as plan
 from .planning.result import Plan as Plan
 from .planning.retiming import retime as retime
+from .planning.sequences.moves import Grasp as Grasp
+from .planning.sequences.moves import Move as Move
+from .planning.sequences.moves import Release as Release
+from .planning.sequences.moves import Straight as Straight
+from .planning.sequences.moves import Wait as Wait
 from .solvers.trajectory_prior import TrajectoryPrior as TrajectoryPrior
 from .terms.character.root_path import RootPath as RootPath
 from .terms.function import Function as Function

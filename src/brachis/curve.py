@@ -11,6 +11,8 @@ from brachis.arrays import Array
 
 # How far a written plan may stray from its curve as it is played, in each coordinate.
 MOST_STRAY = 3e-6  # radians or metres
+DWELL = 1e-3  # seconds
+SLIVER = 1e-3  # of a piece: on what is left of it, rounding would show in the acceleration
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +53,20 @@ class Curve:
         """The time of its last knot."""
         return self.clock.end if self.clock else float(self.knots[-1])
 
-    def delayed(self, seconds: float) -> Curve:
-        """The same motion, so much later."""
+    def since(self, time: float) -> Curve:
+        """What is left of it after `time`, which becomes time 0."""
         if self.clock:
-            return replace(self, clock=self.clock.delayed(seconds))
-        return replace(self, knots=self.knots + seconds)
+            clock = self.clock.since(time)
+            return replace(self._from(clock.values[0, 0]), clock=clock)
+        rest = self._from(time)
+        return replace(rest, knots=rest.knots - time)
+
+    def _from(self, parameter: float) -> Curve:
+        later = self.knots - SLIVER * np.diff(self.knots, prepend=self.knots[0]) > parameter
+        later[-1], first = True, np.array([parameter])
+        values = np.vstack([self._along(first, 0), self.values[later]])
+        slopes = np.vstack([self._along(first, 1), self.slopes[later]])
+        return Curve(np.concatenate([first, self.knots[later]]), values, slopes)
 
     @property
     def degree(self) -> int:
@@ -101,26 +112,39 @@ class Curve:
         return (2 * square + 6 * u * cubic) / width**2
 
 
-def joined(curves: Sequence[Curve]) -> Curve:
-    """One motion after another, from time 0. Where two meet, their paths must have one slope.
+def joined(curves: Sequence[Curve], pauses: Sequence[float]) -> Curve:
+    """Motions that meet at rest, from time 0, with `pauses` in seconds before, between and after.
 
-    With clocks, each path's parameter is rescaled, so that the clocks meet at one pace too.
+    A clock changes its pace in a pause, so between two with clocks that lasts `DWELL` or more.
     """
-    if not any(curve.clock for curve in curves):
-        return _chained(curves)
     paths, clocks = list[Curve](), list[Curve]()
-    for curve in curves:
-        ends = curve.knots[[0, -1]]
-        clock = curve.clock or Curve(ends, ends[:, None], np.ones((2, 1)))
-        scale = clocks[-1].slopes[-1, 0] / clock.slopes[0, 0] if clocks else 1.0
-        shift = clocks[-1].values[-1, 0] if clocks else 0.0
-        knots, places = ((each - ends[0]) * scale + shift for each in (curve.knots, clock.values))
-        paths.append(Curve(knots, curve.values, curve.slopes / scale))
-        clocks.append(Curve(clock.knots, places, clock.slopes * scale))
-    return replace(_chained(paths), clock=_chained(clocks))
+    timed = any(curve.clock for curve in curves)
+    paces = [curve.clock.slopes[[0, -1], 0] if curve.clock else np.ones(2) for curve in curves]
+    for at, seconds in enumerate(pauses):
+        if seconds:
+            pose = curves[at - 1].values[-1] if at else curves[0].values[0]
+            ends = np.array(
+                [
+                    paces[at - 1][1] if at else paces[0][0],
+                    paces[at][0] if at < len(paces) else paces[-1][1],
+                ]
+            )
+            span = np.array([0, seconds * ends.mean()])
+            paths.append(Curve(span, np.array([pose, pose]), np.zeros((2, len(pose)))))
+            clocks.append(Curve(np.array([0, seconds]), span[:, None], ends[:, None]))
+        for curve in curves[at : at + 1]:
+            ends = curve.knots[[0, -1]]
+            paths.append(replace(curve, clock=None))
+            clocks.append(curve.clock or Curve(ends, ends[:, None], np.ones((2, 1))))
+    begun = 0.0
+    for at, (path, clock) in enumerate(zip(paths, clocks, strict=True)):
+        clocks[at] = replace(clock, values=clock.values + (begun - path.knots[0]))
+        begun = clocks[at].values[-1, 0]
+    return replace(chained(paths), clock=chained(clocks) if timed else None)
 
 
-def _chained(curves: Sequence[Curve]) -> Curve:
+def chained(curves: Sequence[Curve]) -> Curve:
+    """Curves without clocks, each of which goes on from the last with the same slope."""
     knots, values, slopes = [np.zeros(1)], [curves[0].values[:1]], [curves[0].slopes[:1]]
     for curve in curves:
         knots.append(curve.knots[1:] + (knots[-1][-1] - curve.knots[0]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from brachis.bodies.markers import Markers, UnitlessMarkers
 from brachis.curve import Curve
 from brachis.errors import InputError, unknown_name
 from brachis.files import PathLike
+
+if TYPE_CHECKING:
+    from brachis.bodies.carried import Carried
 
 EVEN_WITHIN = 1e-3  # of a step
 
@@ -38,6 +41,7 @@ class Trajectory:
             a point was measured, and NaN in a gap. Plain vectors have (T, D), in their own units.
         events: The increasing times of each kind of event, such as "Left Foot Strike".
         source: What else the file held, which `write` puts back; or None.
+        carried: The objects that a robot picks up and puts down on the way.
         failure: For the best attempt of a plan that failed, why it did; or None.
         resampled: Whether its times are those of a rate that was asked for, which `write` keeps.
     """
@@ -45,6 +49,7 @@ class Trajectory:
     filled: Array | None = None
     uncertainty: Array | None = None
     failure: Any = None
+    carried: tuple[Carried, ...] = ()
     resampled = False
     source: Any = None
 
@@ -95,7 +100,7 @@ class Trajectory:
         """Take over what `take` knows of those of its `frames` that these poses stand for."""
         self.filled = None if take.filled is None else take.filled[frames]
         self.uncertainty = None if take.uncertainty is None else take.uncertainty[frames]
-        self.source = take.source
+        self.source, self.carried = take.source, take.carried
         for name, times in take.events.items():
             if len(inside := np.asarray(times)[self.frames_at(times) >= 0]):
                 self.events[name] = inside

@@ -130,7 +130,7 @@ def test_a_part_s_frame_is_named_alike_in_a_file_and_on_the_command_line(run, tm
     (tmp_path / "jobs" / "0.yaml").write_text("start: takes.npz:down:-1\ngoal: [0, 0, 0]")
     run("jobs/0.yaml --goal jobs/takes.npz:up:1 -o a.npz")
     assert bx.read("a.npz").positions[[0, -1]].tolist() == [[0, 0, -1], [0, 1, 0]]
-    run("jobs/0.yaml --goal jobs/takes.npz:up:0-1", code=2)
+    run("jobs/0.yaml --goal jobs/takes.npz:up:1-0", code=2)
 
 
 def test_a_package_s_folder_can_be_named(run, tmp_path):

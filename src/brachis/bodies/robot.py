@@ -253,13 +253,20 @@ class Robot(Body):
         return variant
 
     def holding(
-        self, shape: Shape, link: str, touching: Iterable[str] = (), *, mass: float = 0.0
+        self,
+        shape: Shape,
+        link: str,
+        touching: Iterable[str] = (),
+        *,
+        mass: float = 0.0,
+        frame: Array | None = None,
     ) -> Self:
         """This robot with `shape`, placed in the frame of `link`, fixed to that link.
 
         The object is one more link, under the shape's name or "held". It is checked against every
         link that can move against it, except those it is `touching`. Its `mass`, in kg, fills it
-        evenly, and counts in the joints' efforts and in balance.
+        evenly, and counts in the joints' efforts and in balance. `frame` (4, 4) puts the new
+        link, and the shape with it, elsewhere in the frame of `link`.
         """
         parent, held, name = self.tree.index(link), len(self.tree.links), shape.name or "held"
         if name in self.tree.link_names:
@@ -274,7 +281,15 @@ class Robot(Body):
         centre, inertia = centre_and_inertia(shape, mass)
         return replace(
             self,
-            tree=KinematicTree([*links, Link(name, parent)], self.tree.size),
+            tree=KinematicTree(
+                [
+                    *links,
+                    Link(
+                        name, parent, np.eye(4) if frame is None else finite(frame, "frame", (4, 4))
+                    ),
+                ],
+                self.tree.size,
+            ),
             sphere_links=np.r_[self.sphere_links, [held] * len(cover)],
             sphere_centres=np.r_[self.sphere_centres, cover[:, :3]],
             sphere_radii=np.r_[self.sphere_radii, cover[:, 3]],
@@ -286,6 +301,24 @@ class Robot(Body):
             visuals=(*self.visuals, solid),
             solids=(*self.solids, solid),
             held=(*self.held, name),
+        )
+
+    def empty_handed(self) -> Self:
+        """This robot without what it holds. Those are its last links."""
+        count = len(self.tree.links) - len(self.held)
+        links, own = self.tree.describe()["links"][:count], self.sphere_links < count
+        return replace(
+            self,
+            tree=KinematicTree([Link(**entry) for entry in links], self.tree.size),
+            collision_pairs=self.collision_pairs[(self.collision_pairs < count).all(axis=1)],
+            unchecked={pair: why for pair, why in self.unchecked.items() if max(pair) < count},
+            held=(),
+            **{
+                key: getattr(self, key)[own]
+                for key in ("sphere_links", "sphere_centres", "sphere_radii")
+            },
+            **{key: getattr(self, key)[:count] for key in ("masses", "mass_centres", "inertias")},
+            **{key: getattr(self, key)[: -len(self.held) or None] for key in ("visuals", "solids")},
         )
 
     # Copies, since a robot's own arrays are read-only, and kernels would compile again for that.

@@ -44,6 +44,7 @@ def plan(
     frame: FramePlaces = None,
     steps: int | None = None,
     duration: float | None = None,
+    speed: float | None = None,
     seed: int | None = None,
     variation: int | None = None,
     time_limit: float | None = None,
@@ -70,8 +71,8 @@ def plan(
         problems: Problem files, or folders of them. Many are planned on all cores, and a run that
             was interrupted goes on where it stopped.
         output: The plan's file, whose extension picks the format. For many problems, a folder.
-        start: The first pose.
-        goal: The last pose. Repeatable, if any of several will do.
+        start: The first pose; or frames (`running.npz:0-20`) to go on from.
+        goal: The last pose; or frames to arrive in. Repeatable, if any of several will do.
         tool_path: In place of a goal, a table of points x, y, z for a link to follow. It may also
             have orientations qx, qy, qz, qw, or the tool's directions i, j, k.
         link: The link that follows it.
@@ -85,6 +86,7 @@ def plan(
         scene: MoveIt's planning scene, as YAML or a .scene file, or a point cloud.
         steps: How many poses.
         duration: Seconds. Two frames of one recording keep the time that lies between them.
+        speed: The share of a robot's velocity and acceleration limits to use, up to 1.
         seed: The same seed gives the same plan.
         variation: A number that picks another motion that the model finds plausible.
         time_limit: Seconds to search for.
@@ -103,6 +105,7 @@ def plan(
         model=model,
         steps=steps,
         duration=duration,
+        speed=speed,
         seed=seed,
         variation=variation,
         time_limit=time_limit,

@@ -11,6 +11,7 @@ import numpy as np
 import brachis as bx
 from brachis.cli.console import protect_inputs
 from brachis.errors import InputError, PlanningError, warn
+from brachis.planning.sequences.moves import is_sequence
 
 
 def solve(
@@ -48,6 +49,7 @@ def solve(
         "cost": plan.cost,
         "guess": plan.guess,
         "novelty": plan.novelty,
+        **({"events": {k: v.tolist() for k, v in motion.events.items()}} if motion.events else {}),
     }
 
 
@@ -55,6 +57,8 @@ def _retimed(motion: bx.Trajectory, problem: Mapping[str, Any]) -> bx.Trajectory
     """The fastest timing, unless the problem asks for one that this would undo."""
     constraints = problem.get("constraints", ())
     own = [f"a duration of {problem['duration']:g} s"] if problem.get("duration") else []
+    if is_sequence(problem["goal"]):  # it is as fast as it may be already
+        return motion
     own += ["a tool's speed"] * isinstance(problem["goal"], bx.ToolPath)
     own += [one.label for one in constraints if _sets_timing(one, len(motion.names))]
     if own:
@@ -65,7 +69,7 @@ def _retimed(motion: bx.Trajectory, problem: Mapping[str, Any]) -> bx.Trajectory
             "Retiming keeps the path, and so each constraint's place on it, but not the fraction "
             "of the duration at which that comes."
         )
-    return bx.retime(motion)
+    return bx.retime(motion, problem.get("speed"))
 
 
 def _sets_timing(constraint: Any, size: int) -> bool:
@@ -91,6 +95,8 @@ def headline(facts: Mapping[str, Any]) -> str:
         if facts["output"]
         else f"Found {plan}. Save it with -o FILE."
     ]
+    events = sorted((t, name) for name, times in facts.get("events", {}).items() for t in times)
+    lines += [f"  {time:8.3f} s  {name}" for time, name in events]
     if (facts["novelty"] or 0) > 1:
         lines.append(
             f"These poses are unlike the model's recordings (novelty {facts['novelty']:.2g})."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +43,18 @@ class Shape:
                 [0.0, 0.0, 0.0, 1.0],
             ]
         )
+
+    def at(self, frame: Array | None = None, name: str | None = None) -> Self:
+        """This shape with `frame` (4, 4) as its own, or else at the origin."""
+        moved, frame = copy(self), np.eye(4) if frame is None else frame
+        # The quaternion is the dominant eigenvector of a symmetric matrix made from the rotation.
+        turn, products = frame[:3, :3], np.empty((4, 4))
+        products[:3, :3] = turn + turn.T - np.trace(turn) * np.eye(3)
+        products[3] = products[:, 3] = *(turn - turn.T)[(2, 0, 1), (1, 2, 0)], np.trace(turn)
+        moved._keep("quaternion_xyzw", np.linalg.eigh(products)[1][:, -1].copy())
+        moved._keep("position", frame[:3, 3].copy())
+        vars(moved)["name"] = name or self.name
+        return moved
 
     def _check(self) -> None:
         """Validate the fields that a kind adds."""

@@ -164,6 +164,15 @@ def triangles(shape: Shape) -> Array:
     return corners @ frame[:3, :3].T + frame[:3, 3]
 
 
+def as_one(pieces: list[Shape]) -> Shape:
+    """One shape that covers them all, since a held object is one link."""
+    if len(pieces) == 1:
+        return pieces[0]
+    corners = np.concatenate([triangles(piece) for piece in pieces]).reshape(-1, 3)
+    vertices, faces = np.unique(corners, axis=0, return_inverse=True)
+    return Mesh(vertices, faces.reshape(-1, 3), name=pieces[0].name)
+
+
 def _revolved(outline: Any, sides: int) -> Array:
     """Turn an outline of (radius, z) about z. The sides touch each circle from outside."""
     radii, heights = np.transpose(outline)[:, :, None]

@@ -64,6 +64,10 @@ def write(take: Trajectory, path: Path) -> None:
         events = {name: np.ravel(times) for name, times in take.events.items()}
         arrays["event_names"] = [name for name, times in events.items() for _ in times]
         arrays["event_times"] = np.concatenate(list(events.values()))
+    if take.carried:
+        from brachis.bodies.carried import carried_to_json
+
+        arrays["carried"] = carried_to_json(take.carried)
     if take.failure:
         arrays["failure"] = take.failure.to_json()
     curve, prefix = take.curve, "curve"
@@ -94,6 +98,10 @@ def _ours(archive: Archive) -> Trajectory:
         names = _texts(archive["event_names"])
         times = finite(archive["event_times"], "event_times", (len(names),))
         take.events = {name: times[np.array(names) == name] for name in dict.fromkeys(names)}
+    if "carried" in archive:
+        from brachis.bodies.carried import carried_from_json
+
+        take.carried = carried_from_json(str(archive["carried"]))
     if "failure" in archive:
         from brachis.planning.failure import Failure
 

@@ -52,9 +52,8 @@ def fastest(
 
     At each end it is at rest, unless `paces` gives ṡ and s̈ there.
     """
-    borders, tangents, ends = cut_into_cells(*parts(path), *span, limits.rates)
-    ends[[pace is not None for pace in paces]] = MOVING
     given = np.array([(0.0, 0.0) if pace is None else pace for pace in paces])
+    borders, tangents, ends = cut_into_cells(*parts(path), *span, limits.rates, given[:, 0].copy())
     shares = np.tile(AIMS[:, None], len(borders) - 1)
     for cell, share in enumerate(BULGES, 1):
         shares[1, np.array([cell, -1 - cell])[ends != MOVING]] *= share

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from numpy.typing import ArrayLike
 
+from brachis.arrays import as_list
 from brachis.bodies.body import Body
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene, check_scene
@@ -18,6 +20,7 @@ from brachis.planning.failure import recorded
 from brachis.planning.problem import Run, checked_problem
 from brachis.planning.result import Plan
 from brachis.planning.robot_state import robot_and_ends
+from brachis.planning.sequences.moves import is_sequence
 from brachis.planning.solving import out_of_time, planned
 from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
@@ -30,7 +33,7 @@ from brachis.trajectory import Trajectory
 @interruptible
 def plan(
     start: ArrayLike | Trajectory,
-    goal: ArrayLike | Trajectory | Constraint | list[Constraint] | AnyOf | ToolPath,
+    goal: ArrayLike | Trajectory | Constraint | AnyOf | ToolPath | list[Any],
     *,
     model: MotionModel | None = None,
     body: Body | None = None,
@@ -52,7 +55,7 @@ def plan(
     Args:
         start: A pose (D,), or the name of a robot's state; or a motion to go on from.
         goal: The same, with a motion to arrive in; or link constraints such as `Pose`; or `AnyOf`
-            several goals; or a `ToolPath`.
+            several goals; or a `ToolPath`; or a list of moves, such as `Move` and `Grasp`.
         model: What motion looks like, from `learn`. Without one, the plan is short and smooth.
         body: What a pose means. By default, the model's. A robot's plan starts and ends at rest,
             and keeps to its limits and clear of itself.
@@ -88,15 +91,21 @@ def plan(
     if isinstance(body, Robot):
         check_scene(scene)
         body, start, goal = robot_and_ends(body, start, goal, scene.joint_values if scene else {})
+        if context[0] and context[0].carried:
+            from brachis.planning.sequences.cell import Cell
+
+            cell = Cell.of(body, scene).after(context[0].carried, context[0].times[-1])
+            body, scene = cell.robot, cell.scene
     if model and link is not None:
         from brachis.planning.teaching import HandModel
 
         if body is None:
             raise InputError(f"To guide the link {link!r}, pass its robot as body=.")
         model = HandModel(model, body, link)
+    moves = as_list(goal) if is_sequence(goal) else []
     problem = checked_problem(
         start,
-        start if isinstance(goal, ToolPath) else goal,
+        start if moves or isinstance(goal, ToolPath) else goal,
         model,
         body,
         scene,
@@ -122,6 +131,10 @@ def plan(
 
         return follow(problem, goal, run, default_steps=steps is None)
     try:
+        if moves:
+            from brachis.planning.sequences.sequence import plan_sequence
+
+            return plan_sequence(problem, moves, steps is not None, run)
         if context != (None, None):
             from brachis.planning.replanning import replan
 

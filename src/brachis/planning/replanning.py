@@ -14,7 +14,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.clock import TimeUpError
-from brachis.curve import Curve, joined
+from brachis.curve import DWELL, Curve, joined
 from brachis.errors import PlanningError, Reason
 from brachis.planning.end_states import continuing, end_rates
 from brachis.planning.ends import Poses
@@ -168,9 +168,7 @@ def _carrying_on(task: Task) -> Plan | None:
         return None
     if _fault(task, path) or task.limits.violations(curve, *times):
         return None
-    return _plan(
-        task, curve.delayed(-now), curve.end - now, task.ends[1 + misses.argmin()], "given"
-    )
+    return _plan(task, curve.since(now), curve.end - now, task.ends[1 + misses.argmin()], "given")
 
 
 def _states(task: Task, rates: Array, goal: Array) -> Array:
@@ -252,5 +250,5 @@ def _after_stopping(task: Task, rates: Array) -> Plan:
     found = replan(onward, task.run)
     rest = found.trajectory
     assert rest.curve
-    curve = joined([braking.curve(braking.duration), rest.curve])
+    curve = joined([braking.curve(braking.duration), rest.curve], [0, DWELL, 0])
     return _plan(task, curve, curve.duration, rest.positions[-1], found.guess)

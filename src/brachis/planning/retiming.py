@@ -18,7 +18,7 @@ from brachis.terms.motion_limits import Limits, jumps, limits_of
 from brachis.trajectory import Trajectory
 
 NO_GAIN = 0.995  # of its own duration, from which a timing that is valid stays
-BRAKING = 0.25  # of the acceleration limit, with which a start that is too fast is slowed
+BRAKING = 0.8, 0.3  # of the acceleration limit, with which a start that is too fast is slowed
 
 
 def retime(trajectory: Trajectory | Plan, speed: float | None = None) -> Trajectory:
@@ -47,6 +47,10 @@ def retime(trajectory: Trajectory | Plan, speed: float | None = None) -> Traject
             "retime takes a plan. A recording turns a corner at every pose, where a robot would "
             "have to stop: smooth it first, with bx.plan(start, goal, body=robot, guess=take)."
         )
+    if trajectory.carried or trajectory.events:  # a sequence, which is as fast as it may be
+        if speed is not None:
+            raise InputError("Retiming would lose its waits and its loads. Plan it with speed=.")
+        return trajectory
     limits = limits_of(robot, speed)
     if limits.drive:
         limits.drive.say_placeholders()
@@ -100,20 +104,25 @@ def retimed(
     paces = np.hstack([clock.at(times, 1), clock.at(times, 2)]) if clock else np.eye(2)[[0, 0]]
     velocities = np.abs(curve.at(times, 1))
     moving = (velocities.max(axis=1) > STILL) & kept
-    path, caps = replace(curve, clock=None), None
-    if moving[0] and (velocities[0] > limits.rates[0]).any():
-        caps, limits = _slowing(curve, first, last, limits)
+    path, span = replace(curve, clock=None), (places[0], places[1])
     given = paces[0] if moving[0] else None, paces[1] if moving[1] else None
-    return fastest(path, (places[0], places[1]), limits, given, caps)
+    if not (moving[0] and (velocities[0] > limits.rates[0]).any()):
+        return fastest(path, span, limits, given)
+    tries = (_slowing(curve, first, last, limits, braking) for braking in BRAKING)
+    return next(filter(None, (fastest(path, span, own, given, caps) for caps, own in tries)), None)
 
 
-def _slowing(curve: Curve, first: float, last: float, limits: Limits) -> tuple[Caps, Limits]:
+def _slowing(
+    curve: Curve, first: float, last: float, limits: Limits, braking: float
+) -> tuple[Caps, Limits]:
     """For a start above the velocity limit: a pace that falls steadily to what that allows."""
     times = np.linspace(first, last, 1000)
     velocities, rates = np.abs(curve.at(times, 1)), limits.rates.copy()
     own: Array = curve.clock.at(times, 1)[:, 0] if curve.clock else np.ones(len(times))
     allowed = 0.995 / (velocities / rates[0]).max(axis=1).clip(1e-9)
-    braked = (1.1 - (times - first) * BRAKING / (velocities[0] / rates[1]).max()).clip(0, 1.01)
+    braked = np.sqrt(
+        (1.2 - 2 * (times - first) * braking / (velocities[0] / rates[1]).max()).clip(0, 1.02)
+    )
     rates[0] = limits.full[0]
     places = curve.clock.at(times)[:, 0] if curve.clock else times
     return Caps(places, own * np.maximum(allowed, braked)), limits._replace(rates=rates)

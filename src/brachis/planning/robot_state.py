@@ -40,12 +40,14 @@ def robot_and_ends(
             f"taken to be midway: {listing([f'{j.name} at {j.value:g}' for j in guessed])}. "
             "Give them in `locked`."
         )
-    if isinstance(goal, str):
-        goal = named_pose(robot, goal, start)
-    elif isinstance(goal, AnyOf):
-        choices = goal.alternatives
-        goal = AnyOf([named_pose(robot, g, start) if isinstance(g, str) else g for g in choices])
-    return robot, start, goal
+    return robot, start, named_goal(robot, goal, start)
+
+
+def named_goal(robot: Robot, goal: Any, start: Any) -> Any:
+    """Any goal, with poses in the place of the names of states."""
+    if isinstance(goal, AnyOf):
+        return AnyOf([named_goal(robot, one, start) for one in goal.alternatives])
+    return named_pose(robot, goal, start) if isinstance(goal, str) else goal
 
 
 def standing_in(body: Body, scene: Scene | None, pose: Any, goal: Any = None) -> tuple[Any, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import kernel
+from brachis.curve import SLIVER
 from brachis.terms.curve_states import expanded, piece_at
 from brachis.terms.motion_limits import TICK
 
@@ -17,14 +18,23 @@ AT_REST, EASED, MOVING = range(3)  # at an end the clock stops; the path does; t
 
 @kernel
 def cut_into_cells(
-    knots: Array, values: Array, slopes: Array, first: float, last: float, limits: Array
+    knots: Array,
+    values: Array,
+    slopes: Array,
+    first: float,
+    last: float,
+    limits: Array,
+    paces: Array,
 ) -> tuple[Array, Array, Array]:
     """The cells' borders (N + 1,); q′, q″ and q‴ (3, D, N) at their starts; and the ends' kinds.
 
     Toward a stop they shrink, down to the way that a joint goes while its acceleration builds up.
+    `paces` (2,) are ṡ at the ends where that is given, and otherwise 0.
     """
     rounding, size = 1e-9 * (last - first), values.shape[1]
     low, high = piece_at(knots, first + rounding), piece_at(knots, last - rounding)
+    low += low < high and knots[low + 1] - first < SLIVER * (knots[low + 1] - knots[low])
+    high -= low < high and last - knots[high] < SLIVER * (knots[high + 1] - knots[high])
     ends, edges = np.full(2, EASED), np.empty(high - low + 2)
     finest, scale = np.full(len(edges), np.inf), np.abs(slopes[low : high + 2]).max()
     for at in range(len(edges)):
@@ -43,6 +53,8 @@ def cut_into_cells(
                 finest[at] = min(finest[at], max(fine, 1e-6 * (last - first)))
             if is_end and (moves or bends):
                 ends[min(at, 1)] = AT_REST
+            if is_end and paces[min(at, 1)]:
+                ends[min(at, 1)], finest[at] = MOVING, 2 * TICK * paces[min(at, 1)]
     usual, wanted = (last - first) / CELLS, np.empty(len(edges))
     for at in range(len(edges)):  # no cell is much wider than its neighbour
         beside = min(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 import numpy as np
 
 from brachis.arrays import Array
@@ -17,20 +15,16 @@ from brachis.view.solids import surface_of
 
 def cargo(motion: Motion, times: Array) -> list[Rigid]:
     """Each object at `times` (T,). It moves with a link while that holds it, and then stays."""
-    take, pieces = motion.take, Counter[tuple[str, float]]()
-    parts: dict[tuple[str, int], Rigid] = {}
-    for shape, link, grasped, released in motion.carried:
+    take, parts, first = motion.take, dict[str, Rigid](), dict[str, Array]()
+    for one in motion.carried:
         assert take.body
-        # Shapes that share a name, and are grasped together, are pieces of one object.
-        name = shape.name or "held"
-        pieces[name, grasped] += 1
-        key = name, pieces[name, grasped]
-        if key not in parts:
-            surface = surface_of(triangles(shape), isinstance(shape, Sphere | Capsule))
-            parts[key] = Rigid(name, CARGO, surface, np.tile(np.eye(3, 4), (len(times), 1, 1)))
-        held = np.append(grasped, times.clip(grasped, released))
-        hand = take.body.tree.frames(take.at(held))[:, take.body.tree.index(link)]
-        moves, frames = hand[1:] @ np.linalg.inv(hand[0]), parts[key].frames
-        frames[:] = moves[:, :3, :3] @ frames
-        frames[..., 3] += moves[:, :3, 3]
+        name = str(one.shape.name)
+        if name not in parts:
+            surface = surface_of(triangles(one.shape), isinstance(one.shape, Sphere | Capsule))
+            parts[name] = Rigid(name, CARGO, surface, np.tile(np.eye(3, 4), (len(times), 1, 1)))
+            first[name] = np.linalg.inv(one.shape.frame)
+        held, frames = (one.grasped <= times) & (times < one.released), parts[name].frames
+        hand = take.body.tree.frames(take.at(times[held]))[:, take.body.tree.index(one.link)]
+        frames[held] = (hand @ one.grip @ first[name])[:, :3]
+        frames[times >= one.released] = (one.put @ first[name])[:3]
     return list(parts.values())

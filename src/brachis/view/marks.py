@@ -40,7 +40,7 @@ def marks_of(actor: Actor, keys: Array) -> list[Mark]:
     marks = [*_faults(actor), *_gaps(take), *_fills(take), *_outliers(take)]
     marks += _keys(actor, keys)
     marks += _contacts(actor)
-    for shape, link, grasped, released in actor.motion.carried:
+    for shape, link, grasped, released, *_ in actor.motion.carried:
         name = shape.name or "An object"
         marks.append(Mark("grasp", grasped, min(released, take.times[-1]), f"{link} holds {name}"))
     for name, times in take.events.items():

@@ -11,6 +11,7 @@ from brachis.errors import InputError
 from brachis.files import PathLike
 from brachis.io.dispatch import read
 from brachis.io.problem.problem_goals import read_goal
+from brachis.io.problem.problem_moves import read_constraint, read_moves
 from brachis.io.problem.problem_parts import Locate, build_constraint, build_robot, build_scene
 from brachis.io.problem.problem_poses import Poses
 from brachis.io.problem.problem_schema import (
@@ -26,7 +27,7 @@ from brachis.trajectory import Trajectory
 
 Part = TypeVar("Part")
 
-SETTINGS = ("steps", "duration", "seed", "time_limit", "search", "variation")
+SETTINGS = ("steps", "duration", "seed", "time_limit", "search", "variation", "speed")
 SECTIONS: dict[str, type[Section]] = {"robot": RobotSection, "scene": SceneSection}
 MOST_PARTS_KEPT = 16
 
@@ -115,7 +116,8 @@ class ProblemReader(threading.local):
 
 
 def _changed(contents: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    changed = {key: value for key, value in contents.items() if str(key).lower() not in changes}
+    replaced = {*changes, *["moves"] * ("goal" in changes)}
+    changed = {key: value for key, value in contents.items() if str(key).lower() not in replaced}
     before = {str(key).lower(): value for key, value in contents.items()}
     for key, value in changes.items():
         old = before.get(key)
@@ -150,11 +152,16 @@ def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any
     """The ends and the constraints. If `timed`, two frames of one take keep their timing."""
     with naming("start"):
         motion: dict[str, Any] = {"start": poses.start(section.start)}
-    first = poses.source
-    with naming("goal"):
-        motion["goal"] = read_goal(section.goal, poses)
+    first, before = poses.source, poses.clip
+    if (section.goal is None) == (not section.moves):
+        raise InputError("It needs either the key 'goal' or 'moves'.")
+    if section.moves:
+        motion["goal"] = read_moves(section.moves, poses)
+    else:
+        with naming("goal"):
+            motion["goal"] = read_goal(section.goal, poses)
     last = poses.source if getattr(motion["goal"], "shape", ()) == motion["start"].shape else None
-    clip = None
+    after, clip = poses.clip if last else None, None
     if first and last and first[0] is last[0] and first[1] < last[1]:
         clip = first[0][first[1] : last[1] + 1]
         rate_known = getattr(first[0].source, "timed", True) or first[0].rate != 1
@@ -173,12 +180,13 @@ def _motion(section: ProblemSection, poses: Poses, timed: bool) -> dict[str, Any
     motion["constraints"] = []
     for index, entry in enumerate(section.constraints):
         with naming(f"constraints[{index}]"):
-            values = entry.given("type", "pose")
-            if entry.pose is not None and "values" in values:
-                raise InputError("It has both pose and values. Keep one.")
-            if entry.pose is not None:
-                values["values"] = poses.read(entry.pose)
+            values = read_constraint(entry, poses)
             if entry in untimed:
                 values["at"] = moment([id(c) for c in untimed].index(id(entry)), len(untimed))
             motion["constraints"].append(build_constraint(entry.type, values))
+    if poses.clips > bool(before) + bool(after):
+        raise InputError(
+            "Only the start and the goal may be several frames. Pick one, as in FILE:0."
+        )
+    motion |= {key: end for key, end in (("start", before), ("goal", after)) if end}
     return motion | ({"body": poses.body} if poses.body else {})

@@ -45,7 +45,7 @@ def _kind(word: str, kinds: tuple[type, ...]) -> type:
     return by_name[plain]
 
 
-def _built(kind: Any, values: Mapping[str, Any]) -> Any:
+def built(kind: Any, values: Mapping[str, Any]) -> Any:
     keys = {entry.name: entry.default is MISSING for entry in fields(kind)}
     for key in values:
         if key not in keys:
@@ -58,7 +58,7 @@ def _built(kind: Any, values: Mapping[str, Any]) -> Any:
 
 def build_constraint(word: str, values: Mapping[str, Any]) -> Constraint:
     """The constraint of that type."""
-    return _built(_kind(word, CONSTRAINTS), values)
+    return built(_kind(word, CONSTRAINTS), values)
 
 
 def build_shape(section: ShapeSection, locate: Locate) -> Shape:
@@ -74,7 +74,7 @@ def build_shape(section: ShapeSection, locate: Locate) -> Shape:
         else:
             placed = bool(values.keys() & {"position", "quaternion_xyzw"})
             values["points"] = read_cloud(file, placed) * scale_factors(scale)
-    return _built(kind, values)
+    return built(kind, values)
 
 
 def _packages(written: list[str | dict[str, str]], locate: Locate) -> Packages:

@@ -15,7 +15,7 @@ from brachis.bodies.retargeting import is_other_rig, retargeted
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, START
 from brachis.errors import InputError, unknown_name
-from brachis.io.frame_names import only_frame, split
+from brachis.io.frame_names import frame_index, only_frame, split
 from brachis.io.problem.problem_schema import FrameSection
 from brachis.io.schema import validated
 from brachis.matching import columns_of, logged_values
@@ -31,6 +31,8 @@ class Poses:
 
     Attributes:
         source: The take and the index that the last pose came from, if it came from a file.
+        clip: The frames that it stands for, if several were named: up to the start, or from a goal.
+        clips: How many poses did so.
     """
 
     def __init__(
@@ -43,6 +45,8 @@ class Poses:
     ) -> None:
         self.body, self.names, self._read_take, self._folder = body, names, read_take, folder
         self.source: tuple[Trajectory, int] | None = None
+        self.clip: Trajectory | None = None
+        self.clips = 0
         self._settled = bool(body and body.is_solid)
         self._scene_values = scene_values
         self._start: Array | None = None
@@ -71,7 +75,7 @@ class Poses:
 
     def read(self, written: Any) -> Array:
         """One pose (D,)."""
-        self.source = None
+        self.source = self.clip = None
         if isinstance(written, str):
             written = self._meaning(written.strip())
             if isinstance(written, tuple):
@@ -130,7 +134,14 @@ class Poses:
 
     def _frame(self, file: str, part: str | None, frames: tuple[int, int] | None) -> Array:
         take = self._read_take(file, part)
-        index = only_frame(take, frames, f"{file}:{part}" if part else file)
+        label = f"{file}:{part}" if part else file
+        if frames and frames[0] != frames[1]:
+            first, last = (frame_index(take, frame, label) for frame in frames)
+            if first > last:
+                raise InputError(f"{label} asks for frames {first} to {last}, which run backward.")
+            self.clip, self.clips = take[first : last + 1], self.clips + 1
+            frames = (last, last) if self._start is None else (first, first)
+        index = only_frame(take, frames, label)
         self.source = take, index
         self.names = self.names or take.names
         # The plan is for whoever is in the first pose, who need not be the one the model learned.

@@ -147,13 +147,36 @@ class FrameSection(Section):
     part: str | None = None
 
 
+class MoveSection(Section):
+    move: Any = None
+    straight: str | None = None
+    grasp: str | None = None
+    release: str | None = None
+    wait: Number | None = None
+    tool_path: Any = None
+    approach: Number | Vector | None = None
+    by: Number | Vector | None = None
+    to: Vector | None = None
+    quaternion_xyzw: Quaternion | None = None
+    link: str | None = None
+    name: str | None = None
+    touching: Names = []
+    constraints: list[ConstraintSection] = []
+    speed: Number | None = None
+    tool_speed: Number | None = None
+    seconds: Number | None = None
+    mass: Number | None = None
+
+
 class ProblemSection(Section):
     version: Literal[1] = 1
     robot: RobotSection | None = None
     model: str | None = None
     scene: SceneSection | None = None
     start: Any
-    goal: Any
+    goal: Any = None
+    moves: list[MoveSection] = Field([], min_length=1)
+    speed: Number | None = Field(None, gt=0, le=1)
     constraints: list[ConstraintSection] = []
     steps: int | None = Field(None, ge=2)
     duration: Number | None = Field(None, gt=0)

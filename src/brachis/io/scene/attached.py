@@ -7,8 +7,7 @@ import numpy as np
 from brachis.bodies.robot import Robot
 from brachis.collision.scene_robot import Attached
 from brachis.errors import InputError, unknown_name, warn
-from brachis.geometry.shapes import Mesh, Shape
-from brachis.geometry.solids import triangles
+from brachis.geometry.solids import as_one
 from brachis.io.robot.packages import Locator
 from brachis.io.scene.scene_frames import Frames
 from brachis.io.scene.scene_message import AttachedObject
@@ -52,13 +51,4 @@ def _attached(
     pieces = [
         placed(one, frame @ pose @ one.frame, name) for one, pose in zip(shapes, poses, strict=True)
     ]
-    return Attached(_joined(pieces), link, tuple(entry.touch_links), entry.weight)
-
-
-def _joined(pieces: list[Shape]) -> Shape:
-    """One shape that covers them all, since a held object is one link."""
-    if len(pieces) == 1:
-        return pieces[0]
-    corners = np.concatenate([triangles(piece) for piece in pieces]).reshape(-1, 3)
-    vertices, faces = np.unique(corners, axis=0, return_inverse=True)
-    return Mesh(vertices, faces.reshape(-1, 3), name=pieces[0].name)
+    return Attached(as_one(pieces), link, tuple(entry.touch_links), entry.weight)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -169,9 +169,4 @@ def placed(shape: Shape, frame: Array, name: str) -> Shape:
         # MoveIt's planes have no solid side. Ours is the one away from the robot's root.
         normal = frame[:3, :3] @ np.asarray(shape.normal)
         return Plane(-normal if normal @ position > 1e-9 else normal, position=position, name=name)
-    # The quaternion is the dominant eigenvector of a symmetric matrix made from the rotation.
-    turn, products = frame[:3, :3], np.empty((4, 4))
-    products[:3, :3] = turn + turn.T - np.trace(turn) * np.eye(3)
-    products[3] = products[:, 3] = *(turn - turn.T)[(2, 0, 1), (1, 2, 0)], np.trace(turn)
-    quaternion = np.linalg.eigh(products)[1][:, -1]
-    return replace(shape, position=position, quaternion_xyzw=quaternion, name=name)
+    return shape.at(frame, name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -62,7 +63,36 @@ def check(
     if (body := body or take.body) is None and (scene is not None or not listed):
         raise InputError("The trajectory does not say whose motion it is: pass its robot as body=.")
     body = standing_in(body or Coordinates(take.names), scene, None)[0]
-    return sorted(_violations(_motion(take, body), scene, listed), key=lambda found: found.time)
+    if take.carried and isinstance(body, Robot):
+        found = _in_phases(take, body, scene, listed)
+    else:
+        found = _violations(_motion(take, body), scene, listed)
+    return sorted(found, key=lambda one: one.time)
+
+
+def _in_phases(
+    take: Trajectory, robot: Robot, scene: Scene | None, listed: list[Constraint]
+) -> Iterator[Violation]:
+    """From one grasp or release to the next. A constraint on an object holds while it is held."""
+    from brachis.planning.sequences.cell import Cell
+
+    objects = {one.shape.name for one in take.carried}
+    loaded = [
+        c for c in listed if objects & {getattr(c, key, None) for key in ("link", "relative_to")}
+    ]
+    yield from constraint_violations(_motion(take, robot), [c for c in listed if c not in loaded])
+    changes = np.ravel([(one.grasped, one.released) for one in take.carried])
+    for first, last in pairwise(
+        np.unique(np.r_[take.times[[0, -1]], changes].clip(*take.times[[0, -1]]))
+    ):
+        cell = Cell.of(robot, scene).after(take.carried, first)
+        times = np.r_[first, take.times[(take.times > first) & (take.times < last)], last]
+        part = Trajectory(take.at(times), times=times, body=cell.robot, curve=take.curve)
+        absent = objects - set(cell.robot.held)
+        held = [
+            c for c in loaded if not absent & {getattr(c, key) for key in ("link", "relative_to")}
+        ]
+        yield from _violations(_motion(part, cell.robot), cell.scene, held)
 
 
 def _motion(take: Trajectory, body: Body) -> Motion:

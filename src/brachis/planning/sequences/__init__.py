@@ -1,0 +1,1 @@
+"""A list of moves, as one verified trajectory."""

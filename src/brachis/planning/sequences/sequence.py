@@ -1,0 +1,195 @@
+"""A list of moves: choose their ends, connect those, and time each stretch between stops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from brachis.arrays import Array
+from brachis.bodies.carried import Carried
+from brachis.bodies.robot import Robot
+from brachis.compiled.clock import TimeUpError
+from brachis.curve import DWELL, Curve, chained, joined
+from brachis.errors import InputError, PlanningError, Reason
+from brachis.planning.clocks import Caps, fastest
+from brachis.planning.end_states import end_rates
+from brachis.planning.problem import Problem, Run
+from brachis.planning.replanning import replan
+from brachis.planning.result import Plan
+from brachis.planning.sequences.blending import Blender
+from brachis.planning.sequences.cell import Cell
+from brachis.planning.sequences.choices import Chooser, Leg
+from brachis.planning.sequences.moves import Follow, Grasp, Release, Step, Travel
+from brachis.planning.solving import out_of_time
+from brachis.solvers.edges import lengths_along
+from brachis.spline import even_moments
+from brachis.terms.curve_states import states_at
+from brachis.terms.motion_limits import limits_of
+from brachis.terms.tool_path import ToolPath
+from brachis.trajectory import Trajectory
+
+TRIES = 4  # of a free move, before another choice is made; more, each time that all have failed
+SAME_POSE = 1e-9
+UNCAPPED = 1e6
+
+
+def plan_sequence(problem: Problem, moves: Sequence[Any], even: bool, run: Run) -> Plan:
+    """`problem` has the start. If `even`, its `steps` poses are evenly timed over the whole."""
+    steps = [Follow(step) if isinstance(step, ToolPath) else step for step in moves]
+    robot = _checked(problem, steps)
+    first = Cell.of(robot, problem.scene)
+    chooser, stuck = Chooser(problem._replace(context=(None, None)), steps, first, run), None
+    try:
+        for tries in (TRIES * 2**round_ for round_ in count()):
+            chooser.banned.clear()
+            while legs := chooser.chosen():
+                lead, rest = _leading(problem, legs, run)
+                blender = Blender([leg for leg in rest if not _is_idle(leg)], run)
+                if not (stuck := blender.connect(tries)):
+                    return _assembled(problem, first, [*lead, *_stretches(blender)], even)
+                free = next(
+                    (leg for leg in reversed(legs) if leg.is_free and leg.index <= stuck.index),
+                    stuck,
+                )
+                if (key := (free.index, free.end.round(3).tobytes())) in chooser.banned:
+                    break
+                chooser.banned.add(key)
+            if not chooser.banned:
+                break
+    except TimeUpError:
+        if stuck or not chooser.failure:
+            raise _named(
+                out_of_time(problem, run), chooser, stuck.index if stuck else None
+            ) from None
+    assert chooser.failure
+    raise _named(chooser.failure[1], chooser, chooser.failure[0])
+
+
+def _checked(problem: Problem, steps: Sequence[Step]) -> Robot:
+    robot = problem.body
+    if not isinstance(robot, Robot) or robot.unit_quaternions:
+        raise InputError("A list of moves is for a robot with a fixed base. Pass one as body=.")
+    for index, step in enumerate(steps, 1):
+        if not isinstance(step, Step):
+            raise InputError(
+                f"Entry {index} of the moves is not one. For a goal, write bx.Move(goal)."
+            )
+    for name in ("model", "costs", "guess", "duration"):
+        if getattr(problem, name):
+            raise InputError(f"A list of moves takes no {name}. Plan that move by itself.")
+    if not problem.is_unpaced:
+        raise InputError(
+            "The constraints of a whole sequence must be link constraints that hold throughout. "
+            "Give any other to its own move."
+        )
+    return robot
+
+
+def _named(error: PlanningError, chooser: Chooser, index: int | None) -> PlanningError:
+    error.args = (f"{chooser.name(index)}: {error}" if index is not None else str(error),)
+    return error
+
+
+def _is_idle(leg: Leg) -> bool:
+    if leg.line or not leg.problem:
+        return bool(leg.line and leg.line.is_still)
+    moves = np.abs(leg.end - leg.problem.start).max() > SAME_POSE
+    return not moves and all(constraint.span == (0, 1) for constraint in leg.problem.constraints)
+
+
+def _leading(problem: Problem, legs: list[Leg], run: Run) -> tuple[list[Curve], list[Leg]]:
+    """From a moving start, the first move is a replan. Its curve, and the legs that are left."""
+    if not (problem.context[0] and end_rates(problem).any()):
+        return [], legs
+    if not (legs[0].is_free and legs[0].problem):
+        raise InputError("The start is moving, so the first move must be a bx.Move.")
+    motion = replan(legs[0].problem._replace(context=problem.context), run).trajectory
+    assert motion.curve
+    return [motion.curve], legs[1:]
+
+
+def _stretches(blender: Blender) -> Iterator[Curve | Leg]:
+    """Each motion from one stop to the next, timed; and each leg that stands still."""
+    curves, places, paces = list[Curve](), list[Array](), list[Array]()
+    for at, leg in enumerate(blender.legs):
+        if not leg.problem:
+            yield leg.curve or leg
+            continue
+        path, begun = blender.paths[at], sum(curve.duration for curve in curves)
+        curves.append(path.curve(path.duration))
+        moments = path.basis.moments(8)
+        most = np.full(len(moments), UNCAPPED)
+        if leg.line and isinstance(leg.step, Travel) and leg.step.tool_speed:
+            speeds = leg.line.progress(blender.stops(at)).at(moments, 1)[:, 0] * leg.line.length
+            most = 0.995 * leg.step.tool_speed * path.duration / speeds.clip(1e-9)
+        places.append(begun + moments * path.duration * (1 - 1e-9))
+        paces.append(most.clip(0, UNCAPPED))
+        if not blender.blends[at + 1]:
+            whole, caps = chained(curves), Caps(np.concatenate(places), np.concatenate(paces))
+            limits = limits_of(leg.problem.body, leg.problem.speed)
+            timed = fastest(whole, (0.0, whole.duration), limits, caps=caps)
+            if not timed:
+                message = f"Move {leg.index + 1}: no timing was found that keeps to the limits."
+                raise PlanningError(message, Reason.DURATION_TOO_SHORT)
+            yield timed
+            curves, places, paces = [], [], []
+
+
+def _assembled(problem: Problem, cell: Cell, parts: list[Curve | Leg], even: bool) -> Plan:
+    bare, pose, now = cell.bare, problem.start, 0.0
+    curves, pauses, times, events = list[Curve](), [0.0], [np.zeros(1)], dict[str, list[float]]()
+    carried = [_taken(cell, str(held.shape.name), pose, 0.0) for held in cell.held]
+    for part in parts:
+        if isinstance(part, Curve):
+            dwell = DWELL if curves and not pauses[-1] else 0.0
+            pauses[-1], now = pauses[-1] + dwell, now + dwell
+            times.append(now + even_moments(problem.steps) * part.duration)
+            curves, pauses, now, pose = (
+                [*curves, part],
+                [*pauses, 0.0],
+                times[-1][-1],
+                part.values[-1],
+            )
+            continue
+        step, cell = part.step, part.cell
+        events.setdefault(step.label, []).append(now)
+        if isinstance(step, Grasp):
+            carried.append(_taken(cell, step.name, pose, now))
+        elif isinstance(step, Release):
+            at = max(k for k, one in enumerate(carried) if one.shape.name == step.name)
+            carried[at] = carried[at]._replace(released=now, put=cell.obstacle(step.name).frame)
+        seconds = max(getattr(step, "seconds", 0.0), DWELL)
+        pauses[-1], now = pauses[-1] + seconds, now + seconds
+    for at, one in enumerate(carried):
+        if one.released == np.inf:
+            carried[at] = one._replace(put=cell.frame_of(one.link, pose) @ one.grip)
+    if not curves:
+        still = max(now, DWELL)
+        curves, pauses, now = (
+            [Curve(np.array([0, still]), np.array([pose, pose]), np.zeros((2, len(pose))))],
+            [0, 0],
+            still,
+        )
+    curve = joined(curves, pauses)
+    moments = np.concatenate([*times, *events.values(), [now]])
+    moments = even_moments(problem.steps) * now if even else np.unique(moments)
+    moments = moments[np.diff(moments, append=np.inf) > 1e-9]
+    poses = states_at(curve, moments)[0]
+    poses[0], poses[-1] = problem.start, pose
+    motion = Trajectory(poses, times=moments, body=bare, curve=curve)
+    motion.events, motion.carried = (
+        {name: np.array(each) for name, each in events.items()},
+        tuple(carried),
+    )
+    return Plan(motion, float(lengths_along(poses)[-1]))
+
+
+def _taken(cell: Cell, name: str, pose: Array, time: float) -> Carried:
+    held = cell.in_hand(name)
+    frame = cell.frame_of(held.link, pose) @ held.grip
+    return Carried(
+        held.shape.at(frame), held.link, time, np.inf, held.grip, frame, held.touching, held.mass
+    )
