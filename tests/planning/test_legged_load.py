@@ -33,6 +33,8 @@ def test_a_held_mass_counts_in_the_balance(walks):
     contacts = [(c.link, *(steps.duration * moment for moment in c.span)) for c in steps]
     unaware, aware = (laden.measure(motion, contacts, spacing=0.07) for motion in motions)
     assert unaware["margin"] < 0 and aware["margin"] > 0.01 and aware["effort"] <= 1
+    [tipping], sound = (bx.check(motion, constraints=steps) for motion in motions)
+    assert "would tip" in tipping.message and sound == []
 
 
 def test_it_counts_in_the_simulation(walks):

@@ -12,7 +12,7 @@ from brachis.bodies.body import Body, Coordinates
 from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene
 from brachis.compiled.interrupts import interruptible
-from brachis.errors import InputError, warn
+from brachis.errors import InputError
 from brachis.matching import embodied
 from brachis.planning.checks.collisions import collisions
 from brachis.planning.checks.conditions import constraint_violations
@@ -112,8 +112,8 @@ def _violations(
 ) -> Iterator[Violation]:
     body, contacts = motion.body, [c for c in listed if isinstance(c, Contact)]
     yield from constraint_violations(motion, listed)
-    if any(isinstance(constraint, Balance) for constraint in listed):
-        warn("Balance is not checked, since a trajectory holds no contact forces. See bx.simulate.")
+    if not contacts and any(isinstance(constraint, Balance) for constraint in listed):
+        raise InputError("Balance needs something to stand on: add bx.Contact(foot) constraints.")
     if isinstance(body, Robot):
         yield from range_violations(motion, body)
         yield from rate_violations(motion, body)
@@ -122,8 +122,10 @@ def _violations(
         from brachis.planning.legged.posture import floating_robot
 
         robot = floating_robot(body, "Contacts are for a robot that was read with floating=True.")
+        if contacts and not robot.masses.sum() > 0:
+            raise InputError(f"{robot} has no mass, so it cannot be balanced.")
         if contacts:
-            yield from legs.with_contacts(motion, robot, scene or Scene(), contacts)
+            yield from legs.with_contacts(motion, robot, scene or Scene(), listed)
         elif scene:
             yield from legs.without_contacts(motion, robot, scene)
     elif checker := checker_for(body, scene, motion.take.positions):

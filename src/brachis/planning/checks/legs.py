@@ -12,10 +12,13 @@ from brachis.bodies.robot import Robot
 from brachis.bodies.soles import rigid_with
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
+from brachis.planning.checks.balance import imbalance
 from brachis.planning.checks.collisions import NEVER, collisions
 from brachis.planning.checks.conditions import link_violations
 from brachis.planning.checks.motion import Motion
-from brachis.terms.legged.constraints import Contact
+from brachis.terms.constraint import Constraint
+from brachis.terms.legged.balance import Balancing
+from brachis.terms.legged.constraints import Balance, Contact
 from brachis.terms.legged.ground import HOVER, Ground, allowing
 from brachis.terms.legged.stances import held_in_place, limbs_of
 from brachis.terms.legged.swings import swinging
@@ -23,9 +26,10 @@ from brachis.terms.term import Violation
 
 
 def with_contacts(
-    motion: Motion, robot: Robot, scene: Scene, contacts: Sequence[Contact]
+    motion: Motion, robot: Robot, scene: Scene, constraints: Sequence[Constraint]
 ) -> Iterator[Violation]:
-    """As the planner judges it: planted limbs keep still, and each keeps above its ground."""
+    """As the planner judges it: planted limbs keep still and bear it, and keep above ground."""
+    contacts = [c for c in constraints if isinstance(c, Contact)]
     path, ends = motion.path, motion.take.positions[[0, -1]]
     limbs = limbs_of(robot, contacts, ends, NEVER)
     ground = Ground(scene, limbs, NEVER)
@@ -37,6 +41,8 @@ def with_contacts(
     for limb in limbs:
         if found := swinging(robot, limb, ground, ends).check(path):
             yield motion.in_seconds(found)
+    for balance in [c for c in constraints if isinstance(c, Balance)] or [Balance()]:
+        yield from filter(None, [imbalance(motion, Balancing(robot, limbs, balance, NEVER))])
     switches, excused = ground.phases()
     for (first, last), pairs in zip(pairwise([0.0, *switches, 1.0]), excused, strict=True):
         checker = CollisionChecker(robot, allowing(ground.scene, pairs), ends)

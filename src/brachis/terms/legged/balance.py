@@ -55,6 +55,10 @@ def wrench_cone(half: Array, friction: float) -> Array:
     return np.array(rows, float)
 
 
+def _states(path: Path, moments: Array) -> Array:
+    return np.stack([path.at(moments, k, path.points.shape[1]) for k in range(3)], axis=1)
+
+
 class Balancing(Term):
     """The forces on a robot whose `limbs` are planted in turn."""
 
@@ -71,7 +75,7 @@ class Balancing(Term):
         middles = path.basis.moments(2)[1::2]
         moments = self.sites(np.r_[path.basis.knots, middles[airborne(self.limbs, middles)]])
         carried = self._carried(moments)
-        values, gradients = self._loads(carried, path, moments, 3)
+        values, gradients = self._loads(carried, _states(path, moments), 3)
         for index, limb in enumerate(self.limbs):
             self.deadline.check()
             cones, at = self._cones(limb, moments, aim=True), slice(6 * index, 6 * index + 6)
@@ -98,7 +102,21 @@ class Balancing(Term):
 
     def check(self, path: Path) -> Violation | None:
         probes = path.basis.moments(PROBES_A_PIECE)
-        values = self._loads(self._carried(probes), path, probes, 0)[0]
+        return self.judge(probes, _states(path, probes))
+
+    def strains(self, probes: Array, states: Array) -> Array:
+        """(T, K), linear in the wrenches, and above 0 where a cone or an effort limit is passed."""
+        values, count = self._loads(self._carried(probes), states, 0)[0], len(self.limbs)
+        faces = [
+            np.matvec(self._cones(limb, probes, aim=False), values[:, 6 * index : 6 * index + 6])
+            for index, limb in enumerate(self.limbs)
+        ]
+        shares = values[:, 6 * count + 6 + self._limited] / self.robot.effort_limits[self._limited]
+        return np.hstack([-np.hstack(faces), shares - 1, -shares - 1])
+
+    def judge(self, probes: Array, states: Array, allowance: float = 0.0) -> Violation | None:
+        """The worst at `probes` (T,), for the `states` (T, 3, X) then."""
+        values = self._loads(self._carried(probes), states, 0)[0]
         count, label = len(self.limbs), self.balance.label
         wrenches = values[:, : 6 * count + 6].reshape(len(probes), -1, 6)
         faces = [
@@ -117,7 +135,7 @@ class Balancing(Term):
             np.abs(wrenches[:, -1]) - TOLERANCE,
             efforts / limits - 1,
         ]
-        if not (found := peaks(excesses := np.hstack(excess), probes)):
+        if not (found := peaks((excesses := np.hstack(excess)) - allowance, probes)):
             return None
         probe, column, moments = found
         amount = excesses[probe, column]
@@ -137,12 +155,9 @@ class Balancing(Term):
             )
         return Violation(message, probes[probe], amount, **culprit)
 
-    def _loads(
-        self, carried: Carried, path: Path, moments: Array, orders: int
-    ) -> tuple[Array, Array]:
-        states = np.stack([path.at(moments, k, path.points.shape[1]) for k in range(3)], axis=1)
+    def _loads(self, carried: Carried, states: Array, orders: int) -> tuple[Array, Array]:
         parts, at_once = [], AT_ONCE * (1 if orders else 50)
-        for first in range(0, len(moments), at_once):
+        for first in range(0, len(states), at_once):
             self.deadline.check()
             some = slice(first, first + at_once)
             own = carried._replace(soles=carried.soles[some], shares=carried.shares[some])
