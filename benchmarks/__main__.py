@@ -12,6 +12,7 @@ OTHERS = (
     "geodesic",
     "inbetweens",
     "demonstrations",
+    "moved_ends",
     "gaps",
     "gaps_trust",
     "prior",

@@ -1,7 +1,7 @@
 """Demonstrations asked for with an end that is 20 cm from where it was shown.
 
 Nobody recorded those motions. So each held-out demonstration is bent onto the moved ends, in each
-of three ways, none of which is the one that `brachis` uses.
+of three ways. The first is the way that the blended mean takes.
 """
 
 import sys

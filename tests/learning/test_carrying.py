@@ -143,3 +143,15 @@ def test_an_arm_traces_many_strokes_to_a_moved_goal_and_round_a_ball():
     assert not bx.check(dodging, scene=scene)
     assert np.linalg.norm(dodging.points()[:, -1] - wanted, axis=1).mean() < 0.06
     assert (np.diff(np.sign(np.diff(dodging.points()[:, -1, 0]))) != 0).sum() >= 8  # of ten turns
+
+
+def test_an_arm_that_was_shown_in_its_joints_keeps_the_shape_at_its_hand():
+    arm, sweep = bx.Robot.planar_chain(4), np.sin(2 * np.pi * EASED)[:, None]
+    joints = [-0.8, 0.9, 0.9, 0.6] + np.outer(EASED, [1.6, 0, -0.2, 0]) + sweep * [0, 0.3, 0, -0.3]
+    model = bx.learn(bx.Trajectory(joints, times=SECONDS * PHASE, body=arm))
+    goal = joints[-1] + [0.1, 0.5, 0.3, -0.3]
+    hands = arm.points(joints)[:, -1]
+    wanted = hands + np.outer(PHASE, arm.points(goal)[-1] - hands[-1])
+    motion = bx.plan(joints[0], goal, body=arm, model=model, steps=201).trajectory
+    at_the_joints = arm.points(joints + np.outer(PHASE, goal - joints[-1]))[:, -1]
+    assert apart(motion.points()[:, -1], wanted) < 0.25 * apart(at_the_joints, wanted)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.body import Body
 from brachis.compiled.clock import Deadline
 from brachis.curve import Curve
 from brachis.learning.demonstrations import recognised
+from brachis.learning.hand_paths import with_hand_carried
 from brachis.learning.inbetween import inbetween
 from brachis.learning.motion_model import Inbetween
 from brachis.learning.regression.candidates import Velocities
@@ -29,6 +31,7 @@ def carried(
     duration: float | None,
     velocities: Velocities,
     variation: int | None,
+    body: Body | None,
     deadline: Deadline,
 ) -> Inbetween | None:
     """The motion through `keys` (K, D), if they ask for a demonstration where it was not shown.
@@ -57,7 +60,10 @@ def carried(
         axis=2, keepdims=True
     )
     targets[:, space.quaternions] *= np.where(agreement < 0, -1, 1)
-    bent = Path.through(_bent(shown.positions, library.reduce, at, targets))
+    moved = _bent(shown.positions, library.reduce, at, targets)
+    if body and body.is_solid:
+        moved = with_hand_carried(body, shown.positions, moved, at, targets, _bent)
+    bent = Path.through(moved)
     motion = bent.at(fractions := even_moments(steps))
     for end, velocity in enumerate(velocities):
         if velocity is not None:

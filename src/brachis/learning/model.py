@@ -129,7 +129,7 @@ class Model(MotionModel):
             None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
         )
         holds, deadline = self._holds(known.space, pins, poses[0]), deadline or Deadline(np.inf)
-        return carried(*request, deadline) or inbetween(*request, holds, deadline)
+        return carried(*request, self.body, deadline) or inbetween(*request, holds, deadline)
 
     def step_costs(self, paths: ArrayLike) -> Array:
         poses = numbers(paths, "paths")
