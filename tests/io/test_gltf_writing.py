@@ -155,6 +155,16 @@ def test_a_library_may_hold_poses_and_other_rests(hero, tmp_path):
     assert_allclose(bx.read(clip, body=model.body).points(), bx.read(clip).points(), atol=1e-5)
 
 
+def test_ends_from_a_file_without_the_mesh_leave_the_plan_the_models(hero, tmp_path):
+    asset = Asset().sway("a", 40)
+    del asset.json["meshes"], asset.nodes[7]["mesh"], asset.nodes[7]["skin"], asset.nodes[8]["mesh"]
+    asset.nodes[2]["children"] = []
+    clip, model = bx.read(asset.save(tmp_path / "c.glb")), bx.learn(read_all(hero).values())
+    assert clip.names == model.names
+    plan = bx.plan(clip[:3], clip[20:], model=model, duration=0.5).trajectory
+    assert plan.body.asset == model.body.asset
+
+
 def test_one_rest_pose_with_other_bone_axes(hero, tmp_path):
     asset, spin = Asset(), Rotation.from_rotvec([1, 0.5, 0])
     thigh, shin = asset.nodes[3:5]

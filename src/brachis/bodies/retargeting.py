@@ -72,6 +72,15 @@ def is_other_rig(first: object, second: object) -> bool:
     return bool(abs(product(ours, inverse(theirs))[:, :3]).max() > SAME_ATTITUDE / 2)
 
 
+def stands_in(other: object, body: object) -> bool:
+    """Whether a plan can be for `other` in place of `body`: the same rig, with no mesh lost."""
+    theirs, ours = (
+        b'"meshes":[' in (getattr(each, "asset", None) or b"") for each in (other, body)
+    )
+    is_bare_clip = getattr(other, "asset", None) is not None and not theirs
+    return not (is_other_rig(body, other) or (ours and is_bare_clip))
+
+
 def retargeted(poses: Array, source: Any, target: Any) -> Array:
     """Poses (T, D) of one skeleton, as those of another for which `is_other_rig` holds."""
     return Retargeting(source, target).poses(poses, target)

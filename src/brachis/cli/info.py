@@ -90,7 +90,9 @@ def _described(
     from brachis.io import dispatch, summary
 
     if part is None and Path(file).exists() and (names := dispatch.parts(file)):
-        takes = {name: summary.facts(dispatch.read(file, rate=rate, part=name)) for name in names}
+        takes = dict(
+            zip(names, map(summary.facts, dispatch.read_all(file, rate=rate).values()), strict=True)
+        )
         return {"file": file, "parts": takes}, summary.listing(file, takes)
     take = read_take(file, rate=rate, part=part, skeleton=skeleton)
     facts = {"file": file, **summary.facts(take)}

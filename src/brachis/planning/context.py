@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from brachis.bodies.body import Body
-from brachis.bodies.retargeting import is_other_rig
+from brachis.bodies.retargeting import is_other_rig, stands_in
 from brachis.learning.motion_model import MotionModel
 from brachis.matching import embodied
 from brachis.trajectory import Trajectory
@@ -16,7 +16,7 @@ def clips_at_ends(
     clips = [end if isinstance(end, Trajectory) else None for end in (start, goal)]
     first = next(clip for clip in clips if clip)
     # The plan is for whoever is in the clip, who need not be the one that the model learned from.
-    fits = body and first.names == body.names and not is_other_rig(body, first.body)
+    fits = body and first.names == body.names and stands_in(first.body, body)
     if body is None or (model and body is model.body and fits):
         body = body if body and body.is_solid else first.body or body
     before, after = (

@@ -11,7 +11,7 @@ import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
-from brachis.bodies.retargeting import is_other_rig, retargeted
+from brachis.bodies.retargeting import is_other_rig, retargeted, stands_in
 from brachis.bodies.robot import Robot
 from brachis.bodies.unplanned import DEFAULT, START
 from brachis.errors import InputError, unknown_name
@@ -145,7 +145,7 @@ class Poses:
         self.source = take, index
         self.names = self.names or take.names
         # The plan is for whoever is in the first pose, who need not be the one the model learned.
-        fits = take.names == self.names and not is_other_rig(self.body, take.body)
+        fits = take.names == self.names and stands_in(take.body, self.body)
         if not self._settled and take.body and fits:
             self.body = take.body
         self._settled = True
