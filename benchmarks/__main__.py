@@ -23,6 +23,7 @@ OTHERS = (
     "mesh_plans",
     "queries",
     "tool_paths",
+    "cell_work",
     "teaching",
     "humanoid",
     "batches",

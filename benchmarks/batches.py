@@ -1,4 +1,4 @@
-"""Many plans on all cores, retiming beside toppra, and the time of a warm `brachis plan`."""
+"""Many plans on all cores, and the time of a warm `brachis plan`."""
 
 import gc
 import json
@@ -82,46 +82,6 @@ def speed_ups(label, problems):
     return [label, len(problems), loop / len(problems) * 1e3, *gains, loop / threaded]
 
 
-def toppra_timing(path):
-    """toppra's retiming of a plan's own curve, on the grid that it picks itself."""
-    import toppra
-
-    curve = toppra.SplineInterpolator(path.times, path.positions, bc_type="clamped")
-    limits = [
-        toppra.constraint.JointVelocityConstraint(path.body.velocity_limits),
-        toppra.constraint.JointAccelerationConstraint(path.body.acceleration_limits),
-    ]
-    solver = toppra.algorithm.TOPPRA(limits, curve, parametrizer="ParametrizeConstAccel")
-    return solver.compute_trajectory()
-
-
-def retiming_rows(paths):
-    rows, robot = [], paths[0].body
-    for label, retime in (("brachis", bx.retime), ("toppra", toppra_timing)):
-        retime(paths[0])
-        results, seconds = zip(*(timed(retime, path) for path in paths), strict=True)
-        peaks = []
-        for result in results:
-            at, times = getattr(result, "at", result), np.linspace(0, result.duration, 5000)
-            rates = (
-                abs(at(times, 1)) / robot.velocity_limits,
-                abs(at(times, 2)) / robot.acceleration_limits,
-            )
-            peaks.append(np.max(rates))
-        shares = [
-            result.duration / path.duration for result, path in zip(results, paths, strict=True)
-        ]
-        rows.append(
-            [
-                label,
-                float(np.median(seconds)) * 1e3,
-                f"{np.median(shares):.4f}",
-                f"{max(peaks):.4f}",
-            ]
-        )
-    return rows
-
-
 def command_rows(count=200):
     urdf, srdf, joints = motion_bench.files("panda")
     command = [Path(sys.executable).with_name("brachis"), "plan"]
@@ -150,14 +110,6 @@ def main():
     header = ["Set", "Problems", "Loop, ms a plan", "plan_many", "Its CPU time"]
     header += ["A process pool", "Its CPU time", "A thread pool"]
     table(f"Speed-ups on {os.cpu_count()} cores", header, rows)
-    paths = [plan.trajectory for plan in bx.plan_many(panda[::10])]
-    header = [
-        "Retimer",
-        "Median ms",
-        "Duration, as a share of the plan's",
-        "Worst share of a limit",
-    ]
-    table("Retiming Panda plans", header, retiming_rows(paths))
     table("brachis plan, warm", ["Work", "Seconds", "CPU seconds"], command_rows())
 
 

@@ -22,6 +22,16 @@ def test_it_runs(example, tmp_path):
     assert sorted(promised) == sorted(path.name for path in tmp_path.iterdir())
 
 
+def test_the_panda_s_cycle_is_written(tmp_path, monkeypatch):
+    import brachis as bx
+
+    monkeypatch.setattr(sys, "argv", ["", "-o", str(tmp_path / "cycle.npz")])
+    scene = runpy.run_path(EXAMPLES[0].with_name("pick_and_place.py"))["scene"]
+    cycle = bx.read(tmp_path / "cycle.npz")
+    assert cycle.duration <= 3
+    assert bx.check(cycle, scene=scene) == []
+
+
 def test_the_g1_stays_up_and_reaches_its_point(tmp_path, monkeypatch):
     pytest.importorskip("mujoco")
     if not any(distributions(name="example-robot-data")):

@@ -92,9 +92,9 @@ def limit_rows(
     count = 4 + 4 * (size + np.isfinite(limits[2]).sum() + (size if len(loads) else 0))
     gradients, bounds = np.zeros((count + 1, 3, cells)), np.zeros((count, cells))
     jerk_sites, points = np.full(count, -1), np.full(cells + 2, np.inf)
-    rises = np.full(cells + 2, np.inf)
+    rises, usual = np.full(cells + 2, np.inf), shares[1].max()
     for cell in range(cells):
-        row, width = 4, widths[cell]
+        row, width, gentler = 4, widths[cell], shares[1, cell] / usual
         for site in range(3):
             way, hurry = site * width / 2, 0.0
             for d in range(size):
@@ -122,8 +122,11 @@ def limit_rows(
                         (pushed - weight) / 2,
                         0.0,
                     )
-                    bounds[row, cell] = max(shares[3, cell] - weight, 1e-3)
-                    bounds[row + 1, cell], row = max(shares[3, cell] + weight, 1e-3), row + 2
+                    bounds[row, cell] = max(shares[3, cell] - weight, 1e-3) * gentler
+                    bounds[row + 1, cell], row = (
+                        max(shares[3, cell] + weight, 1e-3) * gentler,
+                        row + 2,
+                    )
                 if site in (FIRST, LAST) and limits[2, d] < np.inf:
                     unit = 1 / (limits[2, d] * shares[2, cell])
                     _put(

@@ -19,7 +19,8 @@ from brachis.terms.term import Violation
 PRECISION = 1e-4  # of a limit: a rate's true peak is at most this far above the one that is found
 ROUNDING = 1e-7
 TICK = 1e-3  # seconds in which a controller makes a jump in acceleration
-COARSE, FINE, MOST_PARTS = 0.04, 0.004, 100  # seconds between probes of effort
+COARSE, FINE = 0.04, 0.008  # seconds between probes of effort
+FEWEST_PARTS, MOST_PARTS = 4, 100  # of a polynomial piece, near a limit
 DEGREE = 9  # a cubic of a cubic
 
 
@@ -50,7 +51,7 @@ class Limits(NamedTuple):
         shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
         high = np.abs(shares).max(axis=1) > STRAINED
         if high.any():
-            times = _divided(times, np.flatnonzero(high[1:] | high[:-1]), FINE)
+            times = _divided(times, np.flatnonzero(high[1:] | high[:-1]), FINE, FEWEST_PARTS)
             shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
         return times, shares
 
@@ -90,10 +91,10 @@ def limit_violations(body: Body, curve: Curve, first: float, last: float) -> lis
     return limits_of(body, 1.0).violations(curve, first, last) if body.rate_limits else []
 
 
-def _divided(times: Array, gaps: Array, step: float) -> Array:
-    """`times`, with those `gaps` between them cut into parts of at most `step`."""
+def _divided(times: Array, gaps: Array, step: float, fewest: int = 1) -> Array:
+    """`times`, with those `gaps` between them cut into parts of at most `step`, and `fewest`."""
     counts = np.ones(len(times) - 1, np.int64)
-    counts[gaps] = np.ceil(np.diff(times)[gaps] / step).clip(1, MOST_PARTS)
+    counts[gaps] = np.ceil(np.diff(times)[gaps] / step).clip(fewest, MOST_PARTS)
     places = np.concatenate([[0], counts.cumsum()])
     return np.interp(np.arange(places[-1] + 1), places, times)
 
