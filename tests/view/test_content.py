@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import brachis as bx
+from brachis.bodies.carried import Carried
 from brachis.view import content, webpage
 from brachis.view.footfalls import contacts
 from brachis.view.palette import CULPRIT
@@ -123,6 +124,57 @@ def test_a_target_out_of_reach_is_drawn_in_red_and_in_view(tmp_path):
         ball, _ = stage.targets(stage.actors[0])
         assert ball.positions.ravel().tolist() == [3, 1, 2] and ball.colours == CULPRIT
         assert (box_round(stage.outline(stage.actors))[1] > (3, 1, 2)).all()
+
+
+@pytest.mark.parametrize("kind", ["move", "tool path"])
+def test_the_place_where_a_longer_job_is_stuck_is_drawn(tmp_path, kind):
+    goals = {
+        "move": [bx.Move(sweep().positions[5]), bx.Move(bx.Position("tool", (3, 1, 2)))],
+        "tool path": bx.ToolPath("tool", [(3, 1, 2)], speed=0.1),
+    }
+    error, attempt = saved_failure(tmp_path, goals[kind])
+    stage = Stage(attempt, {})
+    ball, _ = stage.targets(stage.actors[0])
+    assert ball.colours == CULPRIT and stage.actors[0].motion.verdict == str(error)
+    start, far = sweep().points()[0, arm().tree.index("tool")], np.array([3, 1, 2])
+    assert np.cross(ball.positions.ravel() - start, far - start) == pytest.approx(0, abs=1e-3)
+
+
+def carrying():
+    """The arm takes a cube along its sweep twice, and puts it down each time."""
+    take, carried = sweep(), []
+    hand = arm().tree.frames(take.positions)[:, arm().tree.index("tool")]
+    cube = bx.Box((0.02, 0.02, 0.02), position=hand[2, :3, 3] - (0, 0, 0.1), name="cube")
+    for first, last in (2, 8), (12, 18):
+        grip = np.linalg.solve(hand[first], cube.frame)
+        carried.append(Carried(cube, "tool", first / 20, last / 20, grip, hand[last] @ grip))
+        cube = cube.at(carried[-1].put, "cube")
+    take.carried = tuple(carried)
+    return take
+
+
+def test_a_carried_object_moves_with_the_hand_and_is_no_obstacle(tmp_path):
+    carrying().write(tmp_path / "job.npz")
+    take, cube = bx.read(tmp_path / "job.npz"), carrying().carried[0].shape
+    stage = Stage(take, {"scene": bx.Scene([cube, bx.Sphere(0.1, position=(0, 2, 0), name="b")])})
+    [actor] = stage.actors
+    assert [solid.name for solid in stage.obstacles(actor)] == ["obstacles/b"]
+    # The sweep turns the arm by 0.08 rad a frame about the vertical.
+    turns = 0.08 * ((np.arange(21) - 2).clip(0, 6) + (np.arange(21) - 12).clip(0, 6))
+    centres = [box_round(actor.moving(np.array([t]))[-1].corners()).mean(0) for t in take.times]
+    expected = complex(*cube.position[:2]) * np.exp(1j * turns)
+    assert np.array(centres) @ (1, 1j, 0) == pytest.approx(expected, abs=2e-3)
+    held = "tool holds cube"
+    assert marks(figures(take)[0], "grasp") == [(2, 8, held), (12, 18, held)]
+
+
+def test_a_carried_objects_own_collision_is_marked_while_it_lasts():
+    take = carrying()
+    centre = complex(*take.carried[0].shape.position[:2]) * np.exp(0.24j)  # where it is at frame 5
+    pin = bx.Sphere(0.02, position=(centre.real, centre.imag, take.carried[0].shape.position[2]))
+    [figure] = figures(take, scene=bx.Scene([pin]))
+    [(first, last, text)] = marks(figure, "violation")
+    assert text.startswith("cube runs into") and 4 < first < 4.6 and 5.4 < last < 6
 
 
 @pytest.mark.parametrize("change", [{"time": 7.0}, {"reason": "tired"}, {"targets": [["a", [1]]]}])

@@ -11,6 +11,7 @@ from brachis.bodies.body import Body
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
 from brachis.errors import ConstraintError, InputError, PlanningError, Reason
+from brachis.planning.failure import recorded
 from brachis.planning.problem import Problem, Run
 from brachis.solvers.inverse_kinematics import MOST_SEEDS, Solver, sampling_box
 from brachis.spline import Path
@@ -111,7 +112,7 @@ class Poses(NamedTuple):
         what = f"No pose inside the limits was found that reaches {target.label}"
         what += f", or any of the {len(others)} other goals" * bool(others)
         missed = Violation(what, 1.0, link=getattr(target, "link", None), constraint=target.label)
-        raise missed.error(f"{what}.", Reason.UNREACHABLE)
+        raise recorded(missed.error(f"{what}.", Reason.UNREACHABLE), problem)
 
     def near(
         self, pose: Array, moment: float, run: Run, seeds: int = MOST_SEEDS

@@ -65,12 +65,16 @@ class Failure:
         return failure
 
 
-def recorded(error: PlanningError, problem: Problem) -> PlanningError:
-    """`error`, with its attempt's `failure` set. For a target out of reach, that is the start."""
-    if error.attempt is None and error.reason == Reason.UNREACHABLE:
+def recorded(error: PlanningError, problem: Problem, *targets: Target) -> PlanningError:
+    """`error`, with its attempt's `failure` set. For a target out of reach, that is the start.
+
+    The `targets` of an earlier call are kept, as when one move of several has failed.
+    """
+    if error.attempt is None and (targets or error.reason == Reason.UNREACHABLE):
         error.attempt = Trajectory([problem.start], body=problem.body)
     if error.attempt is not None:
         goals = [target for alternative in problem.targets for target in alternative]
+        targets += error.attempt.failure.targets if error.attempt.failure else ()
         error.attempt.failure = Failure(
             str(error),
             error.reason,
@@ -80,7 +84,7 @@ def recorded(error: PlanningError, problem: Problem) -> PlanningError:
             error.obstacle,
             error.joint,
             error.constraint,
-            targets_in([*goals, *problem.constraints]),
+            tuple(dict.fromkeys(targets + targets_in([*goals, *problem.constraints]))),
         )
     return error
 

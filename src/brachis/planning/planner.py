@@ -126,11 +126,11 @@ def plan(
         problem = problem._replace(speed=speed)
     if problem.body.rate_limits and (drive := drive_of(problem.body)):
         drive.say_placeholders()
-    if isinstance(goal, ToolPath):
-        from brachis.planning.tool.follow import follow
-
-        return follow(problem, goal, run, default_steps=steps is None)
     try:
+        if isinstance(goal, ToolPath):
+            from brachis.planning.tool.follow import follow
+
+            return follow(problem, goal, run, default_steps=steps is None)
         if moves:
             from brachis.planning.sequences.sequence import plan_sequence
 

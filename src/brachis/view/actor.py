@@ -99,15 +99,17 @@ class Actor:
         """A solid of the motion's own world, on the stage."""
         return solid.moved(self.turn, self.scale, self.shift)
 
-    def posed(self, poses: Array, colour: Colour, culprits: tuple[str, ...] = ()) -> list[Solid]:
+    def posed(self, poses: Array, colour: Colour) -> list[Solid]:
         """The body in `poses` (T, D)."""
         parts = self.look.parts(self.drawn(poses), colour)
-        return [self.placed(part.solid(culprits)) for part in parts]
+        return [self.placed(part.solid()) for part in parts]
 
-    def parts(self, times: Array) -> list[Part]:
+    def parts(self, times: Array, colour: Colour | None = None) -> list[Part]:
         """All that moves, at the take's own `times` (T,) and in its own world."""
-        poses = self.drawn(self.motion.take.at(times))
-        return [*self.look.parts(poses, self.colour), *cargo(self.motion, times)]
+        take, carried = self.motion.take, self.motion.carried_names
+        parts = self.look.parts(self.drawn(take.at(times)), colour or self.colour)
+        # What the robot holds at first is a link of it, and may yet be put down.
+        return [*(part for part in parts if part.name not in carried), *cargo(take, times)]
 
     def moving(self, fractions: Array) -> list[Solid]:
         """The body at `fractions` (T,) of the motion."""
@@ -150,7 +152,9 @@ class Actor:
             return []
         named = self.blamed(self.motion.faults[0])
         colour = NEUTRAL if named else CULPRIT
-        solids = self.posed(self.motion.poses(np.array([self.worst_at])), colour, named)
+        take = self.motion.take
+        parts = self.parts(take.times[:1] + self.worst_at * take.duration, colour)
+        solids = [self.placed(part.solid(named)) for part in parts]
         return [
             replace(
                 solid,

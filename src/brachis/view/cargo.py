@@ -7,16 +7,16 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.geometry.shapes import Capsule, Sphere
 from brachis.geometry.solids import triangles
-from brachis.view.motions import Motion
+from brachis.trajectory import Trajectory
 from brachis.view.palette import CARGO
 from brachis.view.parts import Rigid
 from brachis.view.solids import surface_of
 
 
-def cargo(motion: Motion, times: Array) -> list[Rigid]:
+def cargo(take: Trajectory, times: Array) -> list[Rigid]:
     """Each object at `times` (T,). It moves with a link while that holds it, and then stays."""
-    take, parts, first = motion.take, dict[str, Rigid](), dict[str, Array]()
-    for one in motion.carried:
+    parts, first = dict[str, Rigid](), dict[str, Array]()
+    for one in take.carried:
         assert take.body
         name = str(one.shape.name)
         if name not in parts:

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brachis.arrays import as_list
+from brachis.bodies.robot import Robot
 from brachis.errors import InputError
 from brachis.planning.robot_state import in_scene
 from brachis.terms.constraint import Constraint
-from brachis.terms.legged.constraints import Balance
 from brachis.view.motions import Fault, Motion
 
 if TYPE_CHECKING:
     from brachis.collision.scene import Scene
-    from brachis.terms.term import Violation
     from brachis.trajectory import Trajectory
 
 FOLLOWED = 600  # poses at which collisions are followed to their ends
@@ -57,25 +56,30 @@ def checked(
 
 def _faults(take: Trajectory, scene: Scene | None, listed: Sequence[Constraint]) -> list[Fault]:
     from brachis.planning.checks.check import check
+
+    faults = []
+    for one in check(take, scene=scene, constraints=listed):
+        times = np.array([one.time, _end(take, scene, one.time) if one.obstacle else one.time])
+        first, last = ((times - take.times[0]) / (take.duration or 1)).clip(0, 1).tolist()
+        culprits = one.link, one.obstacle, one.joint, one.constraint
+        faults.append(Fault(one.message, first, last, *culprits))
+    return faults
+
+
+def _end(take: Trajectory, scene: Scene | None, onset: float) -> float:
+    """When a collision ends. `check` gives the time at which it begins."""
     from brachis.planning.ends import checker_for
+    from brachis.planning.sequences.cell import Cell
 
-    assert take.body
-    asked = [one for one in listed if not isinstance(one, Balance)]  # which needs the forces
-    found = check(take, scene=scene, constraints=asked)
-    shares, colliding = np.linspace(0, 1, FOLLOWED), np.zeros(FOLLOWED, bool)
-    if any(violation.obstacle for violation in found):
-        poses = take.at(take.times[0] + shares * take.duration)
-        if checker := checker_for(take.body, scene, poses):
-            checker.excuse_base(poses[0])
-            colliding = checker.colliding(poses)
-
-    def lasting(one: Violation) -> Fault:
-        """`check` gives the time at which a collision begins."""
-        first = last = min((one.time - take.times[0]) / (take.duration or 1), 1.0)
-        if one.obstacle:
-            later = shares > first
-            inside = shares[later][np.cumsum(~colliding[later]) == 0]
-            last = inside[-1] if len(inside) else first
-        return Fault(one.message, first, last, one.link, one.obstacle, one.joint, one.constraint)
-
-    return list(map(lasting, found))
+    body, times = take.body, np.linspace(take.times[0], take.times[-1], FOLLOWED)
+    if take.carried and isinstance(body, Robot):
+        cell = Cell.of(body, scene).after(take.carried, onset)
+        changes = [time for one in take.carried for time in (one.grasped, one.released)]
+        times = times[times < min([np.inf, *(time for time in changes if time > onset)])]
+        body, scene = cell.robot, cell.scene
+    times = times[times > onset]
+    assert body
+    if not len(times) or not (checker := checker_for(body, scene, poses := take.at(times))):
+        return onset
+    checker.excuse_base(take.positions[0])
+    return float(times[np.cumsum(~checker.colliding(poses)) == 0].max(initial=onset))

@@ -40,9 +40,10 @@ def marks_of(actor: Actor, keys: Array) -> list[Mark]:
     marks = [*_faults(actor), *_gaps(take), *_fills(take), *_outliers(take)]
     marks += _keys(actor, keys)
     marks += _contacts(actor)
-    for shape, link, grasped, released, *_ in actor.motion.carried:
-        name = shape.name or "An object"
-        marks.append(Mark("grasp", grasped, min(released, take.times[-1]), f"{link} holds {name}"))
+    for one in take.carried:
+        if one.grasped <= take.times[-1] and one.released >= take.times[0]:
+            text, until = f"{one.link} holds {one.shape.name}", min(one.released, take.times[-1])
+            marks.append(Mark("grasp", one.grasped, until, text))
     for name, times in take.events.items():
         inside = np.ravel(times)[take.frames_at(np.ravel(times)) >= 0]
         marks += [Mark("event", time, time, name) for time in inside]

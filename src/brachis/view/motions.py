@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Motion:
     """A trajectory to show, which is the best attempt if there is a `failure`.
 
     Attributes:
-        carried, targets: What it picks up; and where it was to go, if it failed.
+        targets: Where it was to go, if it failed.
         constraints: What it is meant to keep to.
         violations: What a check against those, and the scene, has found.
         notes: What the viewer should know.
@@ -52,7 +52,6 @@ class Motion:
     label: str
     take: Trajectory
     failure: PlanningError | None = None
-    carried: tuple[Any, ...] = ()
     targets: tuple[Target, ...] = ()
     constraints: tuple[Constraint, ...] = ()
     violations: tuple[Fault, ...] = ()
@@ -82,7 +81,7 @@ class Motion:
 
     @property
     def carried_names(self) -> set[str]:
-        return {one.shape.name for one in self.carried}
+        return {str(one.shape.name) for one in self.take.carried}
 
     @property
     def faults(self) -> tuple[Fault, ...]:
@@ -172,7 +171,7 @@ def _motion(label: str, shown: object) -> Motion:
     failure, targets = (
         (take.failure.error(take), take.failure.targets) if take.failure else (None, ())
     )
-    return Motion(label, take, failure, getattr(take, "carried", ()), targets)
+    return Motion(label, take, failure, targets)
 
 
 def _embodied(motion: Motion, body: Body) -> Motion:

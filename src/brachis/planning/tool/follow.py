@@ -16,6 +16,7 @@ from brachis.compiled.clock import TimeUpError
 from brachis.errors import InputError, PlanningError, warn
 from brachis.planning.end_states import end_rates
 from brachis.planning.ends import Poses
+from brachis.planning.failure import recorded
 from brachis.planning.problem import DEFAULT_STEPS, MOST_NUMBERS, MOST_STEPS, Problem, Run
 from brachis.planning.result import Plan
 from brachis.planning.task import NONLINEAR
@@ -68,7 +69,10 @@ def follow(problem: Problem, goal: ToolPath, run: Run, default_steps: bool = Tru
         raise error.violation.error(
             f"{message} So far, {error}", PlanningError("").reason
         ) from None
-    raise job.error(max(failures, key=_promise))
+    error = job.error(furthest := max(failures, key=_promise))
+    x, y, z = job.line.at(np.array([furthest.place]))[0, :3].tolist()
+    targets = [] if goal.relative_to else [(str(error.constraint), (x, y, z))]
+    raise recorded(error, problem, *targets)
 
 
 def _promise(stuck: Stuck) -> tuple[bool, float, float]:
