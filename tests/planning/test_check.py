@@ -6,6 +6,7 @@ import pinocchio as pin
 import pytest
 
 import brachis as bx
+from benchmarks.cell import pick_and_place
 from benchmarks.humanoid_cases import loaded
 from benchmarks.tool_paths import HAND, READY, panda
 from brachis.cli.main import main
@@ -186,3 +187,17 @@ def test_jerk_and_effort_are_judged_with_the_load(as_rows):
     found = bx.check(take, body=robot.holding(bx.Sphere(0.01), HAND, fingers, mass=16.0))
     wanted = {name: over for name, over in zip(robot.names, excess, strict=True) if over > 0}
     assert wanted and {v.joint: v.amount for v in found} == pytest.approx(wanted, abs=0.02)
+
+
+def test_what_a_sequence_carries_counts_while_it_is_carried():
+    robot, (moves, scene) = panda()[0], pick_and_place()
+    cycle = bx.plan(READY, moves, body=robot, scene=scene).trajectory
+    [cube] = cycle.carried
+    row = int(np.searchsorted(cycle.times, (cube.grasped + cube.released) / 2))
+    hand = robot.tree.frames(cycle.positions[row])[robot.tree.index(HAND)]
+    tack = scene.adding(bx.Sphere(0.002, position=hand[:3, 3] - (0, 0, 0.019), name="tack"))
+    assert bx.check(cycle, scene=scene) == bx.check(cycle[row:], scene=scene) == []
+    for take in (cycle, cycle[row : row + 1]):
+        assert ("cube", "tack") in {(v.link, v.obstacle) for v in bx.check(take, scene=tack)}
+    bare = bx.clearance(robot, cycle.positions[row], scene=tack)
+    assert bx.clearance(robot, cycle, scene=tack)[row] < 0 < bare

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, numbers
 from brachis.bodies.body import Body
+from brachis.bodies.robot import Robot
 from brachis.collision.scene import Scene
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import InputError
@@ -29,10 +30,13 @@ def clearance(
     margin is not taken off.
 
     Args:
-        poses: (N, D), or a trajectory's. One pose (D,), or a state's name, gives one number.
+        poses: (N, D), or a trajectory, with what it carries. One pose (D,), or a state's name,
+            gives one number.
     """
     if isinstance(poses, Trajectory) and isinstance(robot, Body):
         poses = embodied(poses, robot, "The trajectory")
+        if poses.carried and isinstance(poses.body, Robot):
+            return _while_carrying(poses, standing_in(poses.body, scene, None)[0], scene)
         robot, poses = poses.body or robot, poses.positions
     body, values, _ = standing_in(robot, scene, poses)
     shape = numbers(values, "poses").shape
@@ -47,3 +51,13 @@ def clearance(
             part = slice(first, first + POSES_AT_ONCE)
             least[part] = checker.clearances(body.normalised(flat[part]))
     return least.reshape(shape[:-1])[()]
+
+
+def _while_carrying(take: Trajectory, robot: Robot, scene: Scene | None) -> Array:
+    from brachis.planning.sequences.cell import Cell
+
+    least = np.empty(len(take))
+    for cell, first, last in Cell.of(robot, scene).phases(take):
+        rows = (take.times >= first) & (take.times <= last)
+        least[rows] = clearance(cell.robot, take.positions[rows], scene=cell.scene)
+    return least

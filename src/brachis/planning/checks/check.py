@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -81,12 +80,8 @@ def _in_phases(
         c for c in listed if objects & {getattr(c, key, None) for key in ("link", "relative_to")}
     ]
     yield from constraint_violations(_motion(take, robot), [c for c in listed if c not in loaded])
-    changes = np.ravel([(one.grasped, one.released) for one in take.carried])
-    for first, last in pairwise(
-        np.unique(np.r_[take.times[[0, -1]], changes].clip(*take.times[[0, -1]]))
-    ):
-        cell = Cell.of(robot, scene).after(take.carried, first)
-        times = np.r_[first, take.times[(take.times > first) & (take.times < last)], last]
+    for cell, first, last in Cell.of(robot, scene).phases(take):
+        times = np.unique(take.times.clip(first, last))
         part = Trajectory(take.at(times), times=times, body=cell.robot, curve=take.curve)
         absent = objects - set(cell.robot.held)
         held = [

@@ -16,6 +16,7 @@ from brachis.collision.scene import Scene
 from brachis.errors import InputError, unknown_name
 from brachis.geometry.shapes import Plane, PointCloud, Shape
 from brachis.geometry.solids import Geometry, as_one
+from brachis.trajectory import Trajectory
 
 DECIMALS = 7  # to which a grip is rounded, so that the same one gives the same robot
 MOST_HOLDERS_KEPT = 32
@@ -130,6 +131,14 @@ class Cell:
                 cell = cell.grasping(one.shape, one.link, one.grip, one.touching, one.mass)
                 cell = cell.releasing(name, one.put) if one.released <= time else cell
         return cell
+
+    def phases(self, take: Trajectory) -> list[tuple[Cell, float, float]]:
+        """As it is from each of a motion's grasps and releases to the next, with those times."""
+        ends = take.times[[0, -1]]
+        changes = np.ravel([(one.grasped, one.released) for one in take.carried])
+        times = np.unique(np.r_[ends, changes].clip(*ends)).tolist()
+        spans = zip(times, times[1:] or times, strict=False)
+        return [(self.after(take.carried, first), first, last) for first, last in spans]
 
     def _without(self, name: str) -> Scene:
         """Its allowed contacts stay, as it goes on under the same name."""

@@ -89,11 +89,14 @@ def _attempts(job: Job, failures: list[Stuck], search: bool) -> Iterator[tuple[J
         failures[:] = [stuck for stuck in failures if stuck.speed]
         for count, (width, closer) in enumerate(efforts):
             yield each._replace(spacing=job.spacing / closer), width
-            # Where a search has found a way and it is far too fast, another will be so too.
-            if failures[-1].is_certain or (
-                count and 0 < failures[-1].speed < job.tool.goal.speed / 2
-            ):
+            if failures[-1].is_certain or (count and _agree(failures, job.tool.goal.speed)):
                 break
+
+
+def _agree(failures: list[Stuck], speed: float) -> bool:
+    """Two ways that are alike far too fast show that the path is, and a third would be so too."""
+    slower, faster = sorted(stuck.speed for stuck in failures[-2:])
+    return 0 < faster < min(1.5 * slower, speed / 2)
 
 
 def _job(problem: Problem, goal: ToolPath, run: Run) -> tuple[Job, list[Constraint]]:
