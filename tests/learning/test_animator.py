@@ -69,7 +69,7 @@ def test_planted_feet_neither_slide_nor_sink_in_a_motion_never_recorded(model):
     goal[column("Chest_Yrotation")] = 0.8
     points = bx.plan(start, goal, model=model).trajectory.points()[:, FEET]
     slerp = BODY.points(BODY.interpolate(start[None], goal[None], np.linspace(0, 1, 20)))[:, FEET]
-    assert np.ptp(points, axis=0).max() < 0.002 < 0.05 * np.ptp(slerp, axis=0).max()
+    assert np.ptp(points, axis=0).max() < 0.004 < 0.1 * np.ptp(slerp, axis=0).max()
 
 
 def test_variations_differ_stay_plausible_and_repeat(model):

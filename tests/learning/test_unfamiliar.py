@@ -1,12 +1,15 @@
 """Requests that the recordings say little about, and recordings that say little."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import brachis as bx
 from benchmarks import protocols
-from brachis.learning.regression import library
+from brachis.learning.regression import index, library
+from brachis.learning.regression.request import Request
 from tests.learning import performer
 from tests.learning.performer import column, error, moved, planned, raising
 from tests.learning.test_gaps import repeating
@@ -115,12 +118,23 @@ def test_a_body_that_only_lies_down_may_lie_any_way_round():
 def test_pruning_a_long_search_loses_none_of_the_best_windows(monkeypatch):
     known = bx.learn([*performer.clips(), raising(seconds=40, cycles=17)]).known
     ends = known.library.landmarks(known.space.points(raising(2.2).positions[[5, 40]]))
-    squares = []
-    for most in 300, 10**9:
-        monkeypatch.setattr(library, "MOST_WINDOWS", most)
-        squares.append(np.sort(known.library.windows(ends, None).squares))
+    squares, settings = [], replace(known.settings, backward=0.0, mirrored=0.0)
+    for most in 300, 10**6:
+        monkeypatch.setattr(library, "ANY_DURATION", most)
+        squares.append(np.sort(known.library.windows(Request(ends, None), settings).squares))
     assert len(squares[1]) > 4 * 300 > len(squares[0])
     assert np.array_equal(squares[0][:50], squares[1][:50])
+
+
+def test_a_search_over_strided_frames_finds_the_very_stretch(monkeypatch):
+    monkeypatch.setattr(index, "MOST_STRIDED", 200)
+    cycle = repeating(1500) * np.linspace(1, 2, 1500)[:, None]
+    known = bx.learn(bx.Trajectory(cycle, rate=100)).known
+    assert known.library._index.runs["stride"].min() > 3
+    ends = known.library.frames[[203, 240]]
+    windows = known.library.windows(Request(ends, 37 * known.library.intervals[0]), known.settings)
+    best = windows.squares.argmin()
+    assert (windows.firsts[best], windows.lasts[best]) == (203, 240)
 
 
 def test_a_mirrored_window_is_as_near_to_the_mirrored_request():
@@ -130,7 +144,7 @@ def test_a_mirrored_window_is_as_near_to_the_mirrored_request():
     other.positions[:, column("RightArm_Zrotation")] *= 0.3
     other = moved(other, Rotation.from_euler("y", 1.0), (1, 0, 2))
     ends = known.library.landmarks(known.space.points(other.positions[[0, -1]]))
-    windows = known.library.windows(ends, take.duration)
+    windows = known.library.windows(Request(ends, take.duration), known.settings)
     assert windows.mirrored[windows.squares.argmin()]
     assert windows.squares.min() < 1e-4 < 0.1 < windows.squares[~windows.mirrored].min()
 

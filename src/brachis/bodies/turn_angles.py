@@ -10,18 +10,29 @@ from brachis.kinematics.euler import wrapped
 
 
 def turn_angles(skeleton: Skeleton, poses: Array, middle: Array) -> Array:
-    """(T, D) radians from the pose `middle` (D,) to `poses` (T, D), and zero for positions.
+    """(T, D) radians from `middle` (D,) or (T, D) to `poses` (T, D), and zero for positions.
 
     A ball joint's three columns hold its rotation vector, in its own frame.
     """
     angles = wrapped(poses - middle) * skeleton.is_angle
     own, base = skeleton.quaternions(poses), skeleton.quaternions(middle)
     scalar = np.vecdot(own, base)[..., None]
-    vector = base[:, 3:] * own[..., :3] - own[..., 3:] * base[:, :3]
-    vector -= np.cross(base[:, :3], own[..., :3])
+    vector = base[..., 3:] * own[..., :3] - own[..., 3:] * base[..., :3]
+    vector -= np.cross(base[..., :3], own[..., :3])
     size = np.linalg.norm(vector, axis=-1, keepdims=True) + 1e-300
     vector *= np.copysign(2 * np.arctan2(size, abs(scalar)) / size, scalar)
     angles[:, skeleton.rotation_columns] = np.take_along_axis(
         vector, skeleton.rotation_axes[None], 2
     )
     return angles
+
+
+def turned_to(skeleton: Skeleton, poses: Array, middle: Array, angles: Array) -> Array:
+    """`poses` (T, D) with the ball joints at these `turn_angles` (T, D) from `middle` (D,)."""
+    order = skeleton.rotation_axes.argsort(axis=1)
+    vector = angles[:, np.take_along_axis(skeleton.rotation_columns, order, 1)] / 2
+    half, base = np.linalg.norm(vector, axis=-1, keepdims=True), skeleton.quaternions(middle)
+    vector, scalar = vector * np.sinc(half / np.pi), np.cos(half)
+    turned = base[:, 3:] * vector + scalar * base[:, :3] + np.cross(base[:, :3], vector)
+    scalar = base[:, 3:] * scalar - np.vecdot(base[:, :3], vector)[..., None]
+    return skeleton.with_quaternions(poses, np.concatenate([turned, scalar], axis=-1))

@@ -12,7 +12,7 @@ from brachis.learning.demonstrations import recognised
 from brachis.learning.hand_paths import with_hand_carried
 from brachis.learning.inbetween import inbetween
 from brachis.learning.motion_model import Inbetween
-from brachis.learning.regression.candidates import Velocities
+from brachis.learning.regression.request import Request, Velocities
 from brachis.learning.segment import Knowledge
 from brachis.learning.spaces.vectors import Vectors
 from brachis.spline import Path, even_moments
@@ -77,7 +77,7 @@ def carried(
     motion[rows] = targets[inner]
     poses = space.posed(motion[..., None], keys[[0, -1]], fractions, 1.0, [])
     targets[:, space.quaternions] *= np.where(agreement[0] < 0, -1, 1)
-    distance = np.sqrt(library.windows(marks[[0, -1]], None).squares.min())
+    distance = np.sqrt(library.windows(Request(marks[[0, -1]], None), known.settings).squares.min())
     return Inbetween(poses, targets, shown.duration, float(distance / known.settings.familiar))
 
 

@@ -8,16 +8,20 @@ from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
 from brachis.learning.character.pinning import Hold
 from brachis.learning.motion_model import Inbetween
-from brachis.learning.regression.candidates import Velocities
+from brachis.learning.regression.request import Approach, Velocities
 from brachis.learning.segment import Knowledge, Segment
+from brachis.trajectory import Trajectory
 
-SETTLING = 2.0  # tempos in which the effect of an end's velocity dies away
+SETTLING = 0.5  # tempos in which the effect of an end's velocity dies away
+MOST_FRAMES = 512  # that a rate may ask for; a spline through these gives the rest
 HOLD = 1.0  # seconds, when nothing moves and the model has no tempo
 SAME_TIME = 2.0**-30  # of the duration
 # An end that is asked for at under this share of its windows' speed says nothing of the motion's
 # shape. The planner slows the motion there.
 HALTING = 0.3
 NUDGE = 1e-6  # seconds
+# Tempos of context that give the velocity at an end, and the motion before that.
+LAGS = np.array([1 / 6, 0.75])
 
 
 def inbetween(
@@ -30,22 +34,29 @@ def inbetween(
     variation: int | None,
     holds: list[Hold],
     deadline: Deadline,
+    context: tuple[Trajectory | None, Trajectory | None] = (None, None),
+    rate: float | None = None,
 ) -> Inbetween:
     """The motion through `keys` (K, D) at fractions `at` (K,), with no kink at any of them."""
     points, shares = known.space.points(keys), np.diff(at)
     wanted = [_point_velocity(known, keys, end, velocities[end]) for end in (0, -1)]
-    wanted[1:1] = [None] * (len(keys) - 2)
+    shown = [_approach(known, keys, end, context[end]) for end in (0, -1)]
+    wanted[1:1] = shown[1:1] = [None] * (len(keys) - 2)
     held = (keys[1:] == keys[:-1]).all(axis=1)
     random = None if variation is None else np.random.default_rng(variation)
 
     def segments(total: float | None) -> list[Segment]:
+        approaches = [
+            seen if own is None else Approach(np.zeros(1), own[None])
+            for own, seen in zip(wanted, shown, strict=True)
+        ]
         return [
             Segment(
                 known,
                 keys[k : k + 2],
                 points[k : k + 2],
                 None if total is None else total * share,
-                (wanted[k], wanted[k + 1]),
+                (approaches[k], approaches[k + 1]),
                 random,
                 deadline,
             )
@@ -64,6 +75,13 @@ def inbetween(
         duration = float(natural / shares[~held].sum()) if natural else tempo
         if len(parts) > 1 or not natural:
             parts = segments(duration)
+    if rate:
+        frames = max(round(duration * rate), 1)
+        duration = frames / rate
+        steps = max(steps, 1 + min(frames * -(-(steps - 1) // frames), MOST_FRAMES))
+    for end in (0, -1):
+        if wanted[end] is None and (seen := shown[end]):
+            wanted[end] = _at_the_end(seen)
     slopes = _shared_slopes(parts, held, wanted) if known.settings.correction else {}
     fractions, passed = np.linspace(0, 1, steps), keys.copy()
     positions = np.empty((steps, keys.shape[1]))
@@ -99,6 +117,29 @@ def _point_velocity(
     moved = keys.copy()
     moved[end] += NUDGE * velocity
     return (known.space.points(moved)[end] - known.space.points(keys)[end]) / NUDGE
+
+
+def _approach(known: Knowledge, keys: Array, end: int, clip: Trajectory | None) -> Approach | None:
+    """From the frames of a clip that ends on the start, or begins with the goal, up to any gap."""
+    if clip is None or known.library is None:
+        return None
+    outward = slice(1, None) if end else slice(-2, None, -1)
+    lags, poses = abs(clip.times[outward] - clip.times[-1 - end]), clip.positions[outward]
+    lags = lags[: np.searchsorted(lags, LAGS[-1] * known.library.tempo) + 1]
+    lags = lags[np.isfinite(poses[: len(lags)]).all(axis=1).cumprod() > 0]
+    if not len(lags):
+        return None
+    frames = np.unique(abs(lags - LAGS[:, None] * known.library.tempo).argmin(axis=1))
+    moved = np.tile(keys, (len(frames), 1, 1))
+    moved[:, end] = poses[frames]
+    moves = known.space.points(moved)[:, end] - known.space.points(keys)[end]
+    return Approach(lags[frames], (1 if end else -1) * moves / lags[frames, None, None])
+
+
+def _at_the_end(approach: Approach) -> Array:
+    """The velocity (P, A) at the end itself, if it changes steadily."""
+    (near, far), (first, second) = approach.lags[[0, -1]], approach.velocities[[0, -1]]
+    return first + (first - second) * near / ((far - near) or 1.0)
 
 
 def _shared_slopes(

@@ -31,6 +31,7 @@ from brachis.learning.spaces.vectors import Vectors
 from brachis.learning.stored import Stored, require
 from brachis.solvers.geodesic.field import CostField
 from brachis.solvers.geodesic.function_field import FunctionField
+from brachis.trajectory import Trajectory
 
 VERSION = 3
 MOST_STEPS = 10_000_000
@@ -85,6 +86,10 @@ class Model(MotionModel):
         return self.known.field
 
     @property
+    def rate(self) -> float | None:
+        return (self.known.library.rate or None) if self.known.library else None
+
+    @property
     def is_geodesic(self) -> bool:
         return not self.known.settings.correction and bool(self.known.settings.geodesic)
 
@@ -101,6 +106,8 @@ class Model(MotionModel):
         steps: int = 50,
         duration: float | None = None,
         velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+        context: tuple[Trajectory | None, Trajectory | None] = (None, None),
+        rate: float | None = None,
         variation: int | None = None,
         pins: Iterable[Pin] = (),
         deadline: Deadline | None = None,
@@ -129,7 +136,9 @@ class Model(MotionModel):
             None if variation is None else whole(variation, "variation", 0, 2**64 - 1),
         )
         holds, deadline = self._holds(known.space, pins, poses[0]), deadline or Deadline(np.inf)
-        return carried(*request, self.body, deadline) or inbetween(*request, holds, deadline)
+        rate = None if rate is None else positive(rate, "rate")
+        moved = carried(*request, self.body, deadline)
+        return moved or inbetween(*request, holds, deadline, context, rate)
 
     def step_costs(self, paths: ArrayLike) -> Array:
         poses = numbers(paths, "paths")
@@ -182,4 +191,4 @@ class Model(MotionModel):
 def _added_in_version_3(body: Body | None) -> dict[str, Array]:
     """Earlier models saw every joint of a skeleton, and did not keep the recordings' rate."""
     rig = Rig.whole(body).arrays() if isinstance(body, Skeleton) else {}
-    return {"library.rate": np.array(0.0), **rig}
+    return {"library.rate": np.array(0.0), "settings.usual": np.array(1.0), **rig}

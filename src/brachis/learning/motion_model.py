@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.compiled.clock import Deadline
+from brachis.trajectory import Trajectory
 
 Pin: TypeAlias = tuple[str, ArrayLike | None, tuple[float, float]]
 
@@ -48,6 +49,11 @@ class MotionModel(ABC):
     body: Body | None
 
     @property
+    def rate(self) -> float | None:
+        """The frames a second of its recordings, if it has any."""
+        return None
+
+    @property
     def is_geodesic(self) -> bool:
         """Whether its motion is just the path of least cost, so that the cost is the judge."""
         return False
@@ -65,6 +71,8 @@ class MotionModel(ABC):
         steps: int = 50,
         duration: float | None = None,
         velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+        context: tuple[Trajectory | None, Trajectory | None] = (None, None),
+        rate: float | None = None,
         variation: int | None = None,
         pins: Iterable[Pin] = (),
         deadline: Deadline | None = None,
@@ -80,6 +88,9 @@ class MotionModel(ABC):
             steps: How many evenly timed poses to return.
             duration: Seconds; inferred if not given.
             velocities: (D,) a second at the start and at the goal, where known.
+            context: Clips that end on the start and begin with the goal, where there are any.
+            rate: Frames a second. The duration is then rounded to whole frames, and `steps` is
+                raised until a pose falls on each of them.
             variation: A seed for another plausible motion, instead of the likeliest.
             pins: A point's name, its place (3,) or None for where it starts, and the first and
                 last fractions of the duration. Skeletons and rigid markers reach for these, to

@@ -10,9 +10,10 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
 from brachis.curve import Curve
-from brachis.learning.regression.candidates import Velocities, candidates
+from brachis.learning.regression.candidates import candidates
 from brachis.learning.regression.kriging import Neighbours
 from brachis.learning.regression.library import Library
+from brachis.learning.regression.request import Approaches, Request
 from brachis.learning.regression.settings import Settings
 from brachis.learning.spaces.space import Space
 from brachis.solvers.geodesic.field import CostField
@@ -44,7 +45,7 @@ class Segment:
     Args:
         ends, points: The two poses (2, D), and their points (2, P, A).
         duration: Seconds, or None to infer them.
-        velocities: For each end, None or its points' velocity (P, A).
+        approaches: How the points move at each end, where that is known.
         random: Draws a plausible variation instead of the likeliest motion.
 
     Attributes:
@@ -58,7 +59,7 @@ class Segment:
         ends: Array,
         points: Array,
         duration: float | None,
-        velocities: Velocities = (None, None),
+        approaches: Approaches = (None, None),
         random: np.random.Generator | None = None,
         deadline: Deadline | None = None,
     ) -> None:
@@ -68,7 +69,7 @@ class Segment:
         self.distance, self.fade = 0.0, np.ones((points.shape[1], 1))
         self.correction: Curve | None = None
         inferred = (
-            self._correct(known.library, duration, velocities, random) if known.library else 0
+            self._correct(known.library, duration, approaches, random) if known.library else 0
         )
         self.duration = duration or (
             self.geodesic.duration if self.correction is None else inferred
@@ -113,25 +114,29 @@ class Segment:
         self,
         library: Library,
         duration: float | None,
-        velocities: Velocities,
+        approaches: Approaches,
         random: np.random.Generator | None,
     ) -> float:
         """Find the correction, and return the duration that it suggests."""
         settings, marks = self.known.settings, library.landmarks(self.points)
-        first, last = (None if each is None else library.reduce @ each for each in velocities)
-        windows, seconds = candidates(library, settings, marks, duration, (first, last))
-        held = np.array_equal(*self.ends)  # then only the pose can be new
-        nearest = library.windows(marks, library.intervals.min()) if held else windows
+        first, last = (
+            each and each._replace(velocities=library.reduce @ each.velocities)
+            for each in approaches
+        )
+        request = Request(marks, duration, (first, last))
+        windows, seconds, settings = candidates(library, settings, request)
+        nearest = windows
+        if np.array_equal(*self.ends):  # a hold, in which only the pose can be new
+            nearest = library.windows(Request(marks, library.intervals.min()), settings)
         self.distance = float(np.sqrt(nearest.squares.min()))
         if not settings.correction:
             return seconds
         count = np.clip(KNOTS_A_TEMPO * seconds / library.tempo, FEWEST_KNOTS, MOST_KNOTS)
         knots = np.linspace(0, 1, int(count))
-        first, last = (None if v is None else v * (duration or seconds) for v in (first, last))
-        neighbours = Neighbours(library, settings, marks, windows, seconds, knots, (first, last))
+        neighbours = Neighbours(library, settings, request.lasting(seconds), windows, knots)
         weights = neighbours.weights(settings)
         covered = np.clip(weights.sum(axis=0) / COVERED, 0, 1)
-        self.fade = 1 - covered[library.expand.argmax(axis=1), None]
+        self.fade = 1 - np.resize(covered, len(marks[0]))[library.expand.argmax(axis=1), None]
         if random:
             weights = weights + covered * _contrast(weights.mean(axis=1), random)[:, None]
         bend = neighbours.bend(weights).reshape(len(knots), -1)

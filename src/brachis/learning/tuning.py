@@ -16,6 +16,7 @@ from brachis.learning.fermat.cost_field import fit_cost_field
 from brachis.learning.recordings import checked, kept_runs
 from brachis.learning.regression.kriging import STRANGE, Neighbours, off_line
 from brachis.learning.regression.library import Library
+from brachis.learning.regression.request import Request
 from brachis.learning.regression.settings import Settings, lead
 from brachis.learning.segment import Knowledge, Segment
 from brachis.learning.spaces.space import Space
@@ -38,6 +39,8 @@ NEAR = 0.8  # a stretch with nothing this near says only that the kernel should 
 FEWEST_TELLING = 5  # near stretches; fewer would move a setting by chance
 WORTH = 0.02  # the share of the error that a step away from the defaults must save
 FAMILIAR, LEEWAY = 0.9, 1.25  # this share of stretches lie within a novelty of 1 / LEEWAY
+UNUSUAL = 2.0  # times the median distance of a stretch from the rest
+LEAST_USUAL = 0.17  # nearer than this, any request is one of the recordings
 LEAST_FAMILIAR = 0.25  # or recordings that repeat exactly would make every request novel
 CLEARLY = 0.5  # the share of a rival's error that the geodesic must be under
 LAWFUL = 0.15  # of the straight line's error: the recordings obey Fermat's principle
@@ -78,6 +81,7 @@ def tuned(known: Knowledge, library: Library, runs: Sequence[Trajectory]) -> Set
         familiar = LEEWAY * np.quantile(nearest, FAMILIAR)
         settings = replace(
             settings,
+            usual=float(max(UNUSUAL * np.median(nearest), LEAST_USUAL)),
             familiar=float(familiar.clip(LEAST_FAMILIAR, STRANGE if library.free else None)),
         )
     telling = [trial for trial in trials if trial.neighbours and trial.neighbours.distance < NEAR]
@@ -122,12 +126,13 @@ def _consulted(trial: Trial, library: Library, run: Trajectory, settings: Settin
     (first, last), ends = library.runs[trial.run], trial.marks[[0, -1]]
     beside = run.times[trial.frames[[0, -1]]] - run.times[0] + np.array([-0.5, 0.5]) * trial.seconds
     early, late = np.clip(first + beside / library.intervals[trial.run], first, last)
-    windows = library.windows(ends, trial.seconds)
+    request = Request(ends, trial.seconds)
+    windows = library.windows(request, settings)
     spans = np.sort(np.column_stack([windows.firsts, windows.lasts]) % len(library.frames))
     windows = windows.only((spans[:, 1] < early) | (spans[:, 0] > late))
     if not len(windows.firsts):
         return trial
-    neighbours = Neighbours(library, settings, ends, windows, trial.seconds, trial.fractions)
+    neighbours = Neighbours(library, settings, request, windows, trial.fractions)
     return trial._replace(neighbours=neighbours)
 
 

@@ -63,7 +63,8 @@ def plan(
         constraints: What must hold.
         costs: Functions from paths (K, T, D) to costs (K, T), whose sum STOMP lowers.
         guess: A path (T, D) to start from.
-        steps: How many evenly timed poses, about 50 by default.
+        steps: How many evenly timed poses. By default about 50; for a skeleton or markers, the
+            frames of the clips at the ends, or of the model's recordings.
         duration: Seconds. By default the model's, or the least that a robot's limits allow, or 1.
         seed: The same seed gives the same plan, unless `time_limit` cuts the refinement short.
         time_limit: Seconds to search for, not counting compilation.

@@ -37,6 +37,7 @@ class Problem(NamedTuple):
 
     `context` holds the motions that it goes on from and arrives in, where there are any.
     `lead_in` is what replaces its `constraints`, if it starts a little off them.
+    `rate` is the frames a second that decide its steps, once it has a duration.
     """
 
     body: Body
@@ -53,6 +54,7 @@ class Problem(NamedTuple):
     duration: float | None
     search: bool
     context: tuple[Trajectory | None, Trajectory | None] = None, None
+    rate: float | None = None
     speed: float | None = None
     lead_in: list[Constraint] | None = None
 
@@ -63,9 +65,13 @@ class Problem(NamedTuple):
             isinstance(c, LinkConstraint | Function) and c.span == (0, 1) for c in self.constraints
         )
 
+    def steps_in(self, duration: float) -> int:
+        """How many poses a plan of that many seconds has."""
+        return _frames(duration, self.rate, len(self.start)) if self.rate else self.steps
+
     def trajectory(self, path: Path, duration: float, steps: int | None = None) -> Trajectory:
         """`path` over `duration` seconds, sampled at `steps` even times."""
-        moments, body = even_moments(steps or self.steps), self.body
+        moments, body = even_moments(steps or self.steps_in(duration)), self.body
         poses = body.normalised(path.at(moments))
         motion = Trajectory(poses, names=body.names, body=body if body.point_names else None)
         motion.times *= duration / motion.times[-1]
@@ -139,6 +145,10 @@ def checked_problem(
                 f"{constraint.label} is per second, so a robot's plan needs a duration."
             )
     most = min(MOST_STEPS, MOST_NUMBERS // size)
+    duration = None if duration is None else positive(duration, "duration")
+    pace = _recorded_rate(body, model, listed, context) if steps is None else None
+    if pace and duration:
+        steps, pace = _frames(duration, pace, size), None
     return Problem(
         body,
         pose,
@@ -151,10 +161,28 @@ def checked_problem(
         functions,
         None if guess is None else _guess(guess, size, listed),
         _default_steps(listed, size) if steps is None else whole(steps, "steps", 2, most),
-        None if duration is None else positive(duration, "duration"),
+        duration,
         search,
         context,
+        pace,
     )
+
+
+def _recorded_rate(
+    body: Body,
+    model: MotionModel | None,
+    constraints: list[Constraint],
+    context: tuple[Trajectory | None, Trajectory | None],
+) -> float | None:
+    """A performer's frames a second: those of the clips at the ends, or else the model's."""
+    if not body.is_captured or any(isinstance(each, Linear) for each in constraints):
+        return None
+    rates = [clip.rate for clip in context if clip] + [model.rate if model else None]
+    return next(filter(None, rates), None)
+
+
+def _frames(duration: float, rate: float, size: int) -> int:
+    return int(np.clip(np.rint(duration * rate) + 1, 2, min(MOST_STEPS, MOST_NUMBERS // size)))
 
 
 def _check_names(model: MotionModel, body: Body) -> None:

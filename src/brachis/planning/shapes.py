@@ -34,13 +34,15 @@ def learned_shape(
             moments.append(moment)
     moments.append(1.0)
     least = max(LEAST_PIECES, PIECES_A_KEY * (len(moments) - 1))
-    pieces = pieces_for(problem.steps, least)
+    pieces = least if problem.rate else pieces_for(problem.steps, least)
     learned = model.between(
         np.array([conditions[0].values, *(keys[m] for m in moments[1:-1]), conditions[1].values]),
         moments,
         steps=1 + min(pieces, max(MOST_PIECES, least)),
         duration=problem.duration,
         velocities=(_velocity(conditions, 0), _velocity(conditions, 1)),
+        context=problem.context,
+        rate=problem.rate,
         variation=problem.variation,
         pins=_pins(problem),
         deadline=deadline,

@@ -26,6 +26,7 @@ from brachis.terms.links import Pose, Position
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.poses import PoseConstraints
 from brachis.terms.term import Violation
+from brachis.trajectory import Trajectory
 
 TARGETS_A_KEY, MOST_DOUBLINGS = 16, 3
 TRACED = 0.004  # metres or half radians, by which a spline through the targets may miss the motion
@@ -62,6 +63,8 @@ class HandModel(MotionModel):
         steps: int = 50,
         duration: float | None = None,
         velocities: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+        context: tuple[Trajectory | None, Trajectory | None] = (None, None),
+        rate: float | None = None,
         variation: int | None = None,
         pins: Iterable[Pin] = (),
         deadline: Deadline | None = None,

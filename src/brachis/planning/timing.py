@@ -56,7 +56,9 @@ def _rounded_up(seconds: float) -> float:
 def timed(task: Task, solution: Solution) -> Trajectory:
     problem, (reference, path, _) = task.problem, solution.found
     if task.is_local:
-        return problem.trajectory(path, path.duration, max(problem.steps, task.least_steps))
+        return problem.trajectory(
+            path, path.duration, max(problem.steps_in(path.duration), task.least_steps)
+        )
     least, learned = task.least_duration(path), reference.learned
     duration = problem.duration or max(learned.duration if learned else 0, least) or 1.0
     return (duration < least and _retimed(task, path, duration)) or problem.trajectory(

@@ -6,6 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.turn_angles import turn_angles, turned_to
 from brachis.kinematics import euler
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.learning.character.anatomy import distances
@@ -30,13 +31,20 @@ class SkeletonIK:
     """Turns motions of a rig's P points into poses that stay within `ranges` (D, 2).
 
     The skeleton is one that the rig has dressed. `pose` (D,) gives its bones' lengths, where those
-    are channels.
+    are channels. The ranges are of the `turn_angles` from a `middle` pose, or with none, of the
+    channels themselves.
     """
 
     def __init__(
-        self, skeleton: Skeleton, rig: Rig, ranges: Array, pose: Array, height: float
+        self,
+        skeleton: Skeleton,
+        rig: Rig,
+        ranges: Array,
+        middle: Array | None,
+        pose: Array,
+        height: float,
     ) -> None:
-        self.skeleton, self.ranges = skeleton, ranges
+        self.skeleton, self.ranges, self.middle = skeleton, ranges, middle
         self.carried = rig.links(skeleton)
         self.links = links = skeleton.tree.links.copy()
         size = len(skeleton.names)
@@ -95,9 +103,10 @@ class SkeletonIK:
             self.freedoms.copy(),
             self.links["coordinate"][self.freedoms["link"][self.hinges]],
         )
+        bounds = self.ranges[columns] + (ends[0] - self._angles(ends[:1])[0])[columns, None]
         limits = (
-            np.minimum(self.ranges[columns, 0], prior[:, columns].min(axis=0)),
-            np.maximum(self.ranges[columns, 1], prior[:, columns].max(axis=0)),
+            np.minimum(bounds[:, 0], prior[:, columns].min(axis=0)),
+            np.maximum(bounds[:, 1], prior[:, columns].max(axis=0)),
         )
         freedoms["low"][self.hinges], freedoms["high"][self.hinges] = limits
         fixed = self.links, freedoms, self.carried, self.carriers, targets, weights
@@ -198,10 +207,19 @@ class SkeletonIK:
         """Ball joints clipped to their recorded ranges, unless an end is already beyond them."""
         columns = self.columns[ranged]
         low, high = self.ranges[columns, 0], self.ranges[columns, 1]
-        reached = poses[[0, -1]][:, columns]
-        columns = columns[((reached >= low) & (reached <= high)).all(axis=(0, 2))]
+        angles = self._angles(poses)
+        own = angles[:, columns]
+        bound = ((own[[0, -1]] >= low) & (own[[0, -1]] <= high)).all(axis=(0, 2))
+        columns = columns[bound & ((own < low) | (own > high)).any(axis=(0, 2))]
         inside = poses.copy()
-        inside[:, columns] = poses[:, columns].clip(
-            self.ranges[columns, 0], self.ranges[columns, 1]
-        )
+        if len(columns):
+            angles[:, columns] = angles[:, columns].clip(*np.moveaxis(self.ranges[columns], -1, 0))
+            if self.middle is not None:
+                angles = turned_to(self.skeleton, poses, self.middle, angles)
+            inside[1:-1, columns] = angles[1:-1, columns]
         return inside
+
+    def _angles(self, poses: Array) -> Array:
+        return (
+            poses.copy() if self.middle is None else turn_angles(self.skeleton, poses, self.middle)
+        )

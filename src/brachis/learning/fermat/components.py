@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from brachis.arrays import Array, finite, whole
 from brachis.errors import InputError
+from brachis.learning.fermat.coordinates import comparable
 from brachis.learning.fermat.velocities import samples
 from brachis.learning.recordings import Recordings, checked
 from brachis.solvers.geodesic.field import MOST_COMPONENTS, MOST_GRID_COMPONENTS
@@ -79,12 +80,15 @@ class FermatAnalysis:
 def fermat_components(recordings: Recordings, components: int | None = None) -> FermatAnalysis:
     """Find the few directions of pose space on which the recordings' speed depends.
 
+    A skeleton's coordinates are its joints' turns about their own axes, in radians, and its travel,
+    in about leg lengths.
+
     Args:
         recordings: Trajectories or (T, D) arrays, of any lengths and rates, without gaps.
         components: How many to keep. By default, those before a clear gap in the spectrum;
             with no such gap, enough for 95% of it, up to three.
     """
-    takes = checked(recordings)
+    takes = comparable(checked(recordings))
     size = len(takes[0].names)
     if components is not None:
         whole(components, "components", 1, min(size, MOST_COMPONENTS))

@@ -5,46 +5,56 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.learning.regression.index import TRAITS
 from brachis.learning.regression.library import Library, Windows
+from brachis.learning.regression.request import Request
 from brachis.learning.regression.settings import Settings
 
 RETIMED = 0.65  # the distance that playing a window at quite another speed counts as
 CLEARLY = 2.0  # the ratio of squared distances at which one window beats another
 FITTING = 0.4  # a distance well within the scatter between repeats of a motion
 ALIKE = 0.1  # a distance that tells no two windows apart
-TRAITS = 0.25  # their weight while windows are picked, so that neighbours lie on every side
+DENSE = 0.3  # recordings that lie further apart are too few to extrapolate between
+SOONER = 0.5  # of the usual distance, from which many windows do better if velocities are known
 SHARPNESS = 3.0  # of the duration's likelihood: the best windows outvote the many poor ones
-MOST_CLOCKED = 400  # windows whose velocities are compared with the request's, to bound the time
-INSTANT = 0.05  # of a window: the time over which its velocity at an end is taken
-
-Velocities = tuple[Array | None, Array | None]
 
 
 def candidates(
-    library: Library,
-    settings: Settings,
-    ends: Array,
-    duration: float | None,
-    velocities: Velocities,
-) -> tuple[Windows, float]:
-    """The windows for `ends` (2, L, A), and the duration by which to pick among them.
+    library: Library, settings: Settings, request: Request
+) -> tuple[Windows, float, Settings]:
+    """The windows for a request, the duration by which to pick among them, and the settings.
 
-    That is the one given, unless the recordings only show the motion at quite another speed.
-    `velocities` are None, or those of the landmarks (L, A) at each end.
+    A few near windows serve best where the recordings repeat the request, since its duration then
+    tells which motion is meant. It says little of a performer with another pace, so a character's
+    motion in another style is made of many windows, at any speed.
     """
-    timed = np.inf
-    if duration is not None:
-        near = library.windows(ends, duration)
-        timed = ranked(near, settings, duration).min(initial=np.inf)
-        if timed <= RETIMED**2:
-            return near, _as_shown(near, settings, duration)
-    windows = library.windows(ends, None)
+    if request.duration is None:
+        request = request.lasting(_natural(library, settings, request)[0])
+    assert request.duration
+    if library.free and settings.usual < DENSE:
+        windows = library.windows(request, settings.broad)
+        usual = settings.usual * (SOONER if any(request.approaches) else 1)
+        if usual**2 < windows.squares.min(initial=np.inf) < np.inf:
+            return windows, request.duration, settings.broad
+    return *_near(library, settings, request), settings
+
+
+def _natural(library: Library, settings: Settings, request: Request) -> tuple[float, float]:
+    """The duration that the recordings suggest, and the rank of the best window of any."""
+    windows = library.windows(request, settings)
     squares = ranked(windows, settings, None)
-    if duration is not None and timed <= CLEARLY * squares.min() + RETIMED**2:
-        return near, _as_shown(near, settings, duration)
-    if duration is None and any(each is not None for each in velocities):
-        return windows, _likeliest_duration(*_clocked(library, windows, squares, velocities))
-    return windows, _likeliest_duration(windows, squares)
+    return _likeliest_duration(windows, squares + windows.misses), squares.min()
+
+
+def _near(library: Library, settings: Settings, request: Request) -> tuple[Windows, float]:
+    """At the given duration, unless the recordings only show the motion at quite another speed."""
+    duration, near = request.duration or 0.0, library.windows(request, settings)
+    timed = ranked(near, settings, duration).min(initial=np.inf)
+    if timed > RETIMED**2:
+        seconds, untimed = _natural(library, settings, Request(request.ends, None))
+        if timed > CLEARLY * untimed + RETIMED**2:
+            return library.windows(request.lasting(seconds), settings), seconds
+    return near, _as_shown(near, settings, duration)
 
 
 def ranked(windows: Windows, settings: Settings, duration: float | None) -> Array:
@@ -78,18 +88,3 @@ def _likeliest_duration(windows: Windows, squares: Array) -> float:
     order = windows.seconds.argsort()
     total = evidence[order].cumsum()
     return float(windows.seconds[order[np.searchsorted(total, total[-1] / 2)]])
-
-
-def _clocked(
-    library: Library, windows: Windows, squares: Array, velocities: Velocities
-) -> tuple[Windows, Array]:
-    """The nearest windows, with their velocities' misses over a tempo added to `squares`."""
-    best = squares.argsort()[:MOST_CLOCKED]
-    windows, squares = windows.only(best), squares[best]
-    motions = library.motions(windows, np.array([0, INSTANT, 1 - INSTANT, 1]))
-    theirs = (motions[:, 1::2] - motions[:, ::2]) / (INSTANT * windows.seconds[:, None, None, None])
-    for end, velocity in enumerate(velocities):
-        if velocity is not None:
-            misses = library.tempo * (theirs[:, end] - velocity)
-            squares += np.square(misses).sum(axis=(1, 2)) / 2
-    return windows, squares

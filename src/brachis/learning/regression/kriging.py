@@ -8,29 +8,32 @@ weights sum to nearly 1 among the data, and to 0 far from it, which leaves the f
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import get_lapack_funcs
 
 from brachis.arrays import Array
 from brachis.learning.regression.candidates import ranked
+from brachis.learning.regression.gathering import unbend
+from brachis.learning.regression.index import WHOLE_FAVOUR
 from brachis.learning.regression.library import Library, Windows
+from brachis.learning.regression.request import Request
 from brachis.learning.regression.scanning import distinct
 from brachis.learning.regression.settings import Settings
 
-# Picking the windows.
-NEIGHBOURS = 64  # the solve's time grows as the cube of this
-SHORTLIST = 1500  # enough to hold that many which do not crowd each other
-WHOLE_FAVOUR = 0.3  # scales a whole clip's squared distance: more like it will be asked for
+FEW = 100  # neighbours. With more, each limb's own solve would take too long, and gains nothing
 # Distances.
 OWN_LIMB = 0.6  # a limb's share in the distance that its own weights go by
 OWN_SHAPE = 0.4  # how far a limb is compared by its shape, rather than by where it is
 STRIDE = 2.0  # travel beyond this is compared by its ratio, more than by its difference
-LOOKAHEAD = 0.25  # of the duration: a velocity counts as the move that it makes in this long
-FARTHEST_LOOK = 1.0  # tempos, beyond which a velocity says little
+EARLIER = 0.6  # how much the motion further beyond an end counts, beside the velocity there
+UNSEEN = 0.5  # the share of a difference that is excused, where a window has no frames beyond it
+INSTANT = 0.08  # tempos either side of an end, over which a window's velocity there is taken
 # Noise variances beside `Settings.noise`.
-REMOTE = 0.07  # for each unit of a window's squared distance, so that kriging does not extrapolate
 SHARED = 0.018  # between windows that overlap, and so have the same accidents
+LEAST_NOISE = 2000  # roundings, which keep the kernel's matrix positive definite
 WHOLE_NOISE = 0.55  # scales a whole clip's, since it was shown on purpose
 REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
 LEAST_MISFIT = 0.01  # of the mean misfit: no window is exact
@@ -49,10 +52,9 @@ class Neighbours:
     """The N windows most like a request, and the distances among them all.
 
     Args:
-        ends: (2, L, A) the request's landmarks.
+        request: With the duration by which to pick them.
         windows: The candidates.
         knots: (K,) the fractions of the duration at which bends are wanted.
-        slopes: For each end, None or its landmarks' move (L, A) in a whole duration.
 
     Attributes:
         bends: (N, K, L, A), from each window's eased line.
@@ -60,75 +62,57 @@ class Neighbours:
     """
 
     def __init__(
-        self,
-        library: Library,
-        settings: Settings,
-        ends: Array,
-        windows: Windows,
-        duration: float,
-        knots: Array,
-        slopes: tuple[Array | None, Array | None] = (None, None),
+        self, library: Library, settings: Settings, request: Request, windows: Windows, knots: Array
     ) -> None:
+        ends, duration, _ = request
         self.distance = float(np.sqrt(windows.squares.min()))
-        ranks = ranked(windows, settings, duration) * np.where(windows.whole, WHOLE_FAVOUR, 1)
-        best = np.argpartition(ranks, min(SHORTLIST, len(ranks) - 1))[:SHORTLIST]
-        best = best[ranks[best].argsort()]
-        best = best[distinct(windows.firsts[best], windows.lasts[best], NEIGHBOURS)]
+        ranks = ranked(windows, settings, duration) + windows.misses
+        best = (ranks * np.where(windows.whole, WHOLE_FAVOUR, 1)).argsort(kind="stable")
+        best = best[distinct(windows.firsts[best], windows.lasts[best], settings.neighbours)]
         self.windows = windows = windows.only(best)
-        self.limbs = library.limbs
+        self.few, self.limbs = settings.neighbours <= FEW, library.limbs
         self.stretches = np.log(windows.seconds / duration)
-        motions = library.motions(windows, knots)
+        self.bends = motions = library.motions(windows, knots)
         if library.free:
             ends = ends - ends.mean(axis=(0, 1))
-        features = [np.concatenate([ends[None], motions[:, [0, -1]]])]
-        ahead = min(LOOKAHEAD, FARTHEST_LOOK * library.tempo / duration)
-        for slope, (at, near, far) in zip(slopes, ((0, 1, 2), (-1, -2, -3)), strict=True):
-            if slope is not None:
-                theirs = 4 * motions[:, near] - 3 * motions[:, at] - motions[:, far]
-                theirs /= knots[far] - knots[at]
-                features.append(ahead * np.concatenate([slope[None], theirs])[:, None])
-        moves = np.concatenate([np.diff(features[0], axis=1), *features[1:]], axis=1)
+        poses = np.concatenate([ends[None], motions[:, [0, -1]]], dtype=np.float32)
+        rates = [*_approaches(library, request, windows)]
+        moves = np.concatenate([np.diff(poses, axis=1), *(each[:, :1] for each in rates)], axis=1)
         self.moves = moves.reshape(len(moves), -1)
         if library.free:  # a stride that is a little longer bends much the same
             travel = np.linalg.norm(ends[0].mean(axis=0)) * 2 * np.sqrt(ends.shape[1])
-            centres = features[0].mean(axis=2, keepdims=True)
-            features[0] -= centres * (1 - 1 / math.hypot(1, travel / STRIDE))
-        self.squares = _limb_squares(np.concatenate(features, axis=1), self.limbs)
-        progress = settings.progress(knots)
+            poses -= poses.mean(axis=2, keepdims=True) * (1 - 1 / math.hypot(1, travel / STRIDE))
+        self.features = np.concatenate([poses, *rates], axis=1, dtype=float if self.few else None)
         # A character's points move together, but each of a robot's joints has a move of its own.
         parts = motions.reshape(*motions.shape[:2], 1 if library.free else ends.shape[1], -1)
-        rescaling = _rescaling(parts, (ends[1] - ends[0]).reshape(parts.shape[2:]), progress)
-        self.bends = off_line(motions, progress) + rescaling.reshape(motions.shape)
-        shifts = abs(windows.firsts[:, None] - windows.firsts)
-        shifts += abs(windows.lasts[:, None] - windows.lasts)
-        same_way = windows.backward[:, None] == windows.backward
-        self.overlaps = same_way * np.exp(-shifts / abs(windows.lasts - windows.firsts).mean())
+        unbend(parts, (ends[1] - ends[0]).reshape(parts.shape[2:]), settings.progress(knots))
 
     def weights(self, settings: Settings, by_limb: bool = True) -> Array:
-        """Each window's weight for each landmark, (N, L)."""
-        windows = self.windows
-        traits = np.zeros((3, len(self.stretches) + 1))
-        traits[0, 1:] = settings.haste * self.stretches
-        traits[1, 1:] = settings.backward * windows.backward
-        traits[2, 1:] = settings.mirrored * windows.mirrored
-        squares = self.squares[1:] if by_limb else self.squares[:1]
-        squares = squares + np.square(traits[:, :, None] - traits[:, None]).sum(axis=0)
-        apart = np.sqrt(squares) / settings.width
-        kernel = (1 + apart) * np.exp(-apart)
-        noise = (
-            settings.noise * np.where(windows.whole, WHOLE_NOISE, 1) + REMOTE * apart[:, 0, 1:] ** 2
-        )
-        among, diagonal = kernel[:, 1:, 1:] + SHARED * self.overlaps, np.eye(noise.shape[1])
-        weights = np.linalg.solve(among + noise[..., None] * diagonal, kernel[:, 1:, :1])
+        """Each window's weight for each landmark, (N, L), or for all alike, (N, 1)."""
+        windows, by_limb = self.windows, by_limb and self.few
+        traits = np.zeros((len(self.stretches) + 1, 3), self.features.dtype)
+        traits[1:, 0] = settings.haste * self.stretches
+        traits[1:, 1] = settings.backward * windows.backward
+        traits[1:, 2] = settings.mirrored * windows.mirrored
+        apart = _squares(np.hstack([self.features.reshape(len(traits), -1), 2**0.5 * traits]))[None]
+        apart = apart + self._by_limb if by_limb else apart
+        np.sqrt(np.maximum(apart, 0, out=apart), out=apart)
+        apart *= -1 / settings.width
+        kernel = np.exp(apart)
+        noise = settings.noise * np.where(windows.whole, WHOLE_NOISE, 1)
+        noise = noise + settings.remote * apart[:, 0, 1:] ** 2
+        kernel *= np.subtract(1, apart, out=apart)
+        among = kernel[:, 1:, 1:] + SHARED * self._overlaps if self.few else kernel[:, 1:, 1:]
+        weights = _solved(among, noise, kernel[:, 1:, :1])
         for _ in range(REWEIGHINGS if by_limb else 0):
             # A window that bends unlike the rest counts as noisier, so rival ways are not averaged.
             mixed = self._products @ weights
             misses = self._products.diagonal(0, 1, 2)[..., None] - 2 * mixed + weights.mT @ mixed
             misses = misses.clip(min=0) + 1e-12
             misses *= abs(weights).sum(1, keepdims=True) / (abs(weights).mT @ misses + 1e-300)
-            noisier = noise[..., None] * (misses + LEAST_MISFIT) ** ROBUST
-            weights = np.linalg.solve(among + noisier * diagonal, kernel[:, 1:, :1])
-        weights = weights[self.limbs * by_limb, :, 0].T
+            noisier = noise * (misses[..., 0] + LEAST_MISFIT) ** ROBUST
+            weights = _solved(among, noisier, kernel[:, 1:, :1])
+        weights = weights[self.limbs if by_limb else slice(1), :, 0].T
         return settings.correction * self._trust(weights.mean(axis=1), settings) * weights
 
     def _trust(self, weights: Array, settings: Settings) -> float:
@@ -139,7 +123,7 @@ class Neighbours:
         """
         shares = weights.clip(min=0) + 1e-12
         shares /= shares.sum()
-        bend = np.linalg.norm(np.tensordot(weights, self.bends, 1)) / np.sqrt(self.bends.shape[1])
+        bend = np.linalg.norm(self.bend(weights[:, None])) / np.sqrt(self.bends.shape[1])
         shown = min(shares @ self.windows.whole / SHOWN, 1)
         miss = math.hypot(
             np.linalg.norm(self.moves[0] - shares @ self.moves[1:]),
@@ -157,20 +141,44 @@ class Neighbours:
         return max(trust - TWITCH, 0) / (1 - TWITCH)
 
     @cached_property
+    def _by_limb(self) -> Array:
+        """(limbs, 1 + N, 1 + N) what each limb's squared distances are, less the whole body's."""
+        if not self.limbs.any():
+            return np.zeros((1, 1, 1))
+        squares = []
+        for limb in range(self.limbs.max() + 1):
+            own = self.features[:, :, self.limbs == limb]
+            own = _squares(own - OWN_SHAPE * own.mean(axis=2, keepdims=True))
+            squares.append(own / np.mean(self.limbs == limb))
+        return OWN_LIMB * (squares - _squares(self.features))
+
+    @cached_property
+    def _overlaps(self) -> Array:
+        """(N, N), from 1 for the same stretch of a recording to 0 for two that are far apart."""
+        windows = self.windows
+        shifts = abs(windows.firsts[:, None] - windows.firsts)
+        shifts += abs(windows.lasts[:, None] - windows.lasts)
+        same_way = windows.backward[:, None] == windows.backward
+        return same_way * np.exp(-shifts / abs(windows.lasts - windows.firsts).mean())
+
+    @cached_property
     def _products(self) -> Array:
         """(limbs, N, N) the inner products of the windows' bends."""
         rows = [
             self.bends[:, 1::3, self.limbs == limb].reshape(len(self.bends), -1)
             for limb in range(self.limbs.max() + 1)
         ]
-        return np.array([each @ each.T for each in rows])
+        return np.array([each @ each.T for each in rows], float)
 
     def bend(self, weights: Array) -> Array:
-        """The windows' bends mixed by `weights` (N, L), as (K, L, A)."""
-        count, knots = self.bends.shape[:2]
-        weights = np.repeat(weights, self.bends.shape[3], axis=1)
-        mixed = np.einsum("nf,nkf->kf", weights, self.bends.reshape(count, knots, -1))
-        return mixed.reshape(self.bends.shape[1:])
+        """The windows' bends mixed by `weights` (N, L) or (N, 1), as (K, L, A)."""
+        (count, knots, _, axes), weights = self.bends.shape, weights.astype(np.float32)
+        if weights.shape[1] == 1:
+            mixed = weights[:, 0] @ self.bends.reshape(count, -1)
+        else:
+            rows = self.bends.reshape(count, knots, -1)
+            mixed = np.einsum("nf,nkf->kf", np.repeat(weights, axes, axis=1), rows)
+        return mixed.reshape(self.bends.shape[1:]).astype(float)
 
 
 def off_line(motions: Array, progress: Array) -> Array:
@@ -180,37 +188,49 @@ def off_line(motions: Array, progress: Array) -> Array:
     return np.subtract(flat, line, out=line).reshape(motions.shape)
 
 
-def _rescaling(motions: Array, move: Array, progress: Array) -> Array:
-    """What the bends of motions (N, K, parts, F) gain when each part makes `move` (parts, F).
+def _approaches(library: Library, request: Request, windows: Windows) -> Iterator[Array]:
+    """For each end that has one, the request's approach and the windows', (1 + N, n, L, A).
 
-    Running ahead of the line or behind it is timing, which scales with the move. Left at its
-    recorded size, it would carry a shorter move past its goal. A detour keeps its size, so the
-    less direct a part's path is, the less it is scaled. No part is more than doubled or undone.
+    A window's are taken over the same fractions of its duration. Where its run ends too soon, its
+    velocity is that just inside, and the motion further out is taken to be as asked.
     """
-    steps, own = np.diff(motions, axis=1), motions[:, -1] - motions[:, 0]
-    covered = np.zeros(motions.shape[:-1])
-    np.sqrt(np.einsum("nkpf,nkpf->nkp", steps, steps)).cumsum(axis=1, out=covered[:, 1:])
-    lengths = covered[:, -1] + 1e-100
-    growth = ((own * (move - own)).sum(axis=-1) / lengths**2).clip(-1, 1)
-    ahead = covered / lengths[:, None] - progress[:, None]
-    return ahead[..., None] * (growth[..., None] * own)[:, None]
+    duration, (least, greatest) = request.duration or 1.0, library.extents(windows).T
+    for end, approach in enumerate(request.approaches):
+        if approach is None:
+            continue
+        lags, instant = approach.lags / duration, min(INSTANT * library.tempo / duration, 0.5)
+        room = greatest - 1 if end else -least
+        outer = np.minimum(lags[0] or instant, room)
+        width = min(lags[0] or 2 * instant, 1.0)
+        beyond = np.column_stack([outer - width, outer, np.minimum(lags[-1], room), 0 * room])
+        sign = 1 if end else -1
+        inner, near, far, own = library.motions(windows, end + sign * beyond).swapaxes(0, 1)
+        theirs = (near - inner) * np.float32(sign / (width * duration))
+        theirs[room < lags[0]] += UNSEEN * (approach.velocities[0] - theirs[room < lags[0]])
+        rates = [np.concatenate([approach.velocities[:1], theirs], dtype=np.float32)]
+        if len(lags) > 1:
+            change = approach.velocities[1:] - approach.velocities[:1]
+            further = (far - own) * np.float32(sign / (lags[1] * duration)) - theirs
+            further[room < lags[1]] = change
+            rates.append(EARLIER * np.concatenate([change, further], dtype=np.float32))
+        yield request.lookahead(library.tempo) * np.stack(rates, axis=1)
 
 
-def _limb_squares(features: Array, limbs: Array) -> Array:
-    """Squared distances (1 + limbs, N, N) among features (N, F, L, A): whole, then by limb."""
-    features = features - features[0]
-    whole = _squares(features)
-    if not limbs.any():
-        return np.array([whole, whole])
-    squares = [whole]
-    for limb in range(limbs.max() + 1):
-        own = features[:, :, limbs == limb]
-        own = _squares(own - OWN_SHAPE * own.mean(axis=2, keepdims=True)) / np.mean(limbs == limb)
-        squares.append((1 - OWN_LIMB) * whole + OWN_LIMB * own)
-    return np.array(squares)
+def _solved(kernels: Array, noises: Array, sides: Array) -> Array:
+    """The weights (M, N, 1) for kernels (M, N, N), with noises (M, N) on their diagonals."""
+    [solve], weights = get_lapack_funcs(["posv"], [kernels]), np.empty(sides.shape)
+    for kernel, noise, side, found in zip(kernels, noises, sides, weights, strict=True):
+        matrix = kernel.copy()
+        matrix.flat[:: len(matrix) + 1] += noise + LEAST_NOISE * np.finfo(matrix.dtype).eps
+        found[:] = solve(matrix.T, side, lower=True, overwrite_a=True)[1]
+    return weights
 
 
 def _squares(features: Array) -> Array:
-    rows = features.reshape(len(features), -1)
-    products = rows @ rows.T
-    return (products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(min=0) / 2
+    """Half the squared distances (N, N) among features (N, ...)."""
+    rows = (features - features[0]).reshape(len(features), -1)
+    squares = rows @ rows.T
+    halves = squares.diagonal() / 2
+    np.subtract(halves, squares, out=squares)
+    squares += halves[:, None]
+    return squares

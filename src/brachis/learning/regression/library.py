@@ -9,17 +9,24 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.character.stance import centred, turning
-from brachis.learning.regression.scanning import BLOCK, LEAST_BLOCK, WINDOW, gather, scan
+from brachis.learning.character.stance import centred
+from brachis.learning.regression.gathering import compare, gather
+from brachis.learning.regression.index import Index
+from brachis.learning.regression.request import Request
+from brachis.learning.regression.scanning import RUN
+from brachis.learning.regression.settings import Settings
 from brachis.learning.stored import Stored, require
 
 SHORTEST, LONGEST = 0.5, 24.0  # tempos: the windows that are tried when no duration is given
 LONGEST_CLIP = 48.0  # tempos: a longer recording is a take of many motions
-LADDER = 1.1  # between the lengths tried, which then miss a duration by 5% at most
-RUNGS = 5  # either side of a given duration; beyond them a motion is of another kind
-MOST_WINDOWS = 6000  # that a search returns, which bounds the time to rank them
-SAMPLED = 16  # one block of starts in this many says how good those must be
-WORTH_SAMPLING = 4  # times `MOST_WINDOWS`: with fewer blocks, the sample costs more than it saves
+LADDER = 1.1  # between those lengths, which then miss a duration by 5% at most
+RUNGS = 5  # either side of a given duration
+# They reach as far as the distance for which `Settings.haste` makes a motion another kind, but
+# no further than this log of a ratio.
+OTHER_KIND, MOST_RETIMED = 1.24, 0.9
+# The windows that a search returns: for all durations; at least; and for each neighbour, since
+# most crowd each other.
+ANY_DURATION, SHORTLIST, SPARE = 6000, 1500, 2.5
 
 
 class Windows(NamedTuple):
@@ -28,7 +35,9 @@ class Windows(NamedTuple):
     Attributes:
         firsts, lasts: Frames. A window is played backwards if its last comes first.
         squares: The squared distance between its ends and the request's.
-        turns: Complex numbers whose phase turns it to face as the request does.
+        misses: The same for their velocities, where the request has any.
+        turns: The phasor that turns it to face as the request does.
+        runs: Which run it is in, counting the mirrored ones after the rest.
         seconds: Its duration.
         mirrored, whole: Whether left and right are swapped, and whether it is a whole clip.
     """
@@ -36,7 +45,9 @@ class Windows(NamedTuple):
     firsts: Array
     lasts: Array
     squares: Array
+    misses: Array
     turns: Array
+    runs: Array
     seconds: Array
     mirrored: Array
     whole: Array
@@ -92,7 +103,10 @@ class Library(Stored):
 
     def __post_init__(self) -> None:
         sound = len(self.runs) and len(self.limbs) and (np.diff(self.runs) > 0).all()
-        require(sound and np.bincount(self.limbs).all(), "library of recordings")
+        follow = np.array_equal(
+            np.r_[0, self.runs[:, 1] + 1], np.r_[self.runs[:, 0], len(self.frames)]
+        )
+        require(sound and follow and np.bincount(self.limbs).all(), "library of recordings")
 
     @classmethod
     def empty(
@@ -122,80 +136,59 @@ class Library(Stored):
         """Moves (..., L, A) of the landmarks as moves (..., P, A) of the points."""
         return np.moveaxis(np.tensordot(landmarks, self.expand, (-2, 1)), -1, -2)
 
-    def windows(self, ends: Array, duration: float | None) -> Windows:
-        """The best windows for the landmarks `ends` (2, L, A): near `duration`, or of any."""
-        frames, centres, runs, _ = self._both_ways
-        weight = np.sqrt(ends.shape[1] / 4)
-        travel = weight * (ends[1] - ends[0]).mean(axis=0) if self.free else np.zeros(3)
-        apart, cross = self._compared(centred(ends) if self.free else ends)
-        lengths = np.tile(self._lengths(duration), (len(runs) // len(self.runs), 1))
-        widths = np.maximum((BLOCK * lengths).astype(int), LEAST_BLOCK)
-        blocks = 2 * ((np.diff(runs) - lengths) // widths + 1)[lengths > 0].sum()
-        given = apart, cross, weight * centres, travel, runs, lengths, apart - 2 * abs(cross)
-        found, limit = np.empty(blocks + 1, WINDOW), np.inf
-        if blocks > WORTH_SAMPLING * MOST_WINDOWS:
-            sample = found["square"][: scan(*given, limit, SAMPLED, found)]
-            limit = np.quantile(sample, MOST_WINDOWS / blocks)
-        found = found[: scan(*given, limit, 1, found)]
-        if len(found) > MOST_WINDOWS:
-            near = found["square"] <= np.partition(found["square"], MOST_WINDOWS)[MOST_WINDOWS]
-            is_end = np.zeros(len(frames), bool)
-            is_end[runs] = True
-            found = found[near | (is_end[found["first"]] & is_end[found["last"]])]
-        firsts, lasts = found["first"].copy(), found["last"].copy()
-        mirrored, run = np.divmod(np.searchsorted(runs[:, 1], firsts), len(self.runs))
-        spans = abs(lasts - firsts)
-        whole = self.clips[run] & (spans == np.diff(self.runs)[run, 0])
-        squares, seconds = found["square"].clip(min=0), spans * self.intervals[run]
-        return Windows(firsts, lasts, squares, found["turn"], seconds, mirrored > 0, whole)
+    def windows(self, request: Request, settings: Settings) -> Windows:
+        """The best windows for a request: near its duration, or of any."""
+        if request.duration is None:
+            seconds = self.tempo * np.exp(np.arange(*np.log([SHORTEST, LONGEST, LADDER])))
+            most = ANY_DURATION
+        else:
+            reach = OTHER_KIND / max(settings.haste, OTHER_KIND / MOST_RETIMED)
+            seconds = request.duration * np.exp(np.linspace(-reach, reach, 2 * RUNGS + 1))
+            most = max(SHORTLIST, int(SPARE * settings.neighbours))
+        index, ends = self._index, request.ends
+        runs, frames, misses = index.search(request, settings, seconds, most)
+        travel = (ends[1] - ends[0]).mean(axis=0) if self.free else np.zeros(3)
+        found, ends = np.empty((3, len(runs))), centred(ends) if self.free else ends
+        compare(index.frames, index.centres, np.ascontiguousarray(ends), travel, frames, found)
+        mirrored, run = np.divmod(runs, len(self.runs))
+        spans, turns = abs(frames[1] - frames[0]), np.exp(1j * np.arctan2(found[2], found[1]))
+        whole = self.clips[run] & (spans == self.runs[run, 1] - self.runs[run, 0])
+        seconds = spans * self.intervals[run]
+        return Windows(
+            frames[0], frames[1], found[0], misses, turns, runs, seconds, mirrored > 0, whole
+        )
 
     def motions(self, windows: Windows, fractions: Array) -> Array:
-        """The windows (N, K, L, A) at `fractions` (K,) from 0 to 1, facing as the request does."""
-        spans = windows.lasts - windows.firsts
-        places = windows.firsts[:, None] + spans[:, None] * fractions
-        motions = np.empty((*places.shape, *self.frames.shape[1:]))
-        gather(*self._both_ways[:2], places, turning(np.angle(windows.turns)), motions)
-        return motions
+        """The windows (N, K, L, A) at `fractions` (K,) or (N, K), facing as the request does."""
+        index, ends = self._index, np.array([windows.firsts, windows.lasts])
+        places = windows.firsts[:, None] + (windows.lasts - windows.firsts)[:, None] * fractions
+        motions = np.empty((*places.shape, self.frames[0].size), np.float32)
+        frames, centres = index.frames.reshape(len(index.frames), -1), index.centres
+        gather(frames, centres[: self.free * len(centres)], ends, places, windows.turns, motions)
+        return motions.reshape(*places.shape, *self.frames.shape[1:])
 
-    def _compared(self, ends: Array) -> tuple[Array, Array]:
-        """What `scan` needs of centred `ends` (2, L, A) and every frame: `apart` and `cross`."""
-        frames, _, _, norms = self._both_ways
-        squares = (norms + np.square(ends).sum(axis=(1, 2))[:, None]) / 2
-        if not self.free:
-            return squares - _products(ends[..., 0], frames), np.zeros(squares.shape, complex)
-        # Mirroring the request instead of the frames halves the memory that is read.
-        x, y, z = np.moveaxis(np.stack([ends, self.mirror.T @ ends], axis=1), -1, 0)
-        none, flip = np.zeros_like(z), np.array([[1], [-1]])
-        probes = np.array([(flip * x, y, none), (flip * y, -x, none), (none, none, z)])
-        products = _products(np.moveaxis(probes, 1, -1).reshape(12, -1), frames[: len(self.frames)])
-        along, across, heights = products.reshape(3, 2, -1)
-        return squares - heights, (along + 1j * across) / 2
-
-    def _lengths(self, duration: float | None) -> Array:
-        """(R, S) the numbers of frames to try in each run, with zeros for none."""
-        if duration is None:
-            seconds = self.tempo * np.exp(np.arange(*np.log([SHORTEST, LONGEST, LADDER])))
-        else:
-            seconds = duration * LADDER ** np.arange(-RUNGS, RUNGS + 1)
-        spans = np.diff(self.runs)
-        lengths = np.rint(seconds / self.intervals[:, None]).clip(1, spans + 1).astype(np.int64)
-        lengths = np.sort(np.hstack([lengths, spans * self.clips[:, None]]), axis=1)
-        return lengths * ((np.diff(lengths, prepend=0) > 0) & (lengths <= spans))
+    def extents(self, windows: Windows) -> Array:
+        """(N, 2), the least and greatest fractions of each window that its run has frames for."""
+        runs = self._index.runs[windows.runs]
+        ends = np.column_stack([runs["first"], runs["last"]]) - windows.firsts[:, None]
+        return np.sort(ends / (windows.lasts - windows.firsts)[:, None], axis=1)
 
     @cached_property
-    def _both_ways(self) -> tuple[Array, Array, Array, Array]:
-        """Frames, centres and runs with their mirror images after them, and the squared norms."""
-        frames, centres, runs = self.frames.astype(np.float32), self.centres, self.runs
+    def _index(self) -> Index:
+        """Of the frames, and after them a body's mirror images."""
+        frames, centres = np.asarray(self.frames, np.float32), self.centres
+        runs = np.zeros(len(self.runs), RUN)
+        runs["first"], runs["last"] = self.runs.T
+        runs["interval"], runs["is_clip"] = self.intervals, self.clips
         if self.free:
-            flip = np.array([-1, 1, 1], np.float32)
-            mirrored = self.mirror.astype(np.float32) @ frames * flip
-            shifts = mirrored.mean(axis=1)
-            frames = np.concatenate([frames, mirrored - shifts[:, None]])
-            centres = np.concatenate([centres, centres * flip + shifts])
-            runs = np.concatenate([runs, runs + len(self.frames)])
-        return frames, centres, runs, np.einsum("nla,nla->n", frames, frames).astype(float)
-
-
-def _products(probes: Array, frames: Array) -> Array:
-    products = frames.reshape(len(frames), -1) @ probes.T.astype(np.float32)
-    return products.T.astype(float, order="C")
+            count, flip = len(frames), np.diag([-1.0, 1, 1])
+            frames = np.concatenate([frames, frames]).reshape(2 * count, -1)
+            shifts = frames[:count] @ np.kron(self.mirror.mean(axis=0), flip).T.astype(np.float32)
+            swap = np.kron(centred(self.mirror), flip).T.astype(np.float32)
+            np.matmul(frames[:count], swap, out=frames[count:])
+            frames = frames.reshape(-1, *self.frames.shape[1:])
+            centres = np.concatenate([centres, centres @ flip + shifts])
+            runs = np.concatenate([runs, runs])
+            runs["first"][len(self.runs) :] += count
+            runs["last"][len(self.runs) :] += count
+        return Index(frames, centres, runs, self.tempo)

@@ -189,7 +189,9 @@ class SkeletonCharacter(Character):
 
     @property
     def ik(self) -> SkeletonIK:
-        return _ik(self._dressed, self.rig, self.joints, self.feet.height, self.scale)
+        # An ASF's channels are anatomical axes. Elsewhere their order and wraps mean nothing.
+        turns = None if self.body.asf else self.turn_ranges
+        return _ik(self._dressed, self.rig, self.joints, turns, self.feet.height, self.scale)
 
     def points(self, poses: Array) -> Array:
         return self.seen(self._dressed.tree.positions(poses, self._links))
@@ -231,6 +233,14 @@ class SkeletonCharacter(Character):
 
 
 @lru_cache(maxsize=16)
-def _ik(dressed: Skeleton, rig: Rig, joints: Joints, height: float, scale: float) -> SkeletonIK:
+def _ik(
+    dressed: Skeleton,
+    rig: Rig,
+    joints: Joints,
+    turns: TurnRanges | None,
+    height: float,
+    scale: float,
+) -> SkeletonIK:
     pose = joints.typical * np.where(dressed.is_angle, 0, scale)
-    return SkeletonIK(dressed, rig, joints.ranges, pose, scale * height)
+    ranges = np.column_stack([turns.lower, turns.upper]) if turns else joints.ranges
+    return SkeletonIK(dressed, rig, ranges, turns.middle if turns else None, pose, scale * height)

@@ -49,7 +49,8 @@ def stored_space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str
         rig = Rig.from_arrays(arrays, sizes)
         sizes["P"] = len(rig.joints) + len(rig.owners)
         stance, feet = Stance.from_arrays(arrays, sizes), Feet.from_arrays(arrays, sizes)
-        turns = TurnRanges.from_arrays(arrays, sizes) if "turnranges.middle" in arrays else None
+        has_turns = any(name.startswith("turnranges.") for name in arrays)
+        turns = TurnRanges.from_arrays(arrays, sizes) if has_turns else None
         return SkeletonCharacter(stance, feet, body, rig, Joints.from_arrays(arrays, sizes), turns)
     if body and body.is_points and "stance.axes" in arrays:
         sizes |= {"P": len(body.point_names), "A": 3}
@@ -59,15 +60,26 @@ def stored_space(arrays: Mapping[str, Array], body: Body | None, sizes: dict[str
     return Vectors.from_arrays(arrays, sizes)
 
 
+def rig_of(body: Skeleton, runs: Sequence[Trajectory]) -> Rig:
+    """The part of a skeleton that the runs show to be the character."""
+    (lows, highs), poses = _extremes(runs), np.concatenate(sampled(runs))
+    moved = (highs - lows).max(axis=0)
+    # An angle that only flips between 180° and -180° has not turned.
+    moved[body.is_angle & (moved > np.pi) & (abs(wrapped(poses - poses[0])).max(0) < 1e-4)] = 0
+    return Rig.found_in(body, poses, moved)
+
+
+def _extremes(runs: Sequence[Trajectory]) -> Array:
+    """(2, R, D), the least and the greatest value of each channel in each run."""
+    return np.array([[pick(run.positions, 0) for run in runs] for pick in (np.min, np.max)])
+
+
 def _skeleton(
     body: Skeleton, runs: Sequence[Trajectory], groups: list[Array], later: list[Array]
 ) -> SkeletonCharacter:
-    lows, highs = (np.array([pick(run.positions, 0) for run in runs]) for pick in (np.min, np.max))
-    ranges, moved = np.column_stack([lows.min(axis=0), highs.max(axis=0)]), (highs - lows).max(0)
-    poses = np.concatenate(groups)
-    # An angle that only flips between 180° and -180° has not turned.
-    moved[body.is_angle & (moved > np.pi) & (abs(wrapped(poses - poses[0])).max(0) < 1e-4)] = 0
-    rig = Rig.found_in(body, poses, moved)
+    lows, highs = _extremes(runs)
+    ranges, poses = np.column_stack([lows.min(axis=0), highs.max(axis=0)]), np.concatenate(groups)
+    rig = rig_of(body, runs)
     typical = np.where(body.is_angle, poses[0], np.median(poses, axis=0))
     none = np.zeros(0, int)
     blank = Stance(np.eye(3), np.zeros((0, 3))), Feet(none, none, none, 1.0)
