@@ -35,9 +35,14 @@ class Performer:
     runs: list
     turns: list
     stands: list
+    size: float = 1.0  # of its obstacles, beside a person's
 
     def points(self, take, names):
         return take.points()[:, [take.point_names.index(name) for name in names]]
+
+    def pelvis(self, take):
+        """The first joint that is part of the body."""
+        return take.point_names.index("Hips" if "Hips" in take.point_names else self.root)
 
     def place(self, take):
         return self.points(take, [self.root])[:, 0] * (1, 0, 1)
@@ -119,10 +124,12 @@ def _past(shape):
             who.clip(who.walks, random, -1),
             who.clip(who.walks, random, 0, (0, 0, length)),
         )
-        top = start.body.all_points(start.positions)[..., 1].max() / who.metre
+        top = start.body.all_points(start.positions)[..., 1].max() / (who.size * who.metre)
         kind, sizes, place, turn = shape(random, top)
-        place = who.metre * np.add(place, (0, 0, random.uniform(1.5, length - 1.5)))
-        sizes = {name: who.metre * np.array(size) for name, size in sizes.items()}
+        place = who.metre * (
+            who.size * np.array(place) + toward(0, random.uniform(1.5, length - 1.5))
+        )
+        sizes = {name: who.size * who.metre * np.array(size) for name, size in sizes.items()}
         obstacle = kind(
             **sizes, position=place, quaternion_xyzw=Rotation.from_rotvec(turn).as_quat()
         )
@@ -162,7 +169,7 @@ def measures(who, motion):
     joint in cm, the mean angle in degrees between facing and going, and the speed in m/s."""
     motion = at_rate(motion)
     speeds = RATE * np.linalg.norm(np.diff(who.points(motion, who.feet), axis=0), axis=-1)
-    points = motion.points()[:, motion.point_names.index(who.root) :] / who.metre
+    points = motion.points()[:, who.pelvis(motion) :] / who.metre
     accelerations = RATE**2 * np.linalg.norm(np.diff(points, 2, axis=0), axis=-1)
     reach = min(4, (len(motion) - 1) // 2)
     going = (points[2 * reach :, 0] - points[: -2 * reach, 0]) * (1, 0, 1) * RATE / (2 * reach)
@@ -180,7 +187,7 @@ def measures(who, motion):
 def bone_clearance(who, motion, shape):
     """The least distance, in cm, from any bone's axis to a box or a cylinder, at 240 Hz."""
     points = motion.body.points(motion.at(np.arange(0, motion.duration, 1 / 240)))
-    first = motion.point_names.index(who.root)
+    first = who.pelvis(motion)
     near, far = np.array([edge for edge in motion.body.edges if edge[0] >= first]).T
     shares = np.linspace(0, 1, 12)[:, None, None, None]
     samples = points[:, near] + shares * (points[:, far] - points[:, near])

@@ -14,9 +14,9 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.joints import Joint
 
-STATURE = 0.9  # of the span: the way along the bones from a toe to a fingertip
+STATURE = 0.8  # of the span: the way along the bones from a toe to a fingertip
 # Shares of the stature, as of an adult of ordinary build.
-TIP, TRUNK, HEAD, LIMB = 0.013, 0.062, 0.052, 0.25  # three radii, and the least length of a limb
+TIP, TRUNK, HEAD, LIMB = 0.014, 0.064, 0.055, 0.27  # three radii, and the least length of a limb
 TAPER = 0.062  # radius gained for each unit of length from the tip
 APART = 0.9  # radii between the spheres along a bone
 ALOFT = 0.3  # of the span: a first bone this long only says where the body is

@@ -59,8 +59,11 @@ def follow(
     subtrees = np.zeros(len(freedoms) + 1, SUBTREE)  # the last stands for the world
     for t in range(1, len(poses)):
         pose, origin = poses[t], read_vector(targets[t, 0])
-        if warm:
-            for k in range(len(pose)):
+        for n in range(len(freedoms) if warm else 0):  # what is not free stays as it was given
+            link = links[freedoms[n]["link"]]
+            for k in range(
+                link["coordinate"], link["coordinate"] + 1 + 6 * (link["kind"] == FLOATING)
+            ):
                 pose[k] = poses[t - 1, k]
         for turn in range(MOST_STEPS):
             place(links, pose, frames)

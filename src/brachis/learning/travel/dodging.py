@@ -24,31 +24,42 @@ KNEES = 0.45  # the share of a stoop that the knees make, and not the back
 STEEPEST = 1.3  # radians that the back leans
 HANGING = 0.2  # the share of that lean which a limb that hangs follows
 SWING, STOOP = 3.0, 7.0  # frames in which a foot rises, and the body sinks
+RISE = 0.1  # a foot is lifted by at most the square of this times the frames since it was down
+PASSES = 3  # each lift bends the knee, which moves the shin
 SHIN = np.array([0.0, 0.25, 0.5])  # shares of the way from the ankle to the knee
 
 
 def lifted(
     points: Array, recorded: Array, contacts: Array, headings: Array, gait: Gait, terrain: Terrain
-) -> Array:
-    """`points` (T, P, 3), with each swing high enough for the foot and then for the shin."""
-    raised, needs = points.copy(), np.zeros((len(gait.legs), len(points)))
-    lifts = needs.copy()
-    for _ in range(3):
+) -> tuple[Array, Array]:
+    """`points` (T, P, 3) with each swing high enough for the foot and the shin; and the contacts.
+
+    A foot that has to rise leaves the ground a little sooner, and comes down a little later.
+    """
+    raised, contacts, frames = points.copy(), contacts.copy(), np.arange(len(points))
+    needs, lifts = np.zeros((2, len(gait.legs), len(points)))
+    for _ in range(PASSES):
         for leg, need, lift in zip(gait.legs, needs, lifts, strict=True):
             knee, ankle = raised[:, leg.chain[-2], None], raised[:, leg.chain[-1], None]
-            for probes, room in (
-                (raised[:, leg.foot], SHOE),
-                (ankle + SHIN[:, None] * (knee - ankle), CALF),
-            ):
+            shin = ankle + SHIN[:, None] * (knee - ankle)
+            for probes, room in (raised[:, leg.foot], SHOE), (shin, CALF):
                 lacking = (terrain.columns(level(probes), room)[0] - probes[..., 2]).max(axis=1)
                 need[:] = np.where(lacking > 0, np.maximum(need, lift + lacking), need)
+            if not need.any():
+                continue
+            others = np.delete(contacts, leg.soles, axis=1).max(axis=1) > 0.5
+            # What the lift has to be on its way to that, if it is not to be snatched.
+            rising = (need - (RISE * (frames[:, None] - frames)) ** 2).max(axis=1)
+            contacts[np.ix_(others & (np.maximum(rising[1:], rising[:-1]) > 0), leg.soles)] = 0
             down = contacts[:, leg.soles].max(axis=1) > 0.5
-            lift[:] = envelope(need, SWING, np.append(down, True) | np.append(True, down))
+            still = np.append(down, True) | np.append(True, down)
+            most = (RISE * abs(frames[:, None] - frames[still]).min(axis=1)) ** 2
+            lift[:] = envelope(np.minimum(need, most), SWING, still)
             raised[:, leg.foot, 2] = points[:, leg.foot, 2] + lift[:, None]
         if not needs.any():
             break
         raised = bent(raised, recorded, headings, gait)
-    return raised
+    return raised, contacts
 
 
 def stooped(points: Array, distances: Array, ceiling: Array, pitch: float, gait: Gait) -> Array:

@@ -8,7 +8,7 @@ from brachis.arrays import Array
 from brachis.learning.character.stance import level
 from brachis.learning.travel.gait import Gait
 from brachis.learning.travel.legs import Leg
-from brachis.learning.travel.signals import FIXED, envelope, fitted
+from brachis.learning.travel.signals import FIXED, eased, envelope, fitted, smoothed
 from brachis.learning.travel.terrain import STRIDE_ROOM, Terrain
 
 # Weights, against that of an offset's acceleration from frame to frame.
@@ -16,7 +16,7 @@ GRIP, HOME, PLACED = 30.0, 0.06, 10.0  # on a planted foot's slip, on the offset
 FOOT_RADIUS = 0.03  # statures: points that are this far apart show which way a foot points
 STRAIGHT = 0.985  # of a leg's length: any straighter, and its knee would snap
 DIP = 5.0  # frames in which the hips sink for a long step
-KNOCK = 0.15  # of the usual bend, added to say which way a straight knee goes
+KNOCK = 0.5  # of the usual bend, added to say which way a straight knee goes
 WITH_FOOT = 0.6  # the share of a foot's turn that its knee follows
 SHIFTS = np.linspace(-0.3, 0.3, 31)  # statures along the way, by which a footprint may be moved
 
@@ -84,8 +84,12 @@ def _bent(points: Array, recorded: Array, headings: Array, gait: Gait, leg: Leg)
     own, old, usual = points[:, leg.chain], recorded[:, leg.chain], gait.mean[None, leg.chain]
     bones = np.linalg.norm(np.diff(old[0], axis=0), axis=1)
     shares = np.append(0, bones.cumsum())[:, None] / bones.sum()
-    toes = [level(each[:, leg.foot] - each[:, leg.chain[-1:]]) for each in (recorded, points)]
-    followed = headings + WITH_FOOT * np.angle(np.vecdot(*toes) + 1e-4)
+    before, after = (each[:, leg.foot] - each[:, leg.chain[-1:]] for each in (recorded, points))
+    # A foot that points down has no heading to speak of.
+    twists = np.vecdot(level(before), level(after)) + np.vecdot(before[..., 2], after[..., 2]) / 2
+    frames = np.arange(len(own))
+    inside = eased(np.minimum(frames, frames[::-1]) / 3)  # the ends are as they were given
+    followed = headings + WITH_FOOT * inside * smoothed(np.angle(twists + 1e-9), 2.0)
     left, turned = (np.column_stack([-np.sin(a), np.cos(a), 0 * a]) for a in (headings, followed))
 
     def line(chain: Array) -> Array:
@@ -103,9 +107,7 @@ def _bent(points: Array, recorded: Array, headings: Array, gait: Gait, leg: Leg)
     mean = (usual - line(usual)) @ axes(usual, np.array([[0.0, 1.0, 0.0]])).mT
     # Blending leaves a nearly straight knee pointing anywhere.
     edited = np.linalg.norm(own[:, -1] - own[:, 0] - old[:, -1] + old[:, 0], axis=1)
-    bends += (
-        (KNOCK + 10 * edited)[:, None, None] * (edited / 0.01).clip(max=1)[:, None, None] * mean
-    )
+    bends += (KNOCK * inside + 10 * edited)[:, None, None] * mean
     straight, bends = line(own), bends @ axes(own, turned)
     low, high = np.zeros(len(own)), np.full(len(own), 16.0)
     for _ in range(14):

@@ -23,6 +23,11 @@ ROAMING = 0.3  # statures: a stretch that stays within less does not get about
 SWAY = 0.25 * RATE  # frames over which the sway of each step is averaged out of place and heading
 ANKLE, STANDING = 0.115, 0.12  # statures above the toes at most; a planted point's quantile
 STEADY = 0.02  # statures: a point that strays less counts no more in the heading
+GLITCHES = 0.01  # the share of frames in which a point may be under its floor
+STILLS, STILL = (
+    2000,
+    0.1,
+)  # frames among which poses at rest are sought, and their statures a second
 GLIMPSES = 12  # poses that describe a stretch
 LEG_WEIGHT = 4.0  # a step that is out of phase shows more than an arm that is
 
@@ -52,6 +57,7 @@ class Gait:
         runs: (R, 2), the first and last frame of each.
         standing, floors: (F,), the height of each of `feet` when it bears weight, and its least.
         weights: (P,) of sum 1, how much each point counts in a distance between poses.
+        stills: (S, P, 3), some recorded poses in which the body is not travelling.
     """
 
     frames: Stretch
@@ -62,6 +68,7 @@ class Gait:
     floors: Array
     legs: list[Leg]
     weights: Array
+    stills: Array
 
     @cached_property
     def greatest_acceleration(self) -> float:
@@ -95,8 +102,13 @@ def gait_of(space: SkeletonCharacter, library: Library) -> Gait | None:
         weights[np.union1d(leg.chain, leg.foot)] *= LEG_WEIGHT
     mirror = library.expand @ library.mirror @ library.reduce
     motions += [mirror @ motion * (-1, 1, 1) for motion in motions]
-    template, floors = _facing_forward(space.stance.template, motions), heights[:, soles].min(0)
+    template, floors = (
+        _facing_forward(space.stance.template, motions),
+        np.quantile(heights[:, soles], GLITCHES, axis=0),
+    )
     standing = np.quantile(heights[:, soles], STANDING, axis=0)
+    own = np.searchsorted(soles, feet.points)
+    floors[own] = np.maximum(floors[own], feet.floors / height)
     stretches = [_stretch(motion, template, soles, standing) for motion in motions]
     stops = np.cumsum([len(motion) for motion in motions])
     return Gait(
@@ -108,6 +120,7 @@ def gait_of(space: SkeletonCharacter, library: Library) -> Gait | None:
         floors,
         legs,
         weights / weights.sum(),
+        _stills(library, height),
     )
 
 
@@ -164,6 +177,18 @@ def _points(library: Library, first: int, last: int, interval: float) -> Array:
     marks = library.frames[first : last + 1] + library.centres[first : last + 1, None]
     frames = np.arange(int((last - first) * interval * RATE + 0.01) + 1)
     return library.moves(resampled(marks, frames / (RATE * interval)))
+
+
+def _stills(library: Library, height: float) -> Array:
+    frames = np.unique(np.linspace(0, len(library.frames) - 1, STILLS).astype(int))
+    runs = np.searchsorted(library.runs[:, 1], frames)
+    reach = np.ceil(0.25 / library.intervals[runs]).astype(int) * np.array([[-1], [1]])
+    early, late = (frames + reach).clip(*library.runs[runs].T)
+    moves = abs(level(library.centres[late] - library.centres[early])) * library.expand[0].sum()
+    frames = frames[moves < STILL * height * (late - early) * library.intervals[runs]]
+    return (
+        library.moves(library.frames[frames] + library.centres[frames, None] * (0, 0, 1)) / height
+    )
 
 
 def _chosen(library: Library, space: SkeletonCharacter) -> list[tuple[int, int, float]]:

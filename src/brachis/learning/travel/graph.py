@@ -10,6 +10,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.learning.travel.gait import Gait, carried, seen_from
+from brachis.learning.travel.legs import LOW
 from brachis.learning.travel.signals import RATE
 
 SNIPPET, OVERLAP = 8, 4  # frames: about half a step, and how far it fades into its neighbours
@@ -21,6 +22,7 @@ AHEAD = 0.1  # seconds: velocities count as the distance that they cover in this
 CUT = 0.5  # what any cut costs, so that a recording is followed while it serves
 ODD = 0.5  # times the log of how far a snippet is from other kinds, over the usual
 COMPONENTS = 20  # of poses and of velocities
+STROLL = 0.25  # the share of the recorded distance that was covered more slowly than a stroll
 KINDS, CELLS = 32, 96
 SAMPLES, ROWS_AT_ONCE = 2000, 1024
 
@@ -76,7 +78,7 @@ class Graph:
     @cached_property
     def stroll(self) -> float:
         """The speed at which to go if nothing says otherwise."""
-        return float(np.quantile(self.speeds, 0.35))
+        return float(np.quantile(self.speeds, STROLL, weights=self.speeds, method="inverted_cdf"))
 
     @cached_property
     def oddities(self) -> Array:
@@ -109,7 +111,11 @@ def graph_of(gait: Gait, metric: Metric) -> Graph | None:
         [np.arange(a + OVERLAP - 1, b - SNIPPET - OVERLAP + 2, APART) for a, b in gait.runs]
     )
     nodes = _nodes(gait, firsts)
-    firsts, nodes = (each[nodes["length"] > CREEP] for each in (firsts, nodes))
+    # On a platform or a stair, its feet never come near the floor.
+    lowest = (frames.points[:, gait.feet, 2] - gait.standing).min(axis=1)
+    lowest = lowest[firsts[:, None] + np.arange(1 - OVERLAP, SNIPPET + OVERLAP)].min(axis=1)
+    kept = (nodes["length"] > CREEP) & (abs(lowest) < LOW / 2)
+    firsts, nodes = firsts[kept], nodes[kept]
     if len(firsts) < KINDS:
         return None
     features = metric.features(frames.points, frames.velocities)

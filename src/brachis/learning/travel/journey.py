@@ -23,18 +23,21 @@ from brachis.learning.travel.gait import Gait, carried, gait_of, headings_of
 from brachis.learning.travel.graph import SNIPPET, Graph, graph_of, metric_of
 from brachis.learning.travel.legs import contacts_in, smeared
 from brachis.learning.travel.meeting import met
-from brachis.learning.travel.posing import turning_joint
+from brachis.learning.travel.posing import handle_of
 from brachis.learning.travel.routes import Route, rounded, routes, spaced
 from brachis.learning.travel.search import PITCH, Chain, Course, cheapest
 from brachis.learning.travel.signals import smoothed
 from brachis.learning.travel.terrain import Terrain
 
 OFF_PACE = 0.25  # the log of a ratio of speeds that costs 1 in each snippet
+DAWDLE = 0.7  # of a stroll: an end that is slower does not set the pace
 MIRRORED = 0.1  # what a mirror image costs, since a performer's left is not their right
 DETOUR = 1.15  # times the shortest route: a longer one is only taken for its easier turns
 CAREFUL, CARE = 0.6, 4.0  # how much longer a step over something takes, and frames to slow in
 SWAY = 0.04  # statures by which the root strays from its route in each step
 FARTHEST = 5.0  # statures that it may take to get from one action into another
+CROSSING = 8.0  # what stepping over something costs
+HURRIED = 1.1  # times as fast as recorded, from which there is less time for care
 GRAZE = 0.25  # statures at either end of a route, in which a wall may be close
 
 _graphs: WeakKeyDictionary[Library, Graph | None] = WeakKeyDictionary()
@@ -58,12 +61,14 @@ class Request(NamedTuple):
 class Journey(NamedTuple):
     """Evenly timed points (T, P, 3), their contacts (T - 1, F), and the carrier's headings (T,).
 
+    `own` (T,) is how much of the ends' own poses each frame has.
     `haste` is how many times faster than recorded it is played, or 0 if it is no recording.
     """
 
     points: Array
     contacts: Array
     headings: Array
+    own: Array
     seconds: float
     haste: float
 
@@ -71,7 +76,7 @@ class Journey(NamedTuple):
 def graph_for(known: Knowledge) -> Graph | None:
     """A model's motion graph, built on first use. None if its recordings show no stepping."""
     space, library = known.space, known.library
-    if library is None or not isinstance(space, SkeletonCharacter) or turning_joint(space) is None:
+    if library is None or not isinstance(space, SkeletonCharacter) or handle_of(space) is None:
         return None
     if library not in _graphs:
         gait = gait_of(space, library)
@@ -87,7 +92,10 @@ def journeys(graph: Graph, request: Request, deadline: Deadline) -> Iterator[Jou
             deadline.check()
             course = course_of(graph, request, route)
             if chain := cheapest(graph, course, *costs_of(graph, request, route)):
-                found.append((chain, route, course))
+                crossings = np.count_nonzero(np.diff(course.barred > 0, prepend=False)) / 2
+                found.append(
+                    (chain._replace(cost=chain.cost + CROSSING * crossings), route, course)
+                )
         for chain, route, course in sorted(found, key=lambda each: each[0].cost):
             yield _journey(graph, request, route, course, chain)
 
@@ -98,7 +106,9 @@ def replanted(gait: Gait, points: Array, seconds: float) -> Journey:
     contacts = contacts_in(points[:, gait.feet], gait.standing, rate, smeared(speed))
     headings = smoothed(np.unwrap(headings_of(points, gait.mean)), 0.2 * rate)
     held = within_reach(planted(points, contacts, headings, gait, None), points, gait)
-    return Journey(bent(held, points, headings, gait), contacts, headings, seconds, 0.0)
+    return Journey(
+        bent(held, points, headings, gait), contacts, headings, np.ones(len(points)), seconds, 0.0
+    )
 
 
 def straight_on(graph: Graph, start: End, goal: End) -> complex | None:
@@ -134,7 +144,10 @@ def course_of(graph: Graph, request: Request, route: Route) -> Course:
 def costs_of(graph: Graph, request: Request, route: Route) -> tuple[Array, Array, Array]:
     """(N,) each: of beginning with a snippet, of playing it, and of ending with it."""
     (start, goal), firsts = request.ends, graph.firsts
-    paces = [abs(end.pace) or graph.stroll for end in request.ends]
+    paces = [
+        max(abs(end.pace), DAWDLE * graph.stroll) if end.pace else graph.stroll
+        for end in request.ends
+    ]
     if seconds := _playing_time(graph, request, route):
         paces.append(route.length / seconds)
     speeds = graph.speeds + 0.2 * graph.stroll
@@ -173,11 +186,15 @@ def _routes(request: Request, deadline: Deadline) -> Iterator[list[Route]]:
         return
     if clear := [route for route in direct if _passes(terrain, route, freely=True)]:
         yield from _easy_first(clear)
+    straight = [route for route in direct if not clear and _passes(terrain, route)][:1]
     for agile in True, False:
         if (way := terrain.way(start.place, goal.place, agile, deadline)) is None:
             break
         found = list(routes(start, goal, way))
-        yield from _easy_first([route for route in found if _passes(terrain, route)] or found[-1:])
+        easy, rest = _easy_first(
+            [route for route in found if _passes(terrain, route)] or found[-1:]
+        )
+        yield from (easy + straight * agile, rest)
 
 
 def _easy_first(found: list[Route]) -> Iterator[list[Route]]:
@@ -199,10 +216,16 @@ def _journey(graph: Graph, request: Request, route: Route, course: Course, chain
     gait, terrain, steps = graph.gait, request.terrain, blended(graph, chain, route.pitch)
     marks = np.arange(len(course.barred)) * route.pitch
     crossing = (abs(steps.distances[:, None] - marks[course.barred > 0]) < 0.15).any(axis=1)
-    slowness = 1 + CAREFUL * smoothed(crossing.astype(float), CARE)
-    start, goal = request.ends
-    frames, seconds, haste = clock(slowness, (start.rests, goal.rests), request.duration)
-    local, contacts, distances = met(timed(steps, frames), route, request.ends, seconds, gait)
+    care, (start, goal) = CAREFUL * smoothed(crossing.astype(float), CARE), request.ends
+    for share in 1.0, 0.5:
+        frames, seconds, haste = clock(
+            1 + share * care, (start.rests, goal.rests), request.duration
+        )
+        if haste < HURRIED:
+            break
+    (local, contacts, distances), own = met(
+        timed(steps, frames), route, request.ends, seconds, gait
+    )
     places, headings = route.at(distances)
     points = recorded = carried(local, places, headings)
     if terrain:
@@ -211,5 +234,5 @@ def _journey(graph: Graph, request: Request, route: Route, course: Course, chain
     points = planted(points, contacts, headings, gait, terrain if crossing.any() else None)
     points = bent(within_reach(points, recorded, gait), recorded, headings, gait)
     if terrain:
-        points = lifted(points, recorded, contacts, headings, gait, terrain)
-    return Journey(points, contacts, headings, seconds, haste)
+        points, contacts = lifted(points, recorded, contacts, headings, gait, terrain)
+    return Journey(points, contacts, headings, own, seconds, haste)

@@ -48,6 +48,8 @@ def legs_of(parents: Array, feet: Array, lengths: Array) -> list[Leg]:
         own = owners == owner
         shared = above[feet[own]].all(axis=0)
         chain = np.flatnonzero(shared & ~above[feet[~own]].any(axis=0))
+        if len(chain) == 2:  # its hip is the fork itself
+            chain = np.append(parents[chain[0]], chain)
         if len(chain) > 1 and not own.all():
             legs.append(Leg(chain, np.flatnonzero(above[:, chain[-1]]), np.flatnonzero(own)))
     return legs

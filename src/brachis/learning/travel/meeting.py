@@ -9,17 +9,21 @@ from brachis.learning.character.rig import ancestry
 from brachis.learning.travel.blending import SETTING_OFF, Steps
 from brachis.learning.travel.ends import End
 from brachis.learning.travel.gait import Gait, carried, seen_from
-from brachis.learning.travel.legs import LOW
+from brachis.learning.travel.legs import LOW, SLOW, contacts_in
 from brachis.learning.travel.routes import Route
-from brachis.learning.travel.signals import eased, smoothed
+from brachis.learning.travel.signals import RATE, eased, smoothed
 
 SETTLING, MOMENTUM = 0.5, 0.3  # seconds in which an end's own pose, and velocity, give way
+LANDING = 0.12  # seconds from an end, before a foot that is up there can be down
 
 
-def met(steps: Steps, route: Route, ends: tuple[End, End], seconds: float, gait: Gait) -> Steps:
+def met(
+    steps: Steps, route: Route, ends: tuple[End, End], seconds: float, gait: Gait
+) -> tuple[Steps, Array]:
     """`steps`, with what they lack of each end's pose and velocity added, and dying away.
 
-    Bones are turned and not shifted, and have the ends' lengths, whoever was recorded.
+    Bones are turned and not shifted, and have the ends' lengths, whoever was recorded. Also (T,)
+    how much of the ends' own poses is left in each frame.
     """
     parents, above = gait.parents, ancestry(gait.parents).astype(float)
     interval, (places, headings) = seconds / (len(steps.points) - 1), route.at(steps.distances)
@@ -40,9 +44,11 @@ def met(steps: Steps, route: Route, ends: tuple[End, End], seconds: float, gait:
     weights = np.exp(-(heights - gait.standing) / LOW)
     rises = np.vecdot(weights, bones[..., 2] @ above[gait.feet].T - heights) / weights.sum(axis=1)
     bones[:, 0, 2] -= smoothed(rises, 1.0, trend=True)
+    left = np.zeros(len(bones))
     for end, at, since in zip(ends, (0, -1), sinces, strict=True):
         shares = eased(1 - since / min(SETTLING + end.rests * SETTING_OFF / 3, span))
         _lead(bones, bones[at].copy(), wanted[at], shares)
+        left += (1 - left) * shares
     for end, near, since in zip(ends, ([0, 1], [-1, -2]), sinces, strict=True):
         if end.velocities is not None and not end.rests:
             coasted = end.points + (near[1] - near[0]) * interval * end.velocities
@@ -50,7 +56,14 @@ def met(steps: Steps, route: Route, ends: tuple[End, End], seconds: float, gait:
             [wanted] = bones_of(seen_from(coasted, places[near[1:]], headings[near[1:]]))
             shares = since / interval * (1 - since / min(MOMENTUM, span)).clip(min=0) ** 3
             _lead(bones, bones[near[1]].copy(), wanted, shares)
-    return steps._replace(points=above @ bones)
+    contacts = steps.contacts
+    for end, since in zip(ends, (sinces[0][:-1], sinces[1][1:]), strict=True):
+        # A foot that is already on its way is not caught and put down again.
+        soles = end.points[gait.feet]
+        later = soles if end.velocities is None else soles + end.velocities[gait.feet] / RATE
+        own = contacts_in(np.array([soles, later]), gait.standing, slow=2 * SLOW)
+        contacts = np.minimum(contacts, own + eased(since / LANDING - 0.5)[:, None])
+    return Steps(above @ bones, contacts, steps.distances), left
 
 
 def _lead(bones: Array, own: Array, wanted: Array, shares: Array) -> None:

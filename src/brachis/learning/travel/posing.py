@@ -2,28 +2,54 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.turn_angles import turn_angles, turned_by
+from brachis.kinematics.euler import wrapped
 from brachis.kinematics.forward import FIXED
 from brachis.learning.spaces.characters import SkeletonCharacter
+from brachis.learning.travel.signals import envelope
 
+ROAMS = 0.1  # statures: a joint above the true root that goes so far holds the root motion
+HELD, PASSES = 1e5, 3  # the same for one that has left its range, and how often others may then
+INSIDE, EASING = (
+    0.04,
+    3.0,
+)  # radians inside a range to which it is brought, and over how many frames
 FREE, STIFFEST = 0.6, 200.0  # an axis with a range of fewer radians is stiffer, up to so many times
 
 
-def turning_joint(space: SkeletonCharacter) -> int | None:
-    """Which of the skeleton's `rotations` turns the whole body, if it can also go anywhere."""
-    joint, balls = space.rig.joints[0], [turns.joint for turns in space.body.rotations]
-    while joint >= 0 and joint not in balls:
-        joint = space.body.joints[joint].parent
-    return balls.index(joint) if joint >= 0 and len(space.rig.travel) == 3 else None
+class Handle(NamedTuple):
+    """What moves a whole skeleton: one of its `rotations`, and the position channels of a joint."""
+
+    ball: int
+    joint: int
+    travel: Array
 
 
-def moved(space: SkeletonCharacter, poses: Array, angles: Array, shifts: Array) -> Array:
-    """Poses (T, D), turned about their roots by `angles` (T,), and shifted by `shifts` (T, 3)."""
-    body, ball, travel = space.body, turning_joint(space), space.rig.travel
-    assert ball is not None
-    links, columns, root = body.tree.links, body.rotation_columns[ball], space.rig.joints[0]
+def handle_of(space: SkeletonCharacter) -> Handle | None:
+    """That of the true root, or of a joint above it which holds the recordings' root motion."""
+    body, joint, found = space.body, int(space.rig.joints[0]), None
+    balls, moves = [turns.joint for turns in body.rotations], np.ptp(space.joints.ranges, axis=1)
+    while joint >= 0:
+        shifts = list(body.shifts[joint].columns)
+        if joint in balls and found is None and len(space.rig.travel) == 3:
+            found = Handle(balls.index(joint), space.rig.joints[0], space.rig.travel)
+        if joint in balls and len(shifts) == 3 and moves[shifts].max() > ROAMS * space.feet.height:
+            found = Handle(balls.index(joint), joint, np.array(shifts))
+        joint = body.joints[joint].parent
+    return found
+
+
+def moved(space: SkeletonCharacter, poses: Array, angles: Array, places: Array) -> Array:
+    """Poses (T, D) turned by `angles` (T,), with their true roots over `places` (T,) on the floor."""
+    body, handle = space.body, handle_of(space)
+    assert handle
+    (ball, joint, travel), links = handle, body.tree.links
+    columns = body.rotation_columns[ball]
     pivot = np.flatnonzero((links["coordinate"] == columns[0]) & (links["kind"] != FIXED))[0]
     unturned = poses.copy()
     unturned[:, columns] = 0
@@ -38,30 +64,62 @@ def moved(space: SkeletonCharacter, poses: Array, angles: Array, shifts: Array) 
     )
     turned = poses.copy()
     turned[:, columns] = body.with_quaternions(poses, turns)[:, columns]
-    lacking = body.points(poses)[:, root] + shifts - body.points(turned)[:, root]
-    slopes = body.tree.jacobian(turned, body.point_names[root])[:, :3, travel]
+    root = body.point_links[space.rig.joints[:1]]
+    heights = space.seen(body.tree.positions(poses, root))[:, 0, 2]
+    wanted = space.world(np.column_stack([places.real, places.imag, heights]))
+    lacking = wanted - body.tree.positions(turned, root)[:, 0]
+    slopes = body.tree.jacobian(turned, body.point_names[joint])[:, :3, travel]
     turned[:, travel] += np.linalg.solve(slopes, lacking[..., None])[..., 0]
     return turned
 
 
-def carried_between(space: SkeletonCharacter, ends: Array, headings: Array) -> Array:
-    """Poses (T, D) that go evenly between `ends` (2, D), as seen from a carrier that turns."""
-    count, still = len(headings), np.zeros((len(headings), 3))
-    level = moved(space, ends, -headings[[0, -1]], still[:2])
-    poses = moved(space, space.ik.slerp(level, np.linspace(0, 1, count)), headings, still)
+def carried_between(
+    space: SkeletonCharacter, ends: Array, headings: Array, places: Array, own: Array
+) -> Array:
+    """Poses (T, D) that go evenly between `ends` (2, D), as seen from a carrier (T,).
+
+    As their `own` share (T,) falls, the joints go to the middle of their recorded ranges.
+    """
+    body, level = space.body, moved(space, ends, -headings[[0, -1]], np.zeros(2, complex))
+    poses = space.ik.slerp(level, np.linspace(0, 1, len(places)))
+    if space.turn_ranges:
+        joints = space.rig.turning[space.rig.turning > space.rig.joints[0]]
+        columns = [column for joint in joints for column in body.turns[joint].columns]
+        relaxed = body.interpolate(poses, space.turn_ranges.middle[None], 1 - own)
+        poses[:, columns] = relaxed[:, columns]
+    poses = moved(space, poses, headings, places)
     poses[[0, -1]] = ends
     return poses
 
 
 def posed(
-    space: SkeletonCharacter, motion: Array, weights: Array, prior: Array, limits: Array
+    space: SkeletonCharacter, motion: Array, weights: Array, prior: Array, bounds: Array | None
 ) -> Array:
     """The poses (T, D) that follow points (T, P, 3) as the model sees them.
 
-    `prior` (T, D) has the ends, and settles what the points leave open.
+    `prior` (T, D) has the ends, and settles what the points leave open. `bounds` (2, D) are on the
+    `turn_angles` from the middle of the recorded ranges.
     """
-    stiffer, recorded = np.ones(prior.shape[1]), space.turn_ranges
-    if recorded:  # so that a knee which the rig gives three axes bends about one, as recorded
-        stiffer = ((FREE / (recorded.upper - recorded.lower + 1e-9)) ** 2).clip(1, STIFFEST)
-        stiffer[space.body.rotation_columns[turning_joint(space)]] = 1
-    return space.ik.followed(space.world(motion), weights, prior, limits, stiffer)
+    body, recorded, targets = space.body, space.turn_ranges, space.world(motion)
+    if recorded is None or bounds is None:
+        return space.ik.followed(
+            targets, weights, prior, np.array(body.ranges), np.ones(len(prior[0]))
+        )
+    # So that a knee which the rig gives three axes bends about one, as recorded.
+    stiffer = ((FREE / (recorded.upper - recorded.lower + 1e-9)) ** 2).clip(1, STIFFEST)
+    stiffer[list(body.turns[space.rig.joints[0]].columns)] = 1
+    limits = prior[0] - wrapped(prior[0] - recorded.middle) + bounds
+    poses = space.ik.followed(targets, weights, prior, limits, stiffer)
+    # Ranges are met here, with quaternions, since near gimbal lock the optimiser has little hold.
+    for _ in range(PASSES):
+        angles = turn_angles(body, poses, recorded.middle)
+        strayed = ((angles < bounds[0]) | (angles > bounds[1])).any(axis=0)
+        if not strayed.any():
+            break
+        for column in np.flatnonzero(strayed):
+            (least, most), own = bounds[:, column], angles[:, column]
+            own += envelope(least + INSIDE - own, EASING) - envelope(own - most + INSIDE, EASING)
+        stiffer[strayed], prior = HELD, turned_by(body, angles, recorded.middle, poses)
+        prior[[0, -1]] = poses[[0, -1]]
+        poses = space.ik.followed(targets, weights, prior, limits, stiffer)
+    return poses

@@ -18,7 +18,8 @@ from brachis.learning.travel.signals import eased, resampled, smoothed
 TIGHTEST = 0.1  # statures: the radius of a turn from rest
 SIDEWAYS = 1.0  # statures a second squared, in an easy turn
 SHARPER = (1.0, 0.45, 0.2)  # shares of an easy turn's radius, which are tried in turn
-NEAR = 2.0  # statures, within which a body may also go straight there, whichever way it faces
+# Statures within which a body may also go straight there, whichever way it faces; and from rest.
+NEAR, SHUFFLE = 2.0, 0.5
 LEADS = np.array([0.4, 0.8, 1.4, 2.2, 3.2])  # radii along a way at which a turn may join it
 CORNERS = (0.4, 0.28, 0.2, 0.12)  # statures over which a given way's corners may be rounded
 ROUNDING = 0.08  # statures over which the curvature changes
@@ -53,7 +54,7 @@ def routes(start: End, goal: End, way: Array | None = None) -> Iterator[Route]:
         tried.add((first, last))
         stops = (start.place, bearings[0], first), (goal.place, bearings[1], last)
         yield _facing(_turns(*stops) if way is None else _joining(way, *stops), start, goal)
-    if way is None and distance < NEAR:
+    if way is None and distance < (SHUFFLE if start.rests or goal.rests else NEAR):
         u = np.linspace(0, 1, 64)
         leaving, arriving = (
             np.exp(1j * bearing) * distance if abs(end.pace) else goal.place - start.place

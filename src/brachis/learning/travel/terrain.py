@@ -25,7 +25,7 @@ SHOULDERS, ELBOW_ROOM = (
 )  # from the route: what the body sweeps, and what it likes to have
 STRIDE_ROOM = 0.11  # from a planted foot to what the swing has to clear
 # What a stature of way costs, over 1.
-WALL, CROWDED, STEPPING, STOOPING = 300.0, 3.0, 3.0, 2.0
+WALL, CROWDED, STEPPING, STOOPING = 300.0, 3.0, 2.0, 2.0
 
 
 class Terrain:

@@ -64,7 +64,7 @@ def _ways(task: CharacterTask) -> list[str]:
     if known and planted >= PLANTED * usual:
         return []
     if known and stepping >= STEPPING * usual:
-        return [REPLANTED, SEARCHED, OWN]
+        return [REPLANTED, SEARCHED, *[OWN] * bool(planted >= STEPPING * usual)]
     return [SEARCHED, OWN] if planted >= PLANTED * usual else [SEARCHED]
 
 

@@ -11,7 +11,7 @@ from brachis.learning.character.stance import level
 from brachis.learning.regression.library import Library
 from brachis.learning.spaces.characters import Character, SkeletonCharacter
 from brachis.learning.spaces.space import Space
-from brachis.learning.travel.posing import moved, turning_joint
+from brachis.learning.travel.posing import handle_of, moved
 from brachis.trajectory import Trajectory
 
 GLANCE = 0.1  # seconds before and after a frame, whose poses count in how alike it is to another
@@ -36,7 +36,7 @@ class Cut(NamedTuple):
 def can_move(space: Space) -> bool:
     """Whether a clip can be put anywhere on the floor."""
     if isinstance(space, SkeletonCharacter):
-        return turning_joint(space) is not None
+        return handle_of(space) is not None
     return isinstance(space, Character)
 
 
@@ -82,11 +82,9 @@ def put(space: Space, clip: Trajectory, turn: complex, shift: complex) -> Trajec
         return clip
     points = space.points(clip.positions)
     flat = turn * level(points) + shift
-    placed = space.world(np.stack([flat.real, flat.imag, points[..., 2]], axis=-1))
     if not isinstance(space, SkeletonCharacter):
-        return clip.with_positions(placed)
-    shifts, angles = placed[:, 0] - space.world(points[:, 0]), np.full(len(clip), np.angle(turn))
-    poses = moved(space, clip.positions, angles, shifts)
+        return clip.with_positions(space.world(np.dstack([flat.real, flat.imag, points[..., 2]])))
+    poses = moved(space, clip.positions, np.full(len(clip), np.angle(turn)), flat[:, 0])
     return clip.with_positions(space.body.continued(poses, poses[0]))
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.kinematics.euler import wrapped
 from brachis.learning.character.feet import PINNED, Pins
 from brachis.learning.character.pinning import hold
+from brachis.learning.character.stance import level
 from brachis.learning.travel.ends import End, end_of
 from brachis.learning.travel.journey import Journey, journeys, replanted
 from brachis.learning.travel.legs import contacts_in
@@ -97,7 +97,8 @@ def _legs(stops: Stops, leg: int, start: End, duration: float | None) -> Iterato
     misfit = max(end.costs(graph, graph.firsts).min() for end in request.ends)
     novelty, sound = float(np.sqrt(misfit / FAMILIAR)), task.space.ik.slerp(ends, even_moments(5))
     for journey in journeys(graph, request, task.run.deadline):
-        prior = carried_between(task.space, ends, journey.headings)
+        places = level(journey.points[:, 0]) * task.space.feet.height
+        prior = carried_between(task.space, ends, journey.headings, places, journey.own)
         span = stops.moments[leg], stops.moments[leg + 1]
         yield _posed(stops, journey, prior, span, novelty, sound)
 
@@ -120,11 +121,9 @@ def _posed(
             points, Pins(none, weights[:, none]), holds, moments, journey.seconds / REACHING
         )
         weights[:, pins.points] = np.maximum(weights[:, pins.points], pins.weights)
-    limits = np.array(space.body.ranges)
-    if ranges := task.ranges(np.vstack([task.given, sound])):
-        middle = prior[0] - wrapped(prior[0] - ranges.middle)
-        limits = middle + np.array([ranges.lower, ranges.upper])
-    poses = posed(space, points * space.feet.height, weights, prior, limits)
+    ranges = task.ranges(np.vstack([task.given, sound]))
+    bounds = np.array([ranges.lower, ranges.upper]) if ranges else None
+    poses = posed(space, points * space.feet.height, weights, prior, bounds)
     soles = points[:, gait.feet]
     return Motion(poses, journey.seconds, journey.contacts, soles, novelty, sound, journey.haste)
 

@@ -17,7 +17,7 @@ from brachis.terms.term import Rows, Term, Violation, peaks, rows
 STRETCH = 0.002  # of the stature, by which a bone may be longer or shorter than in any given pose
 SIGMA, MARGIN, HORIZON = 0.01, 0.03, 0.15  # radians: as for a robot's ranges
 NUDGE = 1e-6
-SHARE = 0.9  # of the greatest acceleration, which the optimiser aims for
+SHARE, SEEN = 0.88, 0.5  # of the greatest acceleration: to aim for, and from which it is watched
 
 
 class BoneLengths(Term):
@@ -94,10 +94,13 @@ class Accelerations(Term):
     def linearise(self, path: Path) -> Iterable[Rows]:
         moments, vectors = self._measured(path)
         sizes = np.linalg.norm(vectors, axis=-1)
-        frames, points, slopes = self.figure.picked(path.at(moments), sizes > SHARE)
+        frames, points, slopes = self.figure.picked(path.at(moments), sizes > SEEN)
         own = sizes[frames, points, None]
         gradients = (vectors[frames, points] / own)[:, None, None] @ slopes[:, None] / self.most
-        found = rows(moments[frames], own, gradients, -np.inf, SHARE, 0.05, order=2)
+        # A second difference is a mean of the acceleration at three frames, so all are to give way.
+        sites = np.add.outer(np.array([-1, 0, 1]) * moments[0], moments[frames]).ravel().clip(0, 1)
+        own, gradients = np.tile(own, (3, 1)), np.tile(gradients, (3, 1, 1, 1))
+        found = rows(sites, own, gradients, -np.inf, SHARE, SIGMA, order=2)
         return [found._replace(trouble=sizes.max(initial=0))]
 
     def check(self, path: Path) -> Violation | None:
