@@ -15,7 +15,19 @@ from brachis.cli.notices import plain_warnings
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import BrachisError, FileError, PlanningError
 
-COMMANDS = ("demo", "info", "learn", "plan", "check", "fill", "convert", "evaluate", "view")
+COMMANDS = (
+    "demo",
+    "info",
+    "learn",
+    "plan",
+    "join",
+    "loop",
+    "check",
+    "fill",
+    "convert",
+    "evaluate",
+    "view",
+)
 
 HELP = """Given two poses, what is the motion between them?
 

@@ -25,6 +25,7 @@ BLEND = 0.25  # seconds on either side of a cut that are planned anew
 CONTEXT = 0.2  # seconds of each clip that the plan is given
 ALIKE = 0.6  # of the library's unit: frames that are further apart need a motion between them
 ON_THE_SPOT, STRAIGHT = 0.1, 0.15  # statures and radians: a loop that moves or turns less does not
+KEEN = 5.0  # how much more a loop minds what is cut, since what is left is all that it has
 FEWEST = 6  # frames of a clip
 
 
@@ -63,7 +64,7 @@ def loop(clip: Trajectory, *, model: Model) -> Trajectory:
     clip, space = _prepared(clip, model)
     reach = _leeway(clip)
     frames = range(len(clip) - reach, len(clip)), range(reach)
-    cut = best_cut(space, model.known.library, (clip, clip), frames)  # type: ignore[arg-type]
+    cut = best_cut(space, model.known.library, (clip, clip), frames, KEEN)  # type: ignore[arg-type]
     if isinstance(space, Character) and can_move(space):
         here = level(space.points(clip.positions[cut.second])).mean()
         there = cut.turn * here + cut.shift

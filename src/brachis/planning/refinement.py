@@ -93,7 +93,7 @@ def _lower_then_restore(task: Task, solution: Solution, stomp: Stomp, terms: lis
 
     def accept(points: Array) -> Array | None:
         inside = clipped(task, reference, path.with_points(points))
-        return near_manifold(stomp, path.points, inside.points)
+        return near_manifold(stomp, path.points, inside.points) if task.tangent else inside.points
 
     steps = descend(stomp, path.points, path.points, accept)
     points, first = next(steps)

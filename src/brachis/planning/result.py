@@ -14,7 +14,7 @@ class Plan:
     Attributes:
         trajectory: The poses, and the curve through them.
         cost: The integral of the model's C along the path. Without a model C = 1, so its length.
-        guess: Where the first guess came from: "line", "model", "given" or "tree".
+        guess: Where the first guess came from: "line", "model", "steps", "given" or "tree".
         history: STOMP's objective before its first iteration and after each. Empty if it never ran.
         novelty: With a model, how far the request lies from its data. Up to 1 is like the data.
     """

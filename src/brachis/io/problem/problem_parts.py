@@ -25,6 +25,7 @@ from brachis.geometry.shapes import (
 from brachis.io.problem.problem_schema import RobotSection, SceneSection, ShapeSection
 from brachis.io.scene.clouds import read_cloud
 from brachis.io.schema import naming
+from brachis.terms.character.root_path import RootPath
 from brachis.terms.constraint import Constraint
 from brachis.terms.linear import Acceleration, Velocity, Via
 from brachis.terms.links import OnLine, OnPlane, Orientation, Pose, Position, Upright
@@ -33,7 +34,18 @@ from brachis.terms.links import OnLine, OnPlane, Orientation, Pose, Position, Up
 Locate: TypeAlias = Callable[[str], Path]
 
 SHAPES = (Box, Sphere, Cylinder, Capsule, Plane, Mesh, PointCloud)
-CONSTRAINTS = (Via, Velocity, Acceleration, Upright, Orientation, Position, Pose, OnLine, OnPlane)
+CONSTRAINTS = (
+    Via,
+    Velocity,
+    Acceleration,
+    Upright,
+    Orientation,
+    Position,
+    Pose,
+    OnLine,
+    OnPlane,
+    RootPath,
+)
 
 
 def _kind(word: str, kinds: tuple[type, ...]) -> type:

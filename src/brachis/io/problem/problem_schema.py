@@ -124,6 +124,7 @@ class ConstraintSection(Section):
     direction: Vector | None = None
     normal: Vector | None = None
     point: Vector | None = None
+    points: list[Vector] | None = None
 
 
 class ToolPathSection(Section):

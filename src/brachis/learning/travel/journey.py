@@ -25,7 +25,7 @@ from brachis.learning.travel.legs import contacts_in, smeared
 from brachis.learning.travel.meeting import met
 from brachis.learning.travel.posing import handle_of
 from brachis.learning.travel.routes import Route, rounded, routes, spaced
-from brachis.learning.travel.search import PITCH, Chain, Course, cheapest
+from brachis.learning.travel.search import FEWEST, PITCH, Chain, Course, cheapest
 from brachis.learning.travel.signals import smoothed
 from brachis.learning.travel.terrain import Terrain
 
@@ -138,7 +138,9 @@ def course_of(graph: Graph, request: Request, route: Route) -> Course:
             progress = np.maximum.accumulate(np.r_[0, marks, count - 1]) / (count - 1)
             u = np.array([0, *(share for _, share in request.passing), 1])
         schedule = seconds * np.interp(np.linspace(0, 1, count), progress, u)
-    return Course(route.pitch, route.places, route.headings, barred, ceiling, schedule)
+    # From rest to rest, each foot needs a step of its own.
+    fewest = FEWEST if all(end.rests for end in request.ends) else 1
+    return Course(route.pitch, route.places, route.headings, barred, ceiling, schedule, fewest)
 
 
 def costs_of(graph: Graph, request: Request, route: Route) -> tuple[Array, Array, Array]:
@@ -178,7 +180,8 @@ def _routes(request: Request, deadline: Deadline) -> Iterator[list[Route]]:
         found = list(routes(start, goal, rounded(request.way, request.tolerance)))
         line, most = spaced(request.way, SWAY), request.tolerance - SWAY
         near = [each for each in found if abs(each.places[:, None] - line).min(axis=1).max() < most]
-        yield from _easy_first(near or found[-1:])
+        if not terrain or terrain.columns(line, SWAY)[1].min() + SWAY > terrain.stoop:
+            yield from _easy_first(near or found[-1:])
         return
     direct = list(routes(start, goal))
     if not terrain:

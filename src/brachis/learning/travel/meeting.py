@@ -49,8 +49,9 @@ def met(
         shares = eased(1 - since / min(SETTLING + end.rests * SETTING_OFF / 3, span))
         _lead(bones, bones[at].copy(), wanted[at], shares)
         left += (1 - left) * shares
-    for end, near, since in zip(ends, ([0, 1], [-1, -2]), sinces, strict=True):
-        if end.velocities is not None and not end.rests:
+    times -= times[0]
+    for end, near, since in zip(ends, ([0, 1], [-1, -2]), (times, times[::-1]), strict=True):
+        if end.velocities is not None:
             coasted = end.points + (near[1] - near[0]) * interval * end.velocities
             coasted = carried(coasted[None], np.array([end.place]), np.array([end.heading]))
             [wanted] = bones_of(seen_from(coasted, places[near[1:]], headings[near[1:]]))

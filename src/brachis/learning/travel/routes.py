@@ -15,13 +15,14 @@ from brachis.learning.travel.graph import TURN
 from brachis.learning.travel.search import PITCH
 from brachis.learning.travel.signals import eased, resampled, smoothed
 
-TIGHTEST = 0.1  # statures: the radius of a turn from rest
+TIGHTEST = 0.1  # statures: the radius of an easy turn from rest
 SIDEWAYS = 1.0  # statures a second squared, in an easy turn
 SHARPER = (1.0, 0.45, 0.2)  # shares of an easy turn's radius, which are tried in turn
 # Statures within which a body may also go straight there, whichever way it faces; and from rest.
 NEAR, SHUFFLE = 2.0, 0.5
 LEADS = np.array([0.4, 0.8, 1.4, 2.2, 3.2])  # radii along a way at which a turn may join it
 CORNERS = (0.4, 0.28, 0.2, 0.12)  # statures over which a given way's corners may be rounded
+FEWEST_MARKS = 13
 ROUNDING = 0.08  # statures over which the curvature changes
 SLIP = 0.6  # statures in which a body that moved sideways comes to face its way
 
@@ -46,12 +47,8 @@ def routes(start: End, goal: End, way: Array | None = None) -> Iterator[Route]:
     """Smooth routes that turn ever more sharply at the ends, and between them keep to `way`."""
     ends, distance = (start, goal), abs(goal.place - start.place)
     bearings = [end.heading + np.angle(end.pace + 1e-9) for end in ends]
-    tried = set()
     for share in SHARPER:
-        first, last = (max(share * abs(end.pace) ** 2 / SIDEWAYS, TIGHTEST) for end in ends)
-        if (first, last) in tried:
-            continue
-        tried.add((first, last))
+        first, last = (share * max(abs(end.pace) ** 2 / SIDEWAYS, TIGHTEST) for end in ends)
         stops = (start.place, bearings[0], first), (goal.place, bearings[1], last)
         yield _facing(_turns(*stops) if way is None else _joining(way, *stops), start, goal)
     if way is None and distance < (SHUFFLE if start.rests or goal.rests else NEAR):
@@ -148,5 +145,5 @@ def _facing(places: Array, start: End, goal: End) -> Route:
 
 def _evenly(places: Array, headings: Array) -> Route:
     along = np.append(0, np.hypot(abs(np.diff(places)), TURN * np.diff(headings)).cumsum())
-    marks = np.linspace(0, along[-1], int(along[-1] / PITCH) + 3)
+    marks = np.linspace(0, along[-1], max(int(along[-1] / PITCH) + 3, FEWEST_MARKS))
     return Route(np.interp(marks, along, places), np.interp(marks, along, headings), along[-1])

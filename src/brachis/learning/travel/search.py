@@ -37,6 +37,7 @@ class Course(NamedTuple):
         barred: (B + 1,), how far each mark is inside ground where no foot may be put down.
         ceiling: (B + 1,), the height that is free.
         schedule: (B + 1,) seconds at which to pass each, or NaN.
+        fewest: Snippets that it takes, however short it is.
     """
 
     pitch: float
@@ -45,6 +46,7 @@ class Course(NamedTuple):
     barred: Array
     ceiling: Array
     schedule: Array
+    fewest: int
 
 
 class Chain(NamedTuple):
@@ -113,6 +115,7 @@ def _advance(
         reach = max(reach, int(LONGEST * node["length"] / pitch) + 2)
     for depth in course.barred:
         hindered |= depth > 0
+    reach = min(reach, max((marks - 1) // course.fewest, 1) + 1)
     moves = np.empty((reach, 3))
     for mark in range(marks - 1):
         least = np.inf
@@ -139,8 +142,10 @@ def _advance(
             size = np.sqrt(own[0] ** 2 + own[1] ** 2) + 1e-9
             x, y, give = own[0] / size, own[1] / size, length + 0.02
             swerve = SWERVE * (0.15 + min(length / FULL_STRIDE, 1.0))
-            nearest = max(int(SHORTEST * length / pitch), 1)
-            for ahead in range(nearest, min(int(LONGEST * length / pitch) + 2, marks - mark)):
+            nearest = max(min(int(SHORTEST * length / pitch), reach // 2), 1)
+            for ahead in range(
+                nearest, min(int(LONGEST * length / pitch) + 2, marks - mark, reach)
+            ):
                 end = mark + ahead
                 if base >= costs[end, cell]:
                     continue

@@ -12,12 +12,13 @@ from brachis.learning.travel.journey import graph_for
 from brachis.learning.travel.legs import SLOW, smeared
 from brachis.learning.travel.signals import frames_in
 from brachis.planning.character.floor import terrain_of
-from brachis.planning.character.task import CharacterTask, is_character
+from brachis.planning.character.task import MOST_JUDGED, CharacterTask, is_character
 from brachis.planning.character.travel import OWN, REPLANTED, SEARCHED, TravelTask
 from brachis.planning.problem import Problem, Run
 from brachis.terms.character.root_path import RootPath
 
-SHUFFLE = 0.2  # statures of travel and turning, which take no step
+SHUFFLE, SLIDE = 0.2, 0.06  # statures that the body, and its slowest foot, move without a step
+FAR = 30.0  # statures, which no window covers
 # Of the recordings' share of frames with a planted foot: what a window needs to pass as it is, and
 # what it needs of feet that are only slow, to show that it steps and does not glide.
 PLANTED, STEPPING = 0.85, 0.5
@@ -42,17 +43,19 @@ def character_task(problem: Problem, run: Run) -> CharacterTask | None:
 def _ways(task: CharacterTask) -> list[str]:
     """What to try in turn; or nothing, if the windows' own motion will do."""
     mean, learned, feet = task.own.mean, task.own.learned, task.space.feet
-    poses = mean.at(frames_in(mean.duration))
+    corners = level(task.figure.points(task.given)[:, 0])
+    if abs(corners - corners[0]).max() > FAR:
+        return [SEARCHED]
+    poses = mean.at(frames_in(min(mean.duration, MOST_JUDGED)))
     points = task.figure.points(poses)
     places, headings = level(points[:, 0]), headings_of(points, task.space.stance.template)
     turned = abs(np.angle(np.exp(1j * (headings[-1] - headings[0]))))
-    way = max(abs(places - places[0]).max(), TURN * turned)
-    if way < SHUFFLE:
+    moves = np.linalg.norm(np.diff(points[:, feet.points], axis=0), axis=-1).min(axis=1)
+    if (way := max(abs(places - places[0]).max(), TURN * turned)) < SHUFFLE and moves.sum() < SLIDE:
         return []
     if _is_blocked(task, poses, places):
         return [SEARCHED]
     speed = max(abs(np.diff(places)).sum(), way) / mean.duration
-    moves = np.linalg.norm(np.diff(points[:, feet.points], axis=0), axis=-1).min(axis=1)
     slowest = moves * len(moves) / mean.duration
     planted, stepping = (
         (slowest < slow).mean() for slow in (min(SLOW, smeared(speed)), smeared(speed))
@@ -63,9 +66,9 @@ def _ways(task: CharacterTask) -> list[str]:
     usual = graph.planted_share(speed)
     if known and planted >= PLANTED * usual:
         return []
-    if known and stepping >= STEPPING * usual:
+    if known and stepping >= STEPPING * usual and way >= SHUFFLE:
         return [REPLANTED, SEARCHED, *[OWN] * bool(planted >= STEPPING * usual)]
-    return [SEARCHED, OWN] if planted >= PLANTED * usual else [SEARCHED]
+    return [SEARCHED, OWN] if planted >= PLANTED * usual or way < SHUFFLE else [SEARCHED]
 
 
 def _is_blocked(task: CharacterTask, poses: Array, places: Array) -> bool:

@@ -16,7 +16,7 @@ from brachis.trajectory import Trajectory
 
 GLANCE = 0.1  # seconds before and after a frame, whose poses count in how alike it is to another
 FEET = 4.0  # how much more a point of a foot counts, since it cannot be slid into place
-TRIMMING = 0.04  # what cutting off a second costs, in squared units of the library
+TRIMMING = 0.1  # what cutting off a second costs, in squared units of the library
 MOST_CUTS = 120  # that are tried in each clip
 
 
@@ -45,8 +45,9 @@ def best_cut(
     library: Library,
     clips: tuple[Trajectory, Trajectory],
     frames: tuple[range, range],
+    keen: float = 1.0,
 ) -> Cut:
-    """The most alike of the `frames` of two clips, with a slight preference for keeping more."""
+    """The most alike of the `frames` of two clips, with a preference, so `keen`, for keeping more."""
     chosen = [np.array(each[:: 1 + len(each) // MOST_CUTS]) for each in frames]
     times = [clip.times[own] for clip, own in zip(clips, chosen, strict=True)]
     ours, theirs = (
@@ -69,7 +70,7 @@ def best_cut(
         squares = _squares(ours, theirs, weights)
     squares = squares.clip(min=0) * np.square(library.reduce).sum()
     trimmed = np.add.outer(times[0][-1] - times[0], times[1] - times[1][0])
-    i, j = np.unravel_index((squares + TRIMMING * trimmed).argmin(), squares.shape)
+    i, j = np.unravel_index((squares + keen * TRIMMING * trimmed).argmin(), squares.shape)
     distance = float(np.sqrt(squares[i, j]))
     return Cut(
         int(chosen[0][i]), int(chosen[1][j]), distance, complex(turns[i, j]), complex(shifts[i, j])

@@ -20,7 +20,7 @@ from brachis.learning.travel.signals import RATE, frames_in
 from brachis.planning.character.stops import Stops
 from brachis.spline import Path, even_moments
 
-STAYS, TURNS = 0.12, 0.5  # statures and radians, within which two poses at rest need no step
+STAYS, TURNS = 0.04, 0.3  # statures and radians, within which two poses at rest need no step
 FAMILIAR = 25.0  # the cost of meeting an end at which its novelty is 1
 HURRY = 1.2  # how much faster than its own pace a leg may go, if no duration is given
 REACHING = 0.25  # seconds: half of the time in which a limb reaches for its place

@@ -3,33 +3,41 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.turn_angles import turn_angles
 from brachis.learning.character.rig import ancestry
+from brachis.learning.character.stance import level
 from brachis.learning.model import Model
 from brachis.learning.motion_model import Inbetween
 from brachis.learning.spaces.characters import SkeletonCharacter
+from brachis.learning.travel.gait import headings_of
+from brachis.learning.travel.journey import graph_for
 from brachis.learning.travel.legs import bone_lengths, contacts_in, legs_of
+from brachis.learning.travel.posing import handle_of, moved
+from brachis.learning.travel.signals import frames_in
 from brachis.planning.character.floor import standing_on
+from brachis.planning.ends import Poses
 from brachis.planning.problem import Problem, Run
 from brachis.planning.reference import Reference
 from brachis.planning.task import Task
-from brachis.spline import Path, even_moments
+from brachis.spline import Path
 from brachis.terms import equations
 from brachis.terms.character.ground import Floor, Footholds
 from brachis.terms.character.joints import BoneLengths, JointRanges
 from brachis.terms.character.points import Figure
 from brachis.terms.character.root_path import Following, RootPath
 from brachis.terms.function import Function
-from brachis.terms.links import LinkConstraint
+from brachis.terms.links import LinkConstraint, Pose, Position
 from brachis.terms.term import Term
 
 SUNKEN = 0.02  # statures below the lowest that a foot goes, for a hand or a knee on the floor
 SURE = 0.98  # a contact in a model's motion that a change to it has to keep
-FRAMES = 30.0  # a second, at which those are found
+MOST_JUDGED = 60.0  # seconds' worth of frames, by which a model's motion is judged
+REACH = 0.6  # statures that a hand can be moved without a step
 ROOM = 0.05  # radians beyond a pose that was given, so that it is not on its limit
 
 
@@ -79,13 +87,29 @@ class CharacterTask(Task):
             return self.own
         return super().reference(goal, shape, learned)
 
+    def goals(self, poses: Poses, last: Array) -> Array:
+        """A target that is out of reach is walked up to, and faced."""
+        space, targets = self.space, chain(*self.problem.targets)
+        aims = [t for t in targets if isinstance(t, Position | Pose) and t.position is not None]
+        if aims and not aims[0].relative_to and handle_of(space):
+            points, tree = space.points(last), space.body.tree
+            own = space.seen(tree.positions(last, [tree.index(aims[0].link)])[0])
+            root, aim = level(points[0]), level(space.seen(np.asarray(aims[0].position, float)))
+            if abs(aim - level(own)) > REACH * space.feet.height and (
+                graph := graph_for(self.model.known)
+            ):
+                turn = np.angle(aim - root) - headings_of(points, graph.gait.mean)
+                place = aim - (level(own) - root) * np.exp(1j * turn)
+                [last] = moved(space, last[None], np.array([turn]), np.array([place]))
+        return super().goals(poses, last)
+
     def terms(self, collisions: bool = True) -> list[Term]:
         terms = [*super().terms(collisions=False), *self.body_terms()]
         return [*terms, *filter(None, [self.collision() if collisions else None])]
 
     def body_terms(self) -> list[Term]:
         mean, feet = self.own.mean, self.space.feet
-        moments = even_moments(max(round(FRAMES * mean.duration), 8) + 1)
+        moments = frames_in(min(mean.duration, MOST_JUDGED))
         poses = mean.at(moments)
         terms = self.anatomy(poses, poses)
         if self.problem.scene and len(self.ends) == 2 and self.legs:

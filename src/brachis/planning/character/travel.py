@@ -8,9 +8,11 @@ from itertools import chain, islice
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.errors import PlanningError, Reason
+from brachis.errors import InputError, PlanningError, Reason
+from brachis.learning.character.stance import level
 from brachis.learning.motion_model import Inbetween
 from brachis.learning.travel.graph import Graph
+from brachis.learning.travel.journey import HURRIED
 from brachis.learning.travel.signals import RATE, frames_in
 from brachis.planning.character.floor import terrain_of
 from brachis.planning.character.itinerary import Motion, as_it_is, made_firm, searched
@@ -23,6 +25,7 @@ from brachis.solvers.sqp import Schedule
 from brachis.spline import Path
 from brachis.terms.character.ground import Footholds
 from brachis.terms.character.joints import Accelerations
+from brachis.terms.character.root_path import RootPath
 from brachis.terms.collision import Collision
 from brachis.terms.poses import Accuracy
 from brachis.terms.term import Term, Violation
@@ -32,6 +35,8 @@ HELD = Accuracy(sites=1, sigma=1e-5, probes=2, tolerance=5e-4, exact_at_poses=Tr
 RAMP = 0.15  # seconds in which a change to the steps dies away
 ROOT_MOBILITY = 0.1  # against a joint's; the footholds now keep the root from dragging the feet
 SEARCHED, REPLANTED, OWN = "steps", "replanted", "model"
+GROUNDED = 0.7  # of the recordings' share of frames with a planted foot
+FARTHEST, LONGEST = 1000.0, 1800.0  # statures and seconds of one plan
 MOST_JOURNEYS = 5
 MOST_HASTE = 1.5  # times as fast as recorded
 
@@ -57,10 +62,21 @@ class TravelTask(CharacterTask):
         self.graph, scene = graph, self.problem.scene
         terrain = terrain_of(scene, self.space, self.figure, graph.gait, self.ends[0])
         self.stops = Stops(self, graph, terrain)
+        paths = (
+            c.way(self.figure, self.ends[:2])
+            for c in problem.constraints
+            if isinstance(c, RootPath)
+        )
+        corners = next(paths, (level(self.stops.points[:, 0]),))[0]
+        if (far := abs(np.diff(corners)).sum()) > FARTHEST or (problem.duration or 0) > LONGEST:
+            raise InputError(
+                f"A journey may be {FARTHEST:g} times the body's height and {LONGEST:g} s long, and "
+                f"this one is {far:.4g} times. Check the units, or plan it in parts."
+            )
         self.levers = np.zeros(len(problem.start))
         self._motions = self._in_turn(ways, windows)
         self._hurried: Motion | None = None
-        self._faults: list[tuple[Path, Violation]] = []
+        self._faults: list[tuple[Path, Violation, float]] = []
 
     def reference(
         self, goal: Array, shape: Path | None = None, learned: Inbetween | None = None
@@ -81,14 +97,17 @@ class TravelTask(CharacterTask):
         for own in chain([reference], later):
             yield own, own.mean, SEARCHED if self.motion.haste else OWN
             if (latest := self.run.latest) and latest[1]:
-                self._faults.append((latest[0], latest[1][-1]))
+                self._faults.append((latest[0], latest[1][-1], self.motion.haste))
 
     def failure(self, reference: Reference) -> PlanningError:
-        path, violation = self._faults[0]
+        path, violation, haste = self._faults[0]
+        rushed = bool(haste > HURRIED)
         return violation.error(
             "No way was found in which the character steps soundly: in the likeliest, "
-            f"{violation.message} at {violation.time * path.duration:.2f} s.",
-            Reason.UNREACHABLE,
+            f"{violation.message} at {violation.time * path.duration:.2f} s."
+            + " Give it a longer duration, or none."
+            * rushed,
+            Reason.DURATION_TOO_SHORT if rushed else Reason.UNREACHABLE,
             self.problem.trajectory(path, path.duration),
         )
 
@@ -111,13 +130,21 @@ class TravelTask(CharacterTask):
                 seconds = windows.mean.duration
                 poses = windows.mean.at(frames_in(seconds))
                 own = as_it_is(self.stops, poses, seconds, windows.learned.novelty)
-                yield made_firm(self.stops, own) if way == REPLANTED else own
+                motion = made_firm(self.stops, own) if way == REPLANTED else own
+                if way == OWN or self._steps(motion):
+                    yield motion
                 continue
             for motion in islice(searched(self.stops), MOST_JOURNEYS):
                 if motion.haste <= MOST_HASTE:
                     yield motion
                 else:
                     self._hurried = self._hurried or motion
+
+    def _steps(self, motion: Motion) -> bool:
+        """Whether its feet are down nearly as much as the recordings' are, at its speed."""
+        root = level(self.figure.points(motion.poses)[:, 0])
+        usual = self.graph.planted_share(abs(np.diff(root)).sum() / motion.seconds)
+        return bool((motion.contacts.max(axis=1) > 0.75).mean() >= GROUNDED * usual)
 
     def _about(self, motion: Motion) -> Reference:
         self.motion, body = motion, self.space.body
