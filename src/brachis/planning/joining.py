@@ -41,8 +41,8 @@ def join(first: Trajectory, second: Trajectory, *, model: Model) -> Trajectory:
     """
     for name, clip in ("first", first), ("second", second):
         _check(name, clip, model)
-    first, second = matched([first, second], ["The first clip", "the second clip"])
     first, space = _prepared(first, model)
+    first, second = matched([first, second], ["the first clip", "the second clip"])
     second = _even(second, first.rate or 1, first)
     ours, theirs = (_leeway(clip) for clip in (first, second))
     frames = range(len(first) - ours, len(first)), range(theirs)

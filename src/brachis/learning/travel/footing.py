@@ -15,6 +15,7 @@ from brachis.learning.travel.terrain import STRIDE_ROOM, Terrain
 GRIP, HOME, PLACED = 30.0, 0.06, 10.0  # on a planted foot's slip, on the offset, and on a footprint
 FOOT_RADIUS = 0.03  # statures: points that are this far apart show which way a foot points
 STRAIGHT = 0.985  # of a leg's length: any straighter, and its knee would snap
+CLEARANCE = 0.025  # statures that a foot rises in any step
 DIP = 5.0  # frames in which the hips sink for a long step
 KNOCK = 0.5  # of the usual bend, added to say which way a straight knee goes
 WITH_FOOT = 0.6  # the share of a foot's turn that its knee follows
@@ -49,6 +50,7 @@ def planted(
                 slips, down.max(axis=1), shifts + aside, np.abs(aside).sum(axis=1) > 0
             )
         points[:, leg.foot] += shifts[:, None]
+        points[:, leg.foot, 2] += _undragged(points[:, soles], down.max(axis=1) > 0.5)[:, None]
         floors = np.minimum(gait.floors[leg.soles], points[[0, -1]][:, soles, 2].min(axis=0))
         sunk = (floors - points[:, soles, 2]).max(axis=1)
         points[:, leg.foot, 2] += envelope(sunk, 2.0, np.zeros(len(sunk), bool))[:, None]
@@ -135,10 +137,29 @@ def _offsets(
     return fitted(values, weights, slopes, grips)
 
 
+def _undragged(soles: Array, down: Array) -> Array:
+    """(T,) how far to lift a foot (T, K, 3) in the swings that hardly leave the floor.
+
+    The first step from rest is such a swing, since it fades in from a pose with the foot down.
+    """
+    lifts = np.zeros(len(soles))
+    for first, last in _stretches(~down):
+        swing = soles[first : last + 1]
+        way, risen = np.linalg.norm(swing[-1, 0] - swing[0, 0]), np.ptp(swing[..., 2], axis=0).min()
+        lacking = min(CLEARANCE, way / 4, 0.003 * len(swing)) - risen
+        lifts[first : last + 1] = max(lacking, 0) * np.sin(np.linspace(0, np.pi, len(swing))) ** 2
+    return lifts
+
+
+def _stretches(flags: Array) -> Array:
+    """(N, 2): the first index of each run of true `flags`, and the one after its last."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 def _off_obstacles(foot: Array, down: Array, headings: Array, terrain: Terrain) -> Array:
     """(T, 3): for each footprint of a foot (T, K, 3), the least shift that leaves room to swing."""
     shifts = np.zeros((len(foot), 3))
-    for first, last in np.flatnonzero(np.diff(down, prepend=False, append=False)).reshape(-1, 2):
+    for first, last in _stretches(down):
         if first == 0 or last == len(down):
             continue
         middle = (first + last) // 2

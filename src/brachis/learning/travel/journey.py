@@ -27,7 +27,7 @@ from brachis.learning.travel.posing import handle_of
 from brachis.learning.travel.routes import Route, rounded, routes, spaced
 from brachis.learning.travel.search import FEWEST, PITCH, Chain, Course, cheapest
 from brachis.learning.travel.signals import smoothed
-from brachis.learning.travel.terrain import Terrain
+from brachis.learning.travel.terrain import DEEPEST, STRIDE_ROOM, Terrain
 
 OFF_PACE = 0.25  # the log of a ratio of speeds that costs 1 in each snippet
 DAWDLE = 0.7  # of a stroll: an end that is slower does not set the pace
@@ -211,6 +211,8 @@ def _passes(terrain: Terrain, route: Route, freely: bool = False) -> bool:
     barred, ceiling = terrain.along(route)
     if freely:
         return not barred.any() and ceiling.min() > terrain.top
+    if barred.max() > DEEPEST / 2 + STRIDE_ROOM:
+        return False
     graze = int(GRAZE / route.pitch)
     return bool(ceiling[graze : len(ceiling) - graze].min(initial=np.inf) > terrain.stoop)
 
@@ -220,6 +222,7 @@ def _journey(graph: Graph, request: Request, route: Route, course: Course, chain
     marks = np.arange(len(course.barred)) * route.pitch
     crossing = (abs(steps.distances[:, None] - marks[course.barred > 0]) < 0.15).any(axis=1)
     care, (start, goal) = CAREFUL * smoothed(crossing.astype(float), CARE), request.ends
+    care[1:] *= smoothed(steps.contacts.max(axis=1), CARE) ** 2  # a flight takes the time it takes
     for share in 1.0, 0.5:
         frames, seconds, haste = clock(
             1 + share * care, (start.rests, goal.rests), request.duration

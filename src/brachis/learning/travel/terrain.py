@@ -23,6 +23,7 @@ SHOULDERS, ELBOW_ROOM = (
     0.19,
     0.25,
 )  # from the route: what the body sweeps, and what it likes to have
+DEEPEST = 0.35  # that can be stepped over
 STRIDE_ROOM = 0.11  # from a planted foot to what the swing has to clear
 # What a stature of way costs, over 1.
 WALL, CROWDED, STEPPING, STOOPING = 300.0, 3.0, 2.0, 2.0
@@ -100,6 +101,8 @@ class Terrain:
         over, under = self.columns(places, radius, cell)
         low, overhead = np.isfinite(over), under + radius < self.top
         walls = under + radius < self.stoop if agile else low | overhead
+
+        walls |= cell * distance_transform_edt(low) > DEEPEST / 2 + radius
 
         def apart(marked: Array) -> Array:
             if not marked.any():

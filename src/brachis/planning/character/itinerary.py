@@ -23,7 +23,7 @@ from brachis.spline import Path, even_moments
 STAYS, TURNS = 0.04, 0.3  # statures and radians, within which two poses at rest need no step
 FAMILIAR = 25.0  # the cost of meeting an end at which its novelty is 1
 HURRY = 1.2  # how much faster than its own pace a leg may go, if no duration is given
-REACHING = 0.25  # seconds: half of the time in which a limb reaches for its place
+REACHING = 0.4  # seconds: half of the time in which a limb reaches for its place
 
 
 class Motion(NamedTuple):

@@ -10,16 +10,13 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.turn_angles import turn_angles
 from brachis.learning.character.rig import ancestry
-from brachis.learning.character.stance import level
 from brachis.learning.model import Model
 from brachis.learning.motion_model import Inbetween
 from brachis.learning.spaces.characters import SkeletonCharacter
-from brachis.learning.travel.gait import headings_of
-from brachis.learning.travel.journey import graph_for
 from brachis.learning.travel.legs import bone_lengths, contacts_in, legs_of
-from brachis.learning.travel.posing import handle_of, moved
 from brachis.learning.travel.signals import frames_in
 from brachis.planning.character.floor import standing_on
+from brachis.planning.character.targets import reaching_ranges, walked_up
 from brachis.planning.ends import Poses
 from brachis.planning.problem import Problem, Run
 from brachis.planning.reference import Reference
@@ -31,13 +28,12 @@ from brachis.terms.character.joints import BoneLengths, JointRanges
 from brachis.terms.character.points import Figure
 from brachis.terms.character.root_path import Following, RootPath
 from brachis.terms.function import Function
-from brachis.terms.links import LinkConstraint, Pose, Position
+from brachis.terms.links import LinkConstraint
 from brachis.terms.term import Term
 
 SUNKEN = 0.02  # statures below the lowest that a foot goes, for a hand or a knee on the floor
 SURE = 0.98  # a contact in a model's motion that a change to it has to keep
 MOST_JUDGED = 60.0  # seconds' worth of frames, by which a model's motion is judged
-REACH = 0.6  # statures that a hand can be moved without a step
 ROOM = 0.05  # radians beyond a pose that was given, so that it is not on its limit
 
 
@@ -88,20 +84,11 @@ class CharacterTask(Task):
         return super().reference(goal, shape, learned)
 
     def goals(self, poses: Poses, last: Array) -> Array:
-        """A target that is out of reach is walked up to, and faced."""
-        space, targets = self.space, chain(*self.problem.targets)
-        aims = [t for t in targets if isinstance(t, Position | Pose) and t.position is not None]
-        if aims and not aims[0].relative_to and handle_of(space):
-            points, tree = space.points(last), space.body.tree
-            own = space.seen(tree.positions(last, [tree.index(aims[0].link)])[0])
-            root, aim = level(points[0]), level(space.seen(np.asarray(aims[0].position, float)))
-            if abs(aim - level(own)) > REACH * space.feet.height and (
-                graph := graph_for(self.model.known)
-            ):
-                turn = np.angle(aim - root) - headings_of(points, graph.gait.mean)
-                place = aim - (level(own) - root) * np.exp(1j * turn)
-                [last] = moved(space, last[None], np.array([turn]), np.array([place]))
-        return super().goals(poses, last)
+        """The body walks up to a target that is far, and reaches with its limb if that will do."""
+        targets = list(chain(*self.problem.targets))
+        near = walked_up(self.space, self.model.known, last, targets)
+        tiers = reaching_ranges(self.space, near, targets)
+        return poses.reaching([*self.problem.constraints], near, self.run, *tiers)
 
     def terms(self, collisions: bool = True) -> list[Term]:
         terms = [*super().terms(collisions=False), *self.body_terms()]

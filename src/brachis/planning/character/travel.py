@@ -35,6 +35,7 @@ HELD = Accuracy(sites=1, sigma=1e-5, probes=2, tolerance=5e-4, exact_at_poses=Tr
 RAMP = 0.15  # seconds in which a change to the steps dies away
 ROOT_MOBILITY = 0.1  # against a joint's; the footholds now keep the root from dragging the feet
 SEARCHED, REPLANTED, OWN = "steps", "replanted", "model"
+DEMANDED = 1.5  # times the recordings' greatest acceleration, for a limb that the user directs
 GROUNDED = 0.7  # of the recordings' share of frames with a planted foot
 FARTHEST, LONGEST = 1000.0, 1800.0  # statures and seconds of one plan
 MOST_JOURNEYS = 5
@@ -113,10 +114,11 @@ class TravelTask(CharacterTask):
 
     def body_terms(self) -> list[Term]:
         motion, figure, gait = self.motion, self.figure, self.graph.gait
+        most = self.stops.greatest_acceleration() * (DEMANDED if self.constrained else 1)
         legs = [leg.soles for leg in gait.legs]
         return [
             *self.anatomy(motion.sound, motion.poses),
-            *[Accelerations(figure, self.stops.greatest_acceleration(), RATE)] * bool(motion.haste),
+            *[Accelerations(figure, most, RATE)] * bool(motion.haste),
             Footholds(figure, gait.feet, legs, motion.contacts, motion.soles),
         ]
 
