@@ -1,4 +1,4 @@
-"""The rigs that journeys are tried on: the recordings to learn from, and a performer of the rest."""
+"""The rigs that journeys are tried on: recordings to learn from, and a performer of the rest."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def _split(takes):
 
 
 def _sorted_by_speed(who, takes, walking, running):
-    """Fill in the performer's walks and runs: the seconds of `takes` that go forward at such speeds."""
+    """Give the performer the seconds of `takes` that go forward at such speeds, or stand."""
     for take in takes:
         second = round(take.rate)
         for first in range(0, len(take) - second, second):

@@ -65,7 +65,7 @@ def test_a_duration_is_kept_by_pace_or_by_waiting_or_is_refused(model):
         motion = bx.plan(start, goal, model=model, duration=seconds).trajectory
         assert motion.duration == seconds
         assert_sound(motion, start, goal)
-    assert np.allclose(motion.at([8, 10]), motion.positions[-1], atol=5e-3)
+    assert np.allclose(BODY.points(motion.at([8, 10])), BODY.points(goal), atol=5e-3)
     with pytest.raises(bx.PlanningError, match="longer") as caught:
         bx.plan(start, goal, model=model, duration=1)
     assert caught.value.reason == bx.Reason.DURATION_TOO_SHORT

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import brachis as bx
-from brachis.bodies.turn_angles import turn_angles, turned_by
+from brachis.bodies.turn_angles import turn_angles, turned_to
 from brachis.planning.character.choice import character_task
 from brachis.planning.problem import Run, checked_problem
 from brachis.spline import Path
@@ -96,6 +96,4 @@ def test_turn_angles_are_rotation_vectors_and_can_be_undone():
     first, *others = (Rotation.from_euler("ZXY", each[3:6]) for each in (middle, *poses))
     expected = np.array([(first.inv() * other).as_rotvec() for other in others])
     assert np.allclose(angles[:, 3:6], expected[:, [2, 0, 1]])
-    assert np.allclose(
-        turned_by(BODY, angles, middle, np.array(poses) + 0.01 * BODY.is_angle), poses
-    )
+    assert np.allclose(turned_to(BODY, np.array(poses), middle, angles), poses)

@@ -70,7 +70,7 @@ def end_of(graph: Graph, points: Array, velocities: Array | None) -> End:
 
 
 def _nearest(poses: Array, points: Array, weights: Array) -> tuple[int, complex, float, float]:
-    """Which of `poses` (N, P, 3) lies best on `points` (P, 3), at what place and heading, and how badly."""
+    """Which of `poses` (N, P, 3) lies best on `points` (P, 3): where, how turned, how badly."""
     flat, middle = level(poses), level(points) @ weights
     middles, turns = flat @ weights, flat.conj() @ (weights * (level(points) - middle))
     misfits = (abs(flat) ** 2 + (poses[..., 2] - points[:, 2]) ** 2) @ weights - abs(middles) ** 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.learning.character.feet import ramp
 from brachis.learning.character.rig import ancestry
 from brachis.learning.travel.blending import SETTING_OFF, Steps
 from brachis.learning.travel.ends import End
@@ -57,14 +58,16 @@ def met(
             [wanted] = bones_of(seen_from(coasted, places[near[1:]], headings[near[1:]]))
             shares = since / interval * (1 - since / min(MOMENTUM, span)).clip(min=0) ** 3
             _lead(bones, bones[near[1]].copy(), wanted, shares)
-    contacts = steps.contacts
+    points = above @ bones
+    climbs = abs(np.diff(points[:, gait.feet, 2], axis=0)) / interval
+    contacts = steps.contacts * (1 - ramp(climbs / (3 * SLOW)))
     for end, since in zip(ends, (sinces[0][:-1], sinces[1][1:]), strict=True):
         # A foot that is already on its way is not caught and put down again.
         soles = end.points[gait.feet]
         later = soles if end.velocities is None else soles + end.velocities[gait.feet] / RATE
         own = contacts_in(np.array([soles, later]), gait.standing, slow=2 * SLOW)
         contacts = np.minimum(contacts, own + eased(since / LANDING - 0.5)[:, None])
-    return Steps(above @ bones, contacts, steps.distances), left
+    return Steps(points, contacts, steps.distances), left
 
 
 def _lead(bones: Array, own: Array, wanted: Array, shares: Array) -> None:

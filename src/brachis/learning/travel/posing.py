@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.turn_angles import turn_angles, turned_by
+from brachis.bodies.turn_angles import turn_angles, turned_to
 from brachis.kinematics.euler import wrapped
 from brachis.kinematics.forward import FIXED
 from brachis.learning.spaces.characters import SkeletonCharacter
@@ -45,7 +45,7 @@ def handle_of(space: SkeletonCharacter) -> Handle | None:
 
 
 def moved(space: SkeletonCharacter, poses: Array, angles: Array, places: Array) -> Array:
-    """Poses (T, D) turned by `angles` (T,), with their true roots over `places` (T,) on the floor."""
+    """Poses (T, D) turned by `angles` (T,), with their true roots over `places` (T,)."""
     body, handle = space.body, handle_of(space)
     assert handle
     (ball, joint, travel), links = handle, body.tree.links
@@ -119,7 +119,7 @@ def posed(
         for column in np.flatnonzero(strayed):
             (least, most), own = bounds[:, column], angles[:, column]
             own += envelope(least + INSIDE - own, EASING) - envelope(own - most + INSIDE, EASING)
-        stiffer[strayed], prior = HELD, turned_by(body, angles, recorded.middle, poses)
+        stiffer[strayed], prior = HELD, turned_to(body, poses, recorded.middle, angles)
         prior[[0, -1]] = poses[[0, -1]]
         poses = space.ik.followed(targets, weights, prior, limits, stiffer)
     return poses

@@ -47,10 +47,14 @@ def routes(start: End, goal: End, way: Array | None = None) -> Iterator[Route]:
     """Smooth routes that turn ever more sharply at the ends, and between them keep to `way`."""
     ends, distance = (start, goal), abs(goal.place - start.place)
     bearings = [end.heading + np.angle(end.pace + 1e-9) for end in ends]
+    last_length = np.inf
     for share in SHARPER:
         first, last = (share * max(abs(end.pace) ** 2 / SIDEWAYS, TIGHTEST) for end in ends)
         stops = (start.place, bearings[0], first), (goal.place, bearings[1], last)
-        yield _facing(_turns(*stops) if way is None else _joining(way, *stops), start, goal)
+        route = _facing(_turns(*stops) if way is None else _joining(way, *stops), start, goal)
+        if abs(route.length - last_length) > PITCH / 10:  # or it has no turn to sharpen
+            yield route
+        last_length = route.length
     if way is None and distance < (SHUFFLE if start.rests or goal.rests else NEAR):
         u = np.linspace(0, 1, 64)
         leaving, arriving = (

@@ -47,7 +47,7 @@ def best_cut(
     frames: tuple[range, range],
     keen: float = 1.0,
 ) -> Cut:
-    """The most alike of the `frames` of two clips, with a preference, so `keen`, for keeping more."""
+    """The most alike of the `frames` of two clips, for one who is so `keen` to keep more."""
     chosen = [np.array(each[:: 1 + len(each) // MOST_CUTS]) for each in frames]
     times = [clip.times[own] for clip, own in zip(clips, chosen, strict=True)]
     ours, theirs = (

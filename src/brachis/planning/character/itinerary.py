@@ -11,6 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.learning.character.feet import PINNED, Pins
 from brachis.learning.character.pinning import hold
+from brachis.learning.character.rig import ancestry
 from brachis.learning.character.stance import level
 from brachis.learning.travel.ends import End, end_of
 from brachis.learning.travel.journey import Journey, journeys, replanted
@@ -120,6 +121,10 @@ def _posed(
         pins = hold(
             points, Pins(none, weights[:, none]), holds, moments, journey.seconds / REACHING
         )
+        for point in pins.points:  # a hand takes its fingers along, and its elbow half way
+            shares = ancestry(gait.parents)[:, point] + 0.0
+            shares[point], shares[gait.parents[point]] = 0, 0.5
+            points += shares[:, None] * (points - journey.points)[:, point, None]
         weights[:, pins.points] = np.maximum(weights[:, pins.points], pins.weights)
     ranges = task.ranges(np.vstack([task.given, sound]))
     bounds = np.array([ranges.lower, ranges.upper]) if ranges else None

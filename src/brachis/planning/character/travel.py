@@ -71,8 +71,8 @@ class TravelTask(CharacterTask):
         corners = next(paths, (level(self.stops.points[:, 0]),))[0]
         if (far := abs(np.diff(corners)).sum()) > FARTHEST or (problem.duration or 0) > LONGEST:
             raise InputError(
-                f"A journey may be {FARTHEST:g} times the body's height and {LONGEST:g} s long, and "
-                f"this one is {far:.4g} times. Check the units, or plan it in parts."
+                f"A journey may be {FARTHEST:g} times the body's height and {LONGEST:g} s long, "
+                f"and this one is {far:.4g} times. Check the units, or plan it in parts."
             )
         self.levers = np.zeros(len(problem.start))
         self._motions = self._in_turn(ways, windows)
