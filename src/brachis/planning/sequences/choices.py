@@ -21,6 +21,7 @@ from brachis.planning.sequences.cell import Cell
 from brachis.planning.sequences.lines import Line, shifted
 from brachis.planning.sequences.moves import Follow, Grasp, Move, Release, Step, Straight, Travel
 from brachis.planning.solving import task_for
+from brachis.planning.task import Task
 from brachis.terms.goals import read_goal
 
 START_FAULTS = (
@@ -28,6 +29,11 @@ START_FAULTS = (
     Reason.START_BREAKS_CONSTRAINT,
     Reason.START_OUTSIDE_LIMITS,
 )
+
+
+SAME_PLACE = 0.05  # metres
+# Radians: within this an arm keeps its configuration, and by this a constraint is turned over.
+NEARBY, TURNED_OVER = 2.0, 1.0
 
 
 @dataclass(eq=False)
@@ -51,45 +57,59 @@ class Leg:
 
 
 class Chooser:
-    """Attributes:
-    banned: The steps and poses to which no free move was found.
-    failure: The error of the latest step that any choice has reached, and its index.
+    """Chooses for `steps`, from `problem`'s start in `cell`.
+
+    Attributes:
+        banned: Free moves that were not found, by `route`.
+        picky: Pass over the moves in which the arm swings into another configuration.
+        skipped: How many choices were passed over for those two reasons.
+        failure: The error of the latest step that any choice has reached, and its index.
     """
 
     def __init__(self, problem: Problem, steps: Sequence[Step], cell: Cell, run: Run) -> None:
         self.problem, self.steps, self.cell, self.run = problem, steps, cell, run
-        self.banned: set[tuple[int, bytes]] = set()
+        self.banned, self.picky, self.skipped = set[tuple](), True, 0
         self.failure: tuple[int, PlanningError] | None = None
 
     def chosen(self) -> list[Leg] | None:
         """The legs of all the steps, or None if no choice is left."""
-        dead = set[tuple[int, tuple]]()
-        stack = [(self._options(0, self.cell, self.problem.start), self.cell, list[Leg]())]
+        first = Leg(-1, Step(), self.cell, self.problem.start)
+        stack, dead = (
+            [(self._options(0, first.cell, first.end), [first], self.skipped)],
+            set[tuple](),
+        )
         while stack:
-            index, (options, cell, legs) = len(stack) - 1, stack[-1]
+            index, (options, legs, skipped) = len(stack) - 1, stack[-1]
             self.run.deadline.check()
             try:
                 more = next(options)
             except (StopIteration, PlanningError) as error:
                 stack.pop()
                 self._note(index, error)
-                # Where a free move can end does not depend on where it begins.
-                if (
-                    isinstance(self.steps[index], Move)
-                    and getattr(error, "reason", 0) not in START_FAULTS
-                ):
-                    dead.add((index, cell.key))
+                # Where a free move can end does not depend on where it begins, unless it is picky.
+                if skipped != self.skipped:
+                    dead.add((index, self._posture(legs[-1].end)))
+                elif self._is_move(index) and getattr(error, "reason", 0) not in START_FAULTS:
+                    dead.add((index, legs[-1].cell.key))
                 continue
             except InputError as error:
                 raise InputError(f"{self.name(index)}: {error}") from None
-            if index + 1 == len(self.steps):
-                return [*legs, *more]
-            if (index + 1, more[-1].cell.key) not in dead:
-                after = more[-1]
-                stack.append(
-                    (self._options(index + 1, after.cell, after.end), after.cell, legs + more)
-                )
+            if (index := index + 1) == len(self.steps):
+                return [*legs[1:], *more]
+            cell, pose = more[-1].cell, more[-1].end
+            if dead and (index, self._posture(pose)) in dead:
+                self.skipped += 1
+            elif not (dead and (index, cell.key) in dead):
+                stack.append((self._options(index, cell, pose), legs + more, self.skipped))
         return None
+
+    def route(self, leg: Leg) -> tuple:
+        """The same for free moves that differ only slightly, or by a turn of the tool."""
+        assert leg.problem
+        return leg.index, self._posture(leg.problem.start), self._posture(leg.end)
+
+    def _posture(self, pose: Array) -> bytes:
+        return np.rint(self.cell.bare.points(pose) / SAME_PLACE).astype(int).tobytes()
 
     def name(self, index: int) -> str:
         return f"Move {index + 1} of {len(self.steps)} ({self.steps[index].label})"
@@ -152,11 +172,13 @@ class Chooser:
                     self._note(index, error)
                     continue
                 legs, end = [Leg(index, step, cell, end, problem, line)], line.path.points[0]
-            if (index, end.round(3).tobytes()) not in self.banned:
-                yield [
-                    Leg(index, step, cell, end, task.problem._replace(goals=[end], targets=[])),
-                    *legs,
-                ]
+            free = Leg(index, step, cell, end, task.problem._replace(goals=[end], targets=[]))
+            if (self.banned and self.route(free) in self.banned) or (
+                self.picky and _swings(task, end)
+            ):
+                self.skipped += 1
+            else:
+                yield [free, *legs]
 
     def _handled(self, step: Step, cell: Cell, pose: Array) -> Cell:
         """The cell after a step that stands still, which must leave nothing in collision."""
@@ -177,3 +199,22 @@ class Chooser:
         """Whether a step begins, or else ends, with a free move."""
         step = self.steps[index] if 0 <= index < len(self.steps) else None
         return isinstance(step, Move) and not (ending and step.approach is not None)
+
+
+def _swings(task: Task, end: Array) -> bool:
+    """Whether the straight way to `end` takes the links far round, or turns a constraint over."""
+    start = task.problem.start
+    if np.abs(end - start).max() < NEARBY:
+        return False
+    middle = (start + end) / 2
+    if (
+        task.manifold
+        and task.manifold.violations(middle[None], np.array([0.5]))[0][0] > TURNED_OVER
+    ):
+        return True
+    first, halfway, last = task.problem.body.points(np.array([start, middle, end]))[:, -1]
+    # Half a turn about the base strays from its chord by half of that.
+    return bool(
+        np.linalg.norm(halfway - (first + last) / 2)
+        > np.linalg.norm(last - first) / 2 + 2 * SAME_PLACE
+    )

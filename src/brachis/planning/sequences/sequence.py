@@ -31,7 +31,7 @@ from brachis.terms.motion_limits import limits_of
 from brachis.terms.tool_path import ToolPath
 from brachis.trajectory import Trajectory
 
-TRIES = 4  # of a free move, before another choice is made; more, each time that all have failed
+TRIES = 2  # of a free move, before another choice is made; more, each time that all have failed
 SAME_POSE = 1e-9
 UNCAPPED = 1e6
 
@@ -43,21 +43,21 @@ def plan_sequence(problem: Problem, moves: Sequence[Any], even: bool, run: Run) 
     first = Cell.of(robot, problem.scene)
     chooser, stuck = Chooser(problem._replace(context=(None, None)), steps, first, run), None
     try:
-        for tries in (TRIES * 2**round_ for round_ in count()):
-            chooser.banned.clear()
+        for round_ in count():
+            chooser.banned, chooser.picky, chooser.skipped = set(), round_ == 0, 0
             while legs := chooser.chosen():
                 lead, rest = _leading(problem, legs, run)
                 blender = Blender([leg for leg in rest if not _is_idle(leg)], run)
-                if not (stuck := blender.connect(tries)):
+                if not (stuck := blender.connect(TRIES * 2**round_)):
                     return _assembled(problem, first, [*lead, *_stretches(blender)], even)
-                free = next(
-                    (leg for leg in reversed(legs) if leg.is_free and leg.index <= stuck.index),
-                    stuck,
-                )
-                if (key := (free.index, free.end.round(3).tobytes())) in chooser.banned:
+                if not stuck.is_free:
+                    stuck = next(
+                        (a for a in legs[::-1] if a.is_free and a.index <= stuck.index), stuck
+                    )
+                if chooser.route(stuck) in chooser.banned:
                     break
-                chooser.banned.add(key)
-            if not chooser.banned:
+                chooser.banned.add(chooser.route(stuck))
+            if not chooser.skipped:
                 break
     except TimeUpError:
         if stuck or not chooser.failure:
