@@ -199,7 +199,7 @@ def _reordered(take: Trajectory, first: Trajectory, label: str, first_label: str
 def _carry_over(take: Trajectory, other: Trajectory, columns: Any) -> None:
     """What is known of `take`, onto `other`, which is those `columns` of it."""
     other.filled = None if take.filled is None else take.filled[:, columns]
-    other.events, other.carried = dict(take.events), take.carried
+    other.events, other.carried, other.paced = dict(take.events), take.carried, take.paced
     if take.uncertainty is not None and take.body and other.body:
         where = {name: point for point, name in enumerate(take.body.point_names)}
         if where.keys() >= set(other.body.point_names):

@@ -42,6 +42,7 @@ class Trajectory:
         events: The increasing times of each kind of event, such as "Left Foot Strike".
         source: What else the file held, which `write` puts back; or None.
         carried: The objects that a robot picks up and puts down on the way.
+        paced: Whether its timing is part of the job, as a tool path's is, so `retime` leaves it.
         failure: For the best attempt of a plan that failed, why it did; or None.
         resampled: Whether its times are those of a rate that was asked for, which `write` keeps.
     """
@@ -50,7 +51,7 @@ class Trajectory:
     uncertainty: Array | None = None
     failure: Any = None
     carried: tuple[Carried, ...] = ()
-    resampled = False
+    resampled = paced = False
     source: Any = None
 
     def __init__(
@@ -100,7 +101,7 @@ class Trajectory:
         """Take over what `take` knows of those of its `frames` that these poses stand for."""
         self.filled = None if take.filled is None else take.filled[frames]
         self.uncertainty = None if take.uncertainty is None else take.uncertainty[frames]
-        self.source, self.carried = take.source, take.carried
+        self.source, self.carried, self.paced = take.source, take.carried, take.paced
         for name, times in take.events.items():
             if len(inside := np.asarray(times)[self.frames_at(times) >= 0]):
                 self.events[name] = inside

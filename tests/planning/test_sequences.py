@@ -146,6 +146,8 @@ def test_lines_turn_evenly_keep_a_tool_speed_and_lead_into_a_tool_path():
         bx.Move(HOME),
     ]
     motion = bx.plan(HOME, job, body=panda(), scene=bx.Scene([TABLE])).trajectory
+    assert bx.retime(motion) is motion
+    assert np.diff([*motion.events.values()], axis=0).item() > 1
     places = hand(motion, np.arange(0, 1.5, 1e-3))[:, :3, 3]
     assert 0.098 < np.linalg.norm(np.diff(places, axis=0), axis=1).max() / 1e-3 <= 0.1
     along = (0.4, 0.1, 0.4) - places[0]

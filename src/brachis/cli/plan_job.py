@@ -11,7 +11,6 @@ import numpy as np
 import brachis as bx
 from brachis.cli.console import protect_inputs
 from brachis.errors import InputError, PlanningError, warn
-from brachis.planning.sequences.moves import is_sequence
 
 
 def solve(
@@ -55,10 +54,10 @@ def solve(
 
 def _retimed(motion: bx.Trajectory, problem: Mapping[str, Any]) -> bx.Trajectory:
     """The fastest timing, unless the problem asks for one that this would undo."""
+    if motion.paced and not isinstance(problem["goal"], bx.ToolPath):  # as fast as it may be
+        return motion
     constraints = problem.get("constraints", ())
     own = [f"a duration of {problem['duration']:g} s"] if problem.get("duration") else []
-    if is_sequence(problem["goal"]):  # it is as fast as it may be already
-        return motion
     own += ["a tool's speed"] * isinstance(problem["goal"], bx.ToolPath)
     own += [one.label for one in constraints if _sets_timing(one, len(motion.names))]
     if own:

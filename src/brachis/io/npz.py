@@ -64,6 +64,8 @@ def write(take: Trajectory, path: Path) -> None:
         events = {name: np.ravel(times) for name, times in take.events.items()}
         arrays["event_names"] = [name for name, times in events.items() for _ in times]
         arrays["event_times"] = np.concatenate(list(events.values()))
+    if take.paced:
+        arrays["paced"] = True
     if take.carried:
         from brachis.bodies.carried import carried_to_json
 
@@ -98,6 +100,7 @@ def _ours(archive: Archive) -> Trajectory:
         names = _texts(archive["event_names"])
         times = finite(archive["event_times"], "event_times", (len(names),))
         take.events = {name: times[np.array(names) == name] for name in dict.fromkeys(names)}
+    take.paced = "paced" in archive
     if "carried" in archive:
         from brachis.bodies.carried import carried_from_json
 

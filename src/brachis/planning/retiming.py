@@ -27,7 +27,7 @@ def retime(trajectory: Trajectory | Plan, speed: float | None = None) -> Traject
     The poses and the curve through them stay exactly as they are, so a verified plan stays
     verified. Only the clock changes: poses are no longer evenly timed, pauses shrink to almost
     nothing, and a velocity that the plan was asked to have on its way is not kept. A start that
-    is moving keeps its velocity and acceleration.
+    is moving keeps its velocity and acceleration. A sequence or a tool path is returned as it is.
 
     Args:
         speed: The share of the velocity and acceleration limits to use, in place of the limits
@@ -47,9 +47,9 @@ def retime(trajectory: Trajectory | Plan, speed: float | None = None) -> Traject
             "retime takes a plan. A recording turns a corner at every pose, where a robot would "
             "have to stop: smooth it first, with bx.plan(start, goal, body=robot, guess=take)."
         )
-    if trajectory.carried or trajectory.events:  # a sequence, which is as fast as it may be
+    if trajectory.paced:
         if speed is not None:
-            raise InputError("Retiming would lose its waits and its loads. Plan it with speed=.")
+            raise InputError("A sequence or a tool path keeps its own timing. Plan it with speed=.")
         return trajectory
     limits = limits_of(robot, speed)
     if limits.drive:

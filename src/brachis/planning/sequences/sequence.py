@@ -116,7 +116,7 @@ def _stretches(blender: Blender) -> Iterator[Curve | Leg]:
     curves, places, paces = list[Curve](), list[Array](), list[Array]()
     for at, leg in enumerate(blender.legs):
         if not leg.problem:
-            yield leg.curve or leg
+            yield leg
             continue
         path, begun = blender.paths[at], sum(curve.duration for curve in curves)
         curves.append(path.curve(path.duration))
@@ -143,17 +143,18 @@ def _assembled(problem: Problem, cell: Cell, parts: list[Curve | Leg], even: boo
     curves, pauses, times, events = list[Curve](), [0.0], [np.zeros(1)], dict[str, list[float]]()
     carried = [_taken(cell, str(held.shape.name), pose, 0.0) for held in cell.held]
     for part in parts:
-        if isinstance(part, Curve):
+        if curve := part if isinstance(part, Curve) else part.curve:
             dwell = DWELL if curves and not pauses[-1] else 0.0
             pauses[-1], now = pauses[-1] + dwell, now + dwell
-            times.append(now + even_moments(problem.steps) * part.duration)
-            curves, pauses, now, pose = (
-                [*curves, part],
-                [*pauses, 0.0],
-                times[-1][-1],
-                part.values[-1],
-            )
+            count = problem.steps if curve is part else max(problem.steps, 2 * len(curve.knots))
+            times.append(now + even_moments(count) * curve.duration)
+            for end, word in ((0, "begins"), (-1, "ends")) if curve is not part else ():
+                events.setdefault(f"tool path {word}", []).append(times[-1][end])
+            curves.append(curve)
+            pauses.append(0.0)
+            now, pose = times[-1][-1], curve.values[-1]
             continue
+        assert isinstance(part, Leg)
         step, cell = part.step, part.cell
         events.setdefault(step.label, []).append(now)
         if isinstance(step, Grasp):
@@ -173,17 +174,18 @@ def _assembled(problem: Problem, cell: Cell, parts: list[Curve | Leg], even: boo
             [0, 0],
             still,
         )
-    curve = joined(curves, pauses)
+    whole = joined(curves, pauses)
     moments = np.concatenate([*times, *events.values(), [now]])
     moments = even_moments(problem.steps) * now if even else np.unique(moments)
     moments = moments[np.diff(moments, append=np.inf) > 1e-9]
-    poses = states_at(curve, moments)[0]
+    poses = states_at(whole, moments)[0]
     poses[0], poses[-1] = problem.start, pose
-    motion = Trajectory(poses, times=moments, body=bare, curve=curve)
+    motion = Trajectory(poses, times=moments, body=bare, curve=whole)
     motion.events, motion.carried = (
         {name: np.array(each) for name, each in events.items()},
         tuple(carried),
     )
+    motion.paced = True
     return Plan(motion, float(lengths_along(poses)[-1]))
 
 

@@ -60,6 +60,7 @@ def follow(problem: Problem, goal: ToolPath, run: Run, default_steps: bool = Tru
             steps = min(max(DEFAULT_STEPS, 2 * len(path.basis.knots)), most)
             steps = steps if default_steps else problem.steps
             trajectory = problem.trajectory(motion.path, motion.path.duration, steps)
+            trajectory.paced = True
             return Plan(trajectory, float(lengths_along(path.at(path.basis.moments(3)))[-1]))
     except TimeUpError:
         message = f"No plan was found in {run.deadline.seconds:g} s. Raise time_limit."
