@@ -19,9 +19,9 @@ from brachis.learning.travel.blending import SETTING_OFF, SLOWEST, blended, cloc
 from brachis.learning.travel.dodging import lifted, stooped
 from brachis.learning.travel.ends import End
 from brachis.learning.travel.footing import bent, planted, within_reach
-from brachis.learning.travel.gait import Gait, carried, gait_of, headings_of
+from brachis.learning.travel.gait import carried, gait_of, headings_of
 from brachis.learning.travel.graph import SNIPPET, Graph, graph_of, metric_of
-from brachis.learning.travel.legs import contacts_in, smeared
+from brachis.learning.travel.legs import smeared_contacts
 from brachis.learning.travel.meeting import met
 from brachis.learning.travel.posing import handle_of
 from brachis.learning.travel.routes import Route, rounded, routes, spaced
@@ -30,6 +30,7 @@ from brachis.learning.travel.signals import smoothed
 from brachis.learning.travel.terrain import DEEPEST, STRIDE_ROOM, Terrain
 
 OFF_PACE = 0.25  # the log of a ratio of speeds that costs 1 in each snippet
+FIRMED = 0.9  # of the recordings' contacts, that a blend of steps is given back
 DAWDLE = 0.7  # of a stroll: an end that is slower does not set the pace
 MIRRORED = 0.1  # what a mirror image costs, since a performer's left is not their right
 DETOUR = 1.15  # times the shortest route: a longer one is only taken for its easier turns
@@ -100,10 +101,11 @@ def journeys(graph: Graph, request: Request, deadline: Deadline) -> Iterator[Jou
             yield _journey(graph, request, route, course, chain)
 
 
-def replanted(gait: Gait, points: Array, seconds: float) -> Journey:
+def replanted(graph: Graph, points: Array, seconds: float) -> Journey:
     """A motion (T, P, 3) that steps, but whose contacts are smeared, with its feet held still."""
     rate, speed = (len(points) - 1) / seconds, abs(np.diff(level(points[:, 0]))).sum() / seconds
-    contacts = contacts_in(points[:, gait.feet], gait.standing, rate, smeared(speed))
+    gait, share = graph.gait, FIRMED * graph.planted_share(speed)
+    contacts = smeared_contacts(points[:, gait.feet], gait.standing, rate, share)
     headings = smoothed(np.unwrap(headings_of(points, gait.mean)), 0.2 * rate)
     held = within_reach(planted(points, contacts, headings, gait, None), points, gait)
     return Journey(

@@ -13,7 +13,7 @@ from brachis.learning.travel.signals import RATE
 
 FOOT = 0.25  # statures along the bones, within which two points are on one foot
 SLOW = 0.2  # statures a second, about 30 cm/s for a person: a slower point is planted
-SMEAR = 0.45  # of the body's speed
+SMEAR = 0.5  # how much faster than a smeared contact a point is, that is surely not planted
 LOW = 0.06  # statures above where it stands, beyond which a point is not planted however slow
 
 
@@ -55,9 +55,15 @@ def legs_of(parents: Array, feet: Array, lengths: Array) -> list[Leg]:
     return legs
 
 
-def smeared(speed: float) -> float:
-    """The most that a foot which stands for a planted one moves, in a blend of steps at `speed`."""
-    return min(SMEAR * speed, 2.5 * SLOW)
+def smeared_contacts(soles: Array, standing: Array, rate: float, share: float) -> Array:
+    """As `contacts_in`, for a blend of steps in which a planted foot is only the slower one.
+
+    They are the points that are low, and slow enough to be planted in this `share` of the frames.
+    """
+    speeds = rate * np.linalg.norm(np.diff(soles, axis=0), axis=-1)
+    slow = max(float(np.quantile(speeds.min(axis=1), share)), SLOW)
+    low = contacts_in(soles, standing, rate, np.inf)
+    return low * (1 - ramp(0.5 + (speeds / slow - 1) / SMEAR))
 
 
 def contacts_in(soles: Array, standing: Array, rate: float = RATE, slow: float = SLOW) -> Array:

@@ -9,7 +9,7 @@ from brachis.learning.character.stance import level
 from brachis.learning.travel.gait import headings_of
 from brachis.learning.travel.graph import TURN
 from brachis.learning.travel.journey import graph_for
-from brachis.learning.travel.legs import SLOW, smeared
+from brachis.learning.travel.legs import SLOW
 from brachis.learning.travel.signals import frames_in
 from brachis.planning.character.floor import terrain_of
 from brachis.planning.character.task import MOST_JUDGED, CharacterTask, is_character
@@ -22,6 +22,8 @@ FAR = 30.0  # statures, which no window covers
 # Of the recordings' share of frames with a planted foot: what a window needs to pass as it is, and
 # what it needs of feet that are only slow, to show that it steps and does not glide.
 PLANTED, STEPPING = 0.85, 0.5
+# Of the body's speed: a foot that is faster is not planted; or, in a brief gap, not even meant to be.
+DRIFT, LAGGING = 0.45, 0.7
 BRIEF = 1.6  # seconds: in a gap this short, windows serve even for a style that they do not know
 HIPS = 0.08  # statures: the radius of what cannot be swung out of an obstacle's way
 
@@ -57,15 +59,15 @@ def _ways(task: CharacterTask) -> list[str]:
         return [SEARCHED]
     speed = max(abs(np.diff(places)).sum(), way) / mean.duration
     slowest = moves * len(moves) / mean.duration
-    planted, stepping = (
-        (slowest < slow).mean() for slow in (min(SLOW, smeared(speed)), smeared(speed))
-    )
-    known = bool(learned and learned.novelty <= 1) or (task.problem.duration or np.inf) <= BRIEF
+    planted = (slowest < min(SLOW, DRIFT * speed)).mean()
+    brief = (task.problem.duration or np.inf) <= BRIEF
+    known = brief or bool(learned and learned.novelty <= 1)
     if (known and planted >= PLANTED) or not (graph := graph_for(task.model.known)):
         return []
     usual = graph.planted_share(speed)
     if known and planted >= PLANTED * usual:
         return []
+    stepping = (slowest < (LAGGING if brief else DRIFT) * speed).mean()
     if known and stepping >= STEPPING * usual and way >= SHUFFLE:
         return [REPLANTED, SEARCHED, *[OWN] * bool(planted >= STEPPING * usual)]
     return [SEARCHED, OWN] if planted >= PLANTED * usual or way < SHUFFLE else [SEARCHED]

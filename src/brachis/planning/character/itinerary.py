@@ -80,7 +80,7 @@ def as_it_is(stops: Stops, poses: Array, seconds: float, novelty: float) -> Moti
 
 def made_firm(stops: Stops, own: Motion) -> Motion:
     """The regression's motion, with its smeared contacts made firm."""
-    journey = replanted(stops.graph.gait, stops.task.figure.points(own.poses), own.seconds)
+    journey = replanted(stops.graph, stops.task.figure.points(own.poses), own.seconds)
     return _posed(stops, journey, own.poses, (0.0, 1.0), own.novelty, own.poses)
 
 
