@@ -12,6 +12,7 @@ OTHERS = (
     "geodesic",
     "inbetweens",
     "demonstrations",
+    "travel",
     "moved_ends",
     "gaps",
     "gaps_trust",

@@ -15,7 +15,6 @@ class Case(NamedTuple):
     start: object
     goal: object
     options: dict
-    running: bool = False
 
 
 @dataclass
@@ -85,13 +84,13 @@ def toward(angle, distance):
 def walk_to_run(who, random):
     angle = random.uniform(-0.2, 0.2)
     goal = who.clip(who.runs, random, 0, toward(angle, random.uniform(3, 8)), angle)
-    return Case(who.clip(who.walks, random, -1), goal, {}, True)
+    return Case(who.clip(who.walks, random, -1), goal, {})
 
 
 def run_to_stop(who, random):
     angle = random.uniform(-0.2, 0.2)
     goal = who.standing(random, toward(angle, random.uniform(3, 8)), angle)
-    return Case(who.clip(who.runs, random, -1), goal, {}, True)
+    return Case(who.clip(who.runs, random, -1), goal, {})
 
 
 def walk_to_turn(who, random):

@@ -7,6 +7,7 @@ from benchmarks.common import DATA
 from benchmarks.travel_cases import Performer, measures
 
 SIDES = "Left", "Right"
+BANDAI_HIPS, BANDAI_FEET = ("UpperLeg_L", "UpperLeg_R"), ("Foot_L", "Toes_L", "Foot_R", "Toes_R")
 EVERY = 5  # one clip in so many is held out
 
 
@@ -46,9 +47,36 @@ def bandai(folder, styles=("normal",)):
     others = [s for s in styles if s != "normal"]
     takes = [take for kept, _ in groups for take in kept]
     takes += [take for style in others for take in _read(folder, f"dataset-2_*_{style}_*.bvh")]
-    feet = tuple(f"{part}_{side}" for side in "LR" for part in ("Foot", "Toes"))
-    hips = "UpperLeg_L", "UpperLeg_R"
-    return takes, Performer(100, "Hips", hips, feet, walks, runs, lefts + rights, stands)
+    return takes, Performer(
+        100, "Hips", BANDAI_HIPS, BANDAI_FEET, walks, runs, lefts + rights, stands
+    )
+
+
+def bandai_all(folder):
+    """The same, learned from all the styles but `active`."""
+    return bandai(folder, ("elderly", "exhausted", "feminine", "masculine", "youthful"))
+
+
+def bandai_1(folder):
+    """Data set 1: fifteen styles, with steps sideways and backwards. Every fifth clip is held out."""
+    (walks, held_walks), (runs, held_runs), (bows, held_bows) = (
+        _split(_read(folder, f"dataset-1_{each}_*.bvh")) for each in ("walk", "run", "bow")
+    )
+    others = _read(folder, "dataset-1_walk-*.bvh") + _read(folder, "dataset-1_dash_*.bvh")
+    who = Performer(
+        100, "Hips", BANDAI_HIPS, BANDAI_FEET, held_walks, held_runs, held_walks, held_bows
+    )
+    return walks + runs + bows + others, who
+
+
+def xia(folder):
+    """Two straight walks of Xia et al., 3 s each: one is learned from, and one gives the ends."""
+    feet = tuple(side + part for side in SIDES for part in ("Foot", "ToeBase"))
+    learned, held = bx.read(folder / "normal.bvh"), [bx.read(folder / "proud.bvh")]
+    metre = 0.45 / 0.0254
+    return [learned], Performer(
+        metre, "Hips", ("LeftUpLeg", "RightUpLeg"), feet, held, [], held, []
+    )
 
 
 def cmu(_):
@@ -87,4 +115,6 @@ def mixamo(folder):
     return [take[:cut]], Performer(100, name("Hips"), hips, feet, held, [], held, [idle])
 
 
-RIGS = {each.__name__: each for each in (bandai, cmu, lafan, dog, mixamo)}
+RIGS = {
+    each.__name__: each for each in (bandai, bandai_all, cmu, lafan, dog, mixamo, bandai_1, xia)
+}

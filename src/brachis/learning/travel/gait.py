@@ -71,11 +71,13 @@ class Gait:
     stills: Array
 
     @cached_property
-    def greatest_acceleration(self) -> float:
-        """Of any point, in statures a second squared."""
+    def accelerations(self) -> Array:
+        """(P,), the greatest of each point, in statures a second squared."""
         points = carried(self.frames.points, self.frames.places, self.frames.headings)
-        sizes = np.linalg.norm(np.diff(points, 2, axis=0), axis=-1).max(axis=1)
-        return RATE**2 * float(max(sizes[first : last - 1].max() for first, last in self.runs))
+        sizes = np.linalg.norm(np.diff(points, 2, axis=0), axis=-1)
+        return RATE**2 * np.max(
+            [sizes[first : last - 1].max(axis=0) for first, last in self.runs], 0
+        )
 
     @cached_property
     def mean(self) -> Array:

@@ -39,6 +39,7 @@ SWAY = 0.04  # statures by which the root strays from its route in each step
 FARTHEST = 5.0  # statures that it may take to get from one action into another
 CROSSING = 8.0  # what stepping over something costs
 HURRIED = 1.1  # times as fast as recorded, from which there is less time for care
+RETRIED = 3.0  # what a snippet costs for having been in a journey that failed
 GRAZE = 0.25  # statures at either end of a route, in which a wall may be close
 
 _graphs: WeakKeyDictionary[Library, Graph | None] = WeakKeyDictionary()
@@ -86,7 +87,8 @@ def graph_for(known: Knowledge) -> Graph | None:
 
 
 def journeys(graph: Graph, request: Request, deadline: Deadline) -> Iterator[Journey]:
-    """The best first. Later ones turn more sharply, or go round what the first went over."""
+    """The best first. Later ones turn more sharply, go round and not over, or take other steps."""
+    tried, first = np.zeros(len(graph.nodes)), None
     for choices in _routes(request, deadline):
         found = []
         for route in choices:
@@ -94,11 +96,18 @@ def journeys(graph: Graph, request: Request, deadline: Deadline) -> Iterator[Jou
             course = course_of(graph, request, route)
             if chain := cheapest(graph, course, *costs_of(graph, request, route)):
                 crossings = np.count_nonzero(np.diff(course.barred > 0, prepend=False)) / 2
-                found.append(
-                    (chain._replace(cost=chain.cost + CROSSING * crossings), route, course)
-                )
-        for chain, route, course in sorted(found, key=lambda each: each[0].cost):
+                found.append((chain.cost + CROSSING * crossings, route, course, chain))
+        for _, route, course, chain in sorted(found, key=lambda each: each[0]):
+            first = first or (route, course, chain)
             yield _journey(graph, request, route, course, chain)
+    while first:
+        deadline.check()
+        route, course, chain = first
+        tried += RETRIED * (abs(graph.firsts[:, None] - graph.firsts[chain.nodes]) < SNIPPET).any(1)
+        entering, playing, leaving = costs_of(graph, request, route)
+        other = cheapest(graph, course, entering, playing + tried, leaving)
+        if first := other and (route, course, other):
+            yield _journey(graph, request, *first)
 
 
 def replanted(graph: Graph, points: Array, seconds: float) -> Journey:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.turn_angles import turn_angles, turned_to
-from brachis.kinematics.euler import wrapped
+from brachis.kinematics.euler import steady_signs, wrapped
 from brachis.kinematics.forward import FIXED
 from brachis.learning.spaces.characters import SkeletonCharacter
-from brachis.learning.travel.signals import envelope
+from brachis.learning.travel.signals import envelope, resampled
 
 ROAMS = 0.1  # statures: a joint above the true root that goes so far holds the root motion
 HELD, PASSES = 1e5, 3  # the same for one that has left its range, and how often others may then
@@ -19,6 +20,7 @@ INSIDE, EASING = (
     0.04,
     3.0,
 )  # radians inside a range to which it is brought, and over how many frames
+SWING, FINEST = 0.2, 8  # radians a frame that show gimbal lock; the most poses a frame then
 FREE, STIFFEST = 0.6, 200.0  # an axis with a range of fewer radians is stiffer, up to so many times
 
 
@@ -123,3 +125,17 @@ def posed(
         prior[[0, -1]] = poses[[0, -1]]
         poses = space.ik.followed(targets, weights, prior, limits, stiffer)
     return poses
+
+
+def past_gimbal_lock(body: Skeleton, poses: Array, steps: int) -> Array:
+    """`poses` (T, D); or more of them, up to `steps`, if their angles would swing wide between."""
+    turns = body.quaternions(poses).swapaxes(0, 1)
+    turns = (turns * steady_signs(turns)).swapaxes(0, 1)
+    true = 2 * np.linalg.norm(np.diff(turns, axis=0), axis=-1)
+    written = np.linalg.norm(np.diff(poses[:, body.rotation_columns], axis=0), axis=-1)
+    finer = min(round((steps - 1) / (len(poses) - 1)), FINEST)
+    if finer < 2 or (written < 2 * true + SWING).all():
+        return poses
+    places = np.arange(finer * (len(poses) - 1) + 1) / finer
+    fine = body.with_quaternions(resampled(poses, places), resampled(turns, places))
+    return np.vstack([poses[0], body.continued(fine[1:], poses[0])])

@@ -18,6 +18,7 @@ from brachis.terms.equations import REST
 from brachis.terms.links import Pose, Position
 
 WAYPOINT = 0.06  # statures by which a route may miss a place that the root is to pass
+WALKING = 30.0  # statures a second squared, as in any walk; a few seconds of one may show less
 NUDGE = 1e-4  # seconds
 
 
@@ -60,11 +61,12 @@ class Stops:
         return Request((start, goal), duration, way, self.terrain, variation, tolerance, passing)
 
     def greatest_acceleration(self) -> float:
-        """In the recordings, and in the motions that the plan goes on from and arrives in."""
-        most = self.graph.gait.greatest_acceleration
+        """Of a joint: in the recordings, and in the clips that the plan is to meet."""
+        joints = len(self.task.space.rig.joints)
+        most = max(self.graph.gait.accelerations[:joints].max(), WALKING)
         for clip in filter(None, self.task.problem.context):
             times = np.arange(clip.times[0], clip.times[-1] + 1e-9, 1 / RATE)
-            changes = np.diff(self.task.figure.points(clip.at(times)), 2, axis=0)
+            changes = np.diff(self.task.figure.points(clip.at(times))[:, :joints], 2, axis=0)
             most = np.nanmax(RATE**2 * np.linalg.norm(changes, axis=-1), initial=most)
         return float(most)
 

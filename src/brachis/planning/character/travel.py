@@ -13,6 +13,7 @@ from brachis.learning.character.stance import level
 from brachis.learning.motion_model import Inbetween
 from brachis.learning.travel.graph import Graph
 from brachis.learning.travel.journey import HURRIED
+from brachis.learning.travel.posing import past_gimbal_lock
 from brachis.learning.travel.signals import RATE, frames_in
 from brachis.planning.character.floor import terrain_of
 from brachis.planning.character.itinerary import Motion, as_it_is, made_firm, searched
@@ -38,7 +39,7 @@ SEARCHED, REPLANTED, OWN = "steps", "replanted", "model"
 DEMANDED = 1.5  # times the recordings' greatest acceleration, for a limb that the user directs
 GROUNDED = 0.7  # of the recordings' share of frames with a planted foot
 FARTHEST, LONGEST = 1000.0, 1800.0  # statures and seconds of one plan
-MOST_JOURNEYS = 5
+MOST_JOURNEYS = 6
 MOST_HASTE = 1.5  # times as fast as recorded
 
 
@@ -115,10 +116,11 @@ class TravelTask(CharacterTask):
     def body_terms(self) -> list[Term]:
         motion, figure, gait = self.motion, self.figure, self.graph.gait
         most = self.stops.greatest_acceleration() * (DEMANDED if self.constrained else 1)
+        joints = figure._replace(links=figure.links[: len(self.space.rig.joints)])
         legs = [leg.soles for leg in gait.legs]
         return [
             *self.anatomy(motion.sound, motion.poses),
-            *[Accelerations(figure, most, RATE)] * bool(motion.haste),
+            *[Accelerations(joints, most, RATE)] * bool(motion.haste),
             Footholds(figure, gait.feet, legs, motion.contacts, motion.soles),
         ]
 
@@ -150,18 +152,19 @@ class TravelTask(CharacterTask):
 
     def _about(self, motion: Motion) -> Reference:
         self.motion, body = motion, self.space.body
-        shape, conditions = Path.through(motion.poses, motion.seconds), []
+        poses = past_gimbal_lock(body, motion.poses, self.problem.steps_in(motion.seconds))
+        shape, conditions = Path.through(poses, motion.seconds), []
         for each in self.all_conditions(self.ends[1]):
             if each.is_key and each.first:
                 near = shape.at(np.array([each.first]))
                 each = each._replace(values=body.continued(each.values[None], near[0])[0])
             conditions.append(each)
-        pieces, mobility = len(motion.poses) - 1, body.mobility.copy()
+        pieces, mobility = len(poses) - 1, body.mobility.copy()
         root = (mobility > 1e-9) & ~body.is_bone & ~body.is_angle
         root[list(body.turns[self.space.rig.joints[0]].columns)] = True
         mobility[root] = ROOT_MOBILITY * np.where(body.is_angle, 1, body.unit**2)[root]
         stiffness = smoothness(len(mobility), mobility.tobytes(), True, RAMP / motion.seconds)
         named = self.manifold.named if self.manifold else ()
         layout = Layout(pieces, required_knots(conditions, named, pieces), stiffness)
-        learned = Inbetween(motion.poses, self.given, motion.seconds, motion.novelty)
+        learned = Inbetween(poses, self.given, motion.seconds, motion.novelty)
         return conditioned_on(shape, conditions, self.dense, layout, learned)
