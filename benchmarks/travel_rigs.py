@@ -58,7 +58,7 @@ def bandai_all(folder):
 
 
 def bandai_1(folder):
-    """Data set 1: fifteen styles, with steps sideways and backwards. Every fifth clip is held out."""
+    """Data set 1: fifteen styles, with steps sideways and backwards. A fifth is held out."""
     (walks, held_walks), (runs, held_runs), (bows, held_bows) = (
         _split(_read(folder, f"dataset-1_{each}_*.bvh")) for each in ("walk", "run", "bow")
     )

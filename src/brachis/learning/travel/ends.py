@@ -8,7 +8,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.learning.character.stance import level
-from brachis.learning.travel.gait import seen_from
+from brachis.learning.travel.carrier import seen_from
 from brachis.learning.travel.graph import SNIPPET, Graph
 from brachis.learning.travel.legs import SLOW
 from brachis.learning.travel.signals import RATE

@@ -9,26 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.character.anatomy import averaging, clusters
 from brachis.learning.character.rig import ancestry
-from brachis.learning.character.stance import centred, level
+from brachis.learning.character.stance import level
 from brachis.learning.regression.library import Library
 from brachis.learning.spaces.characters import SkeletonCharacter
+from brachis.learning.travel.carrier import carried, headings_of, seen_from
 from brachis.learning.travel.legs import Leg, bone_lengths, contacts_in, legs_of
-from brachis.learning.travel.signals import RATE, resampled, smoothed
+from brachis.learning.travel.selection import points_of, stills_of, travelling
+from brachis.learning.travel.signals import RATE, smoothed
 
-MOST_SECONDS = 400.0  # of recordings, which bounds the time to build the graph and to search it
-PIECE, SHORTEST = 6.0, 0.5  # seconds: the stretches among which those are chosen
-ROAMING = 0.3  # statures: a stretch that stays within less does not get about
 SWAY = 0.25 * RATE  # frames over which the sway of each step is averaged out of place and heading
 ANKLE, STANDING = 0.115, 0.12  # statures above the toes at most; a planted point's quantile
 STEADY = 0.02  # statures: a point that strays less counts no more in the heading
 GLITCHES = 0.01  # the share of frames in which a point may be under its floor
-STILLS, STILL = (
-    2000,
-    0.1,
-)  # frames among which poses at rest are sought, and their statures a second
-GLIMPSES = 12  # poses that describe a stretch
 LEG_WEIGHT = 4.0  # a step that is out of phase shows more than an arm that is
 
 
@@ -88,9 +81,9 @@ class Gait:
 def gait_of(space: SkeletonCharacter, library: Library) -> Gait | None:
     """None unless the recordings show two or more legs that carry the body somewhere."""
     feet, parents, height = space.feet, space.parents, space.feet.height
-    if not len(feet.points) or not (pieces := _chosen(library, space)):
+    if not len(feet.points) or not (pieces := travelling(library, space)):
         return None
-    motions = [_points(library, *piece) / height for piece in pieces]
+    motions = [points_of(library, *piece) / height for piece in pieces]
     lengths = bone_lengths(motions[0][0], parents)
     heights = np.concatenate(motions)[..., 2]
     lowest = np.quantile(heights, 0.05, axis=0)
@@ -122,24 +115,8 @@ def gait_of(space: SkeletonCharacter, library: Library) -> Gait | None:
         floors,
         legs,
         weights / weights.sum(),
-        _stills(library, height),
+        stills_of(library, height),
     )
-
-
-def carried(points: Array, places: Array, headings: Array) -> Array:
-    """Points (T, P, 3) that ride on a carrier at `places` and `headings` (T,), on the floor."""
-    flat = level(points) * np.exp(1j * headings)[:, None] + places[:, None]
-    return np.stack([flat.real, flat.imag, points[..., 2]], axis=-1)
-
-
-def seen_from(points: Array, places: Array, headings: Array) -> Array:
-    """The inverse of `carried`."""
-    return carried(points, -places * np.exp(-1j * headings), -headings)
-
-
-def headings_of(points: Array, template: Array) -> Array:
-    """The angles (...,) by which `template` (P, 3) is turned in poses (..., P, 3)."""
-    return np.angle(level(points) @ level(centred(template)).conj())
 
 
 def _facing_forward(template: Array, motions: list[Array]) -> Array:
@@ -173,57 +150,3 @@ def _stretch(motion: Array, template: Array, feet: Array, standing: Array) -> St
         headings,
         np.vstack([contacts, contacts[-1]]),
     )
-
-
-def _points(library: Library, first: int, last: int, interval: float) -> Array:
-    marks = library.frames[first : last + 1] + library.centres[first : last + 1, None]
-    frames = np.arange(int((last - first) * interval * RATE + 0.01) + 1)
-    return library.moves(resampled(marks, frames / (RATE * interval)))
-
-
-def _stills(library: Library, height: float) -> Array:
-    frames = np.unique(np.linspace(0, len(library.frames) - 1, STILLS).astype(int))
-    runs = np.searchsorted(library.runs[:, 1], frames)
-    reach = np.ceil(0.25 / library.intervals[runs]).astype(int) * np.array([[-1], [1]])
-    early, late = (frames + reach).clip(*library.runs[runs].T)
-    moves = abs(level(library.centres[late] - library.centres[early])) * library.expand[0].sum()
-    frames = frames[moves < STILL * height * (late - early) * library.intervals[runs]]
-    return (
-        library.moves(library.frames[frames] + library.centres[frames, None] * (0, 0, 1)) / height
-    )
-
-
-def _chosen(library: Library, space: SkeletonCharacter) -> list[tuple[int, int, float]]:
-    """Stretches that get about: all, or one of each kind. Their frames, and seconds between."""
-    pieces, height = [], space.feet.height
-    for (first, last), interval in zip(library.runs.tolist(), library.intervals, strict=True):
-        count = max(round((last - first) * interval / PIECE), 1)
-        cuts = [first + (last - first) * k // count for k in range(count + 1)]
-        pieces += [(cuts[k], cuts[k + 1], interval) for k in range(count)]
-    firsts, lasts, intervals = map(np.array, zip(*pieces, strict=True))
-    glimpses = np.linspace(firsts, lasts, GLIMPSES, axis=1).astype(int)
-    places = level(library.centres[glimpses]) * library.expand[0].sum() / height
-    seconds = (lasts - firsts) * intervals
-    kept = np.flatnonzero(
-        (abs(places - places[:, :1]).max(axis=1) > ROAMING) & (seconds > SHORTEST)
-    )
-    if seconds[kept].sum() > MOST_SECONDS:
-        poses = library.moves(library.frames[glimpses[kept]]) / height
-        kinds = _kinds(poses, places[kept], seconds[kept], space.stance.template)
-        labels = clusters(kinds, int(MOST_SECONDS / seconds[kept].mean()))
-        misfits = np.square(kinds - (averaging(labels) @ kinds)[labels]).sum(axis=1)
-        order = np.lexsort([misfits.round(9), labels])
-        kept = np.sort(kept[order[np.diff(labels[order], prepend=-1) > 0]])
-    return [pieces[index] for index in kept]
-
-
-def _kinds(poses: Array, places: Array, seconds: Array, template: Array) -> Array:
-    """(N, K): the carriage, the pace and the turning of stretches, from poses (N, G, P, 3)."""
-    headings = np.unwrap(headings_of(poses, template), axis=1)
-    own = seen_from(poses.reshape(-1, *poses.shape[2:]), 0 * places.ravel(), headings.ravel())
-    own = own.reshape(len(poses), GLIMPSES, -1) * (10 / np.sqrt(poses.shape[2]))
-    paces = np.diff(places) * np.exp(-1j * headings[:, 1:]) * (GLIMPSES - 1) / seconds[:, None]
-    turns = abs(np.diff(headings)).sum(axis=1) / seconds
-    pace = paces.mean(axis=1)
-    spread = abs(paces).std(axis=1)
-    return np.column_stack([own.mean(axis=1), own.std(axis=1), pace.real, pace.imag, spread, turns])

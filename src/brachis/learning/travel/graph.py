@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.travel.gait import Gait, carried, seen_from
+from brachis.learning.travel.carrier import carried, seen_from
+from brachis.learning.travel.gait import Gait
 from brachis.learning.travel.legs import LOW
 from brachis.learning.travel.signals import RATE
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,48 +16,31 @@ from brachis.learning.regression.library import Library
 from brachis.learning.segment import Knowledge
 from brachis.learning.spaces.characters import SkeletonCharacter
 from brachis.learning.travel.blending import SETTING_OFF, SLOWEST, blended, clock, timed
+from brachis.learning.travel.carrier import carried, headings_of
 from brachis.learning.travel.dodging import lifted, stooped
 from brachis.learning.travel.ends import End
 from brachis.learning.travel.footing import bent, planted, within_reach
-from brachis.learning.travel.gait import carried, gait_of, headings_of
+from brachis.learning.travel.gait import gait_of
 from brachis.learning.travel.graph import SNIPPET, Graph, graph_of, metric_of
 from brachis.learning.travel.legs import smeared_contacts
 from brachis.learning.travel.meeting import met
 from brachis.learning.travel.posing import handle_of
-from brachis.learning.travel.routes import Route, rounded, routes, spaced
+from brachis.learning.travel.request import Request, routes_for
+from brachis.learning.travel.routes import Route
 from brachis.learning.travel.search import FEWEST, PITCH, Chain, Course, cheapest
 from brachis.learning.travel.signals import smoothed
-from brachis.learning.travel.terrain import DEEPEST, STRIDE_ROOM, Terrain
 
 OFF_PACE = 0.25  # the log of a ratio of speeds that costs 1 in each snippet
 FIRMED = 0.9  # of the recordings' contacts, that a blend of steps is given back
 DAWDLE = 0.7  # of a stroll: an end that is slower does not set the pace
 MIRRORED = 0.1  # what a mirror image costs, since a performer's left is not their right
-DETOUR = 1.15  # times the shortest route: a longer one is only taken for its easier turns
 CAREFUL, CARE = 0.6, 4.0  # how much longer a step over something takes, and frames to slow in
-SWAY = 0.04  # statures by which the root strays from its route in each step
 FARTHEST = 5.0  # statures that it may take to get from one action into another
 CROSSING = 8.0  # what stepping over something costs
 HURRIED = 1.1  # times as fast as recorded, from which there is less time for care
 RETRIED = 3.0  # what a snippet costs for having been in a journey that failed
-GRAZE = 0.25  # statures at either end of a route, in which a wall may be close
 
 _graphs: WeakKeyDictionary[Library, Graph | None] = WeakKeyDictionary()
-
-
-class Request(NamedTuple):
-    """From one end to the other, along a given `way` (N,) or else any.
-
-    `passing` are places, each with the share of the duration at which to be nearest to it.
-    """
-
-    ends: tuple[End, End]
-    duration: float | None = None
-    way: Array | None = None
-    terrain: Terrain | None = None
-    variation: int | None = None
-    tolerance: float = np.inf
-    passing: Sequence[tuple[complex, float]] = ()
 
 
 class Journey(NamedTuple):
@@ -89,7 +72,7 @@ def graph_for(known: Knowledge) -> Graph | None:
 def journeys(graph: Graph, request: Request, deadline: Deadline) -> Iterator[Journey]:
     """The best first. Later ones turn more sharply, go round and not over, or take other steps."""
     tried, first = np.zeros(len(graph.nodes)), None
-    for choices in _routes(request, deadline):
+    for choices in routes_for(request, deadline):
         found = []
         for route in choices:
             deadline.check()
@@ -182,50 +165,6 @@ def _playing_time(graph: Graph, request: Request, route: Route) -> float | None:
             seconds - rests * SETTING_OFF / 2, SLOWEST * route.length / graph.stroll + 0.3
         )
     return max(seconds, request.duration / 2 if request.duration < 1 else 0.3)
-
-
-def _routes(request: Request, deadline: Deadline) -> Iterator[list[Route]]:
-    """Lists of routes, each to be tried if those before have failed."""
-    (start, goal), terrain = request.ends, request.terrain
-    if request.way is not None:
-        found = list(routes(start, goal, rounded(request.way, request.tolerance)))
-        line, most = spaced(request.way, SWAY), request.tolerance - SWAY
-        near = [each for each in found if abs(each.places[:, None] - line).min(axis=1).max() < most]
-        if not terrain or terrain.columns(line, SWAY)[1].min() + SWAY > terrain.stoop:
-            yield from _easy_first(near or found[-1:])
-        return
-    direct = list(routes(start, goal))
-    if not terrain:
-        yield from _easy_first(direct)
-        return
-    if clear := [route for route in direct if _passes(terrain, route, freely=True)]:
-        yield from _easy_first(clear)
-    straight = [route for route in direct if not clear and _passes(terrain, route)][:1]
-    for agile in True, False:
-        if (way := terrain.way(start.place, goal.place, agile, deadline)) is None:
-            break
-        found = list(routes(start, goal, way))
-        easy, rest = _easy_first(
-            [route for route in found if _passes(terrain, route)] or found[-1:]
-        )
-        yield from (easy + straight * agile, rest)
-
-
-def _easy_first(found: list[Route]) -> Iterator[list[Route]]:
-    """The route with the easiest turns, unless others are much shorter; and then the rest."""
-    shortest = min(route.length for route in found)
-    count = 1 if found[0].length < DETOUR * shortest else len(found)
-    yield from (found[:count], found[count:])
-
-
-def _passes(terrain: Terrain, route: Route, freely: bool = False) -> bool:
-    barred, ceiling = terrain.along(route)
-    if freely:
-        return not barred.any() and ceiling.min() > terrain.top
-    if barred.max() > DEEPEST / 2 + STRIDE_ROOM:
-        return False
-    graze = int(GRAZE / route.pitch)
-    return bool(ceiling[graze : len(ceiling) - graze].min(initial=np.inf) > terrain.stoop)
 
 
 def _journey(graph: Graph, request: Request, route: Route, course: Course, chain: Chain) -> Journey:

@@ -8,8 +8,9 @@ from brachis.arrays import Array
 from brachis.learning.character.feet import ramp
 from brachis.learning.character.rig import ancestry
 from brachis.learning.travel.blending import SETTING_OFF, Steps
+from brachis.learning.travel.carrier import carried, seen_from
 from brachis.learning.travel.ends import End
-from brachis.learning.travel.gait import Gait, carried, seen_from
+from brachis.learning.travel.gait import Gait
 from brachis.learning.travel.legs import LOW, SLOW, contacts_in
 from brachis.learning.travel.routes import Route
 from brachis.learning.travel.signals import RATE, eased, smoothed

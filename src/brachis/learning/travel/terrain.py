@@ -19,10 +19,8 @@ HIGHEST_STEP, LOWEST_STOOP = 0.5, 0.64  # shares of the hips' height, and of the
 GRAIN = 0.025  # between the heights that are probed
 CELL, MOST_CELLS = 0.06, 40_000  # of the map
 AROUND = 3.0  # how far the map reaches beyond the ends, at first
-SHOULDERS, ELBOW_ROOM = (
-    0.19,
-    0.25,
-)  # from the route: what the body sweeps, and what it likes to have
+# From the route: what the body sweeps, and what it likes to have.
+SHOULDERS, ELBOW_ROOM = 0.19, 0.25
 DEEPEST = 0.35  # that can be stepped over
 STRIDE_ROOM = 0.11  # from a planted foot to what the swing has to clear
 # What a stature of way costs, over 1.

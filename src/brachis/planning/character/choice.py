@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.learning.character.stance import level
-from brachis.learning.travel.gait import headings_of
+from brachis.learning.travel.carrier import headings_of
 from brachis.learning.travel.graph import TURN
 from brachis.learning.travel.journey import graph_for
 from brachis.learning.travel.legs import SLOW
@@ -22,7 +22,7 @@ FAR = 30.0  # statures, which no window covers
 # Of the recordings' share of frames with a planted foot: what a window needs to pass as it is, and
 # what it needs of feet that are only slow, to show that it steps and does not glide.
 PLANTED, STEPPING = 0.85, 0.5
-# Of the body's speed: a foot that is faster is not planted; or, in a brief gap, not even meant to be.
+# Of the body's speed: a foot that is faster is not planted; or, in a brief gap, not meant to be.
 DRIFT, LAGGING = 0.45, 0.7
 BRIEF = 1.6  # seconds: in a gap this short, windows serve even for a style that they do not know
 HIPS = 0.08  # statures: the radius of what cannot be swung out of an obstacle's way

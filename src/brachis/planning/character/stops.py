@@ -9,7 +9,7 @@ from brachis.learning.character.pinning import Hold
 from brachis.learning.character.stance import level
 from brachis.learning.travel.ends import End, end_of
 from brachis.learning.travel.graph import Graph
-from brachis.learning.travel.journey import Request
+from brachis.learning.travel.request import Request
 from brachis.learning.travel.signals import RATE
 from brachis.learning.travel.terrain import Terrain
 from brachis.planning.character.task import CharacterTask

@@ -9,7 +9,7 @@ from brachis.learning.character.rig import ancestry
 from brachis.learning.character.stance import level
 from brachis.learning.segment import Knowledge
 from brachis.learning.spaces.characters import SkeletonCharacter
-from brachis.learning.travel.gait import headings_of
+from brachis.learning.travel.carrier import headings_of
 from brachis.learning.travel.journey import graph_for
 from brachis.learning.travel.posing import moved
 from brachis.terms.constraint import Constraint
