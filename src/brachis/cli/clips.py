@@ -12,6 +12,12 @@ from brachis.errors import InputError, warn
 if TYPE_CHECKING:
     from brachis.trajectory import Trajectory
 
+# What is read of a folder: the first of these that it has, or else any other kind of recording.
+FOLDER_KINDS = (
+    {".bvh", ".amc", ".glb", ".gltf", ".fbx"},
+    {".c3d", ".trc"},
+    {".mcap", ".db3"},
+)
 REQUIRED = ("take", "first", "last")
 
 
@@ -25,7 +31,30 @@ class Clip(NamedTuple):
 
 def sources(files: Sequence[str], *others: Path | None) -> list[Path]:
     """The files that a command reads."""
-    return [split(file)[0] for file in files] + [other for other in others if other]
+    return [split(file)[0] for file in _unfolded(files)] + [other for other in others if other]
+
+
+def _unfolded(files: Sequence[str]) -> list[str]:
+    """The files, with each folder's recordings in its place."""
+    return [each for file in files for each in (_inside(file) if Path(file).is_dir() else [file])]
+
+
+def _inside(name: str) -> list[str]:
+    """At any depth, but not hidden files. Tables beside motion capture are lists and notes."""
+    from brachis.io.dispatch import MODULES
+
+    folder = Path(name)
+    if (folder / "metadata.yaml").is_file():  # a ROS 2 bag
+        return [name]
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    ]
+    for kinds in (*FOLDER_KINDS, MODULES.keys() - {".npz"}, {".npz"}):
+        if found := [str(file) for file in files if file.suffix.lower() in kinds]:
+            return found
+    raise InputError(f"There are no recordings in {folder}.")
 
 
 def read_clips(
@@ -38,12 +67,28 @@ def read_clips(
         raise InputError("Name at least one recording.")
     takes = [
         Clip(label, take, {"take": split(file)[0].stem})
-        for file in files
+        for file in _unfolded(files)
         for label, take in read_takes(file, rate=rate, skeleton=skeleton).items()
     ]
     clips = takes if listing is None else _listed(listing, takes)
     same = matched([clip.take for clip in clips], [clip.label for clip in clips])
     return [clip._replace(take=take) for clip, take in zip(clips, same, strict=True)]
+
+
+def strides_of(clips: list[Clip], event: str | None) -> list[Clip]:
+    """The clips cut from each `event` to the next, if one is named."""
+    if event is None:
+        return clips
+    strides = []
+    for clip in clips:
+        try:
+            own = clip.take.strides(event)
+        except InputError as error:
+            raise InputError(f"{clip.label}: {error}") from None
+        if not own:
+            warn(f"{clip.label} has {event!r} only once, and so no whole stride.")
+        strides += [Clip(f"{clip.label}, stride {k}", s, clip.row) for k, s in enumerate(own, 1)]
+    return strides
 
 
 def _listed(listing: Path, takes: list[Clip]) -> list[Clip]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from brachis.cli.clips import Clip, read_clips, sources
+from brachis.cli.clips import Clip, read_clips, sources, strides_of
 from brachis.cli.console import AsJson, OptionalOutput, progress, protect_inputs, report
 from brachis.errors import InputError, unknown_name
 
@@ -13,6 +13,7 @@ def evaluate(
     *files: str,
     output: OptionalOutput = None,
     clips: Path | None = None,
+    strides: str | None = None,
     folds: str | None = None,
     components: int | None = None,
     rate: float | None = None,
@@ -33,6 +34,7 @@ def evaluate(
         output: A picture of the error over time: PNG, SVG or PDF.
         clips: A CSV file with the columns take, first and last, and any others. Frames count
             from 0, and both are included. Rows of takes that are not among the files are skipped.
+        strides: An event, such as "Left Foot Strike". A clip is cut from each to the next.
         folds: How many; or "take", or another column of the list, to hold out each of its values.
             By default the column "fold" if there is one, or else 8.
         components: How many Fermat components. By default the spectrum says.
@@ -42,7 +44,7 @@ def evaluate(
     import brachis as bx
 
     protect_inputs(output, sources(files, clips, skeleton))
-    listed = read_clips(files, clips, rate, skeleton)
+    listed = strides_of(read_clips(files, clips, rate, skeleton), strides)
     takes = [clip.take for clip in listed]
     with progress("Planning held-out clips", len(takes)) as advance:
         result = bx.evaluate(takes, _folds(folds, listed), components=components, on_clip=advance)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from brachis.cli.clips import read_clips, sources
+from brachis.cli.clips import read_clips, sources, strides_of
 from brachis.cli.console import AsJson, Output, progress, protect_inputs, report
 
 SHOWN = 8
@@ -14,6 +14,7 @@ def learn(
     *files: str,
     output: Output,
     clips: Path | None = None,
+    strides: str | None = None,
     components: int | None = None,
     rate: float | None = None,
     skeleton: Path | None = None,
@@ -25,6 +26,8 @@ def learn(
     """Learn how a body moves from recordings, and save the model for `brachis plan`.
 
     ```
+    brachis learn clips/ -o character.npz
+    brachis learn trials/ --strides "Left Foot Strike" -o gait.npz
     brachis learn 13_29.amc 13_30.amc -o exercise.npz
     brachis learn 13_29.amc:71-136 13_29.amc:136-203 -o jacks.npz
     brachis learn 13_29.amc --clips clips.csv -o exercise.npz
@@ -32,9 +35,11 @@ def learn(
     ```
 
     Args:
-        files: Recordings, as FILE or FILE:FIRST-LAST. Frames count from 0, and both are included.
+        files: Recordings, as FILE, FOLDER or FILE:FIRST-LAST. Frames count from 0, and both are
+            included.
         output: The model, an .npz file.
         clips: A CSV file with the columns take, first and last, by which to cut the recordings.
+        strides: An event, such as "Left Foot Strike". A clip is cut from each to the next.
         components: How many Fermat components. By default the spectrum says.
         rate: Frames a second, for files that state no times.
         skeleton: The AMC files' ASF file, if it is not beside them; or MOT files' OpenSim model.
@@ -51,7 +56,7 @@ def learn(
     if output.suffix.lower() != ".npz":
         raise bx.FileError(f"Cannot write {output}: a model's extension is .npz.")
     with progress("Learning"):
-        found = read_clips(files, clips, rate, skeleton)
+        found = strides_of(read_clips(files, clips, rate, skeleton), strides)
         arm = robot and bx.Robot.from_urdf(robot, srdf, group=group)
         takes = [embodied(clip.take, arm, clip.label) if arm else clip.take for clip in found]
         model = bx.learn(takes, components)

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.upright import upright_axes
 from brachis.learning.character.anatomy import distances
-from brachis.learning.character.stance import level, turning, upright_axes
+from brachis.learning.character.stance import level, turning
 from brachis.trajectory import Trajectory
 
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # of the median distance between examples
@@ -39,7 +40,7 @@ class Baselines:
         self.examples, self.fractions = examples, np.linspace(0, 1, steps)
         self.eased = self.fractions**2 * (3 - 2 * self.fractions)
         self.motions = np.array([scored(clip, evenly(clip, steps)) for clip in examples])
-        self.axes = upright_axes(list(self.motions)) if free else None
+        self.axes = upright_axes(list(self.motions), examples[0].body) if free else None
 
     def line(self, clip: Trajectory) -> Array:
         """Every point goes straight, at an even speed."""

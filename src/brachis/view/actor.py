@@ -13,9 +13,9 @@ from brachis.bodies.body import Body
 from brachis.bodies.markers import Markers
 from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.upright import upright_axes
 from brachis.errors import InputError, unknown_name
 from brachis.io.gltf.mesh import skinned_meshes
-from brachis.learning.character.stance import upright_axes
 from brachis.view.cargo import cargo
 from brachis.view.looks import Look, MarkerLook, SkeletonLook
 from brachis.view.motions import Fault, Motion
@@ -218,4 +218,4 @@ class Actor:
             return np.eye(3)
         middles = np.nanmean(points, axis=1, keepdims=True)
         whole = np.where(np.isnan(points), middles, points)
-        return upright_axes([whole]) if np.ptp(whole, axis=1).any() else np.eye(3)
+        return upright_axes([whole], self.body) if np.ptp(whole, axis=1).any() else np.eye(3)

@@ -11,6 +11,7 @@ from brachis.bodies.robot import Robot
 from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.soles import rigid_with
 from brachis.learning.character.feet import LIFTED, Feet
+from brachis.learning.character.helper_bones import rig_in
 from brachis.learning.character.rig import Rig
 from brachis.view.actor import Actor
 
@@ -71,6 +72,6 @@ def _flesh(actor: Actor) -> Array:
     poses = poses[np.isfinite(poses).all(axis=1)]
     if not isinstance(body, Skeleton) or not len(poses):
         return actor.look.core
-    joints = Rig.found_in(body, poses[:: 1 + len(poses) // 200], np.ptp(poses, axis=0)).joints
+    joints = rig_in(body, poses[:: 1 + len(poses) // 200], np.ptp(poses, axis=0)).joints
     sites = len(body.joints) + np.flatnonzero(np.isin(Rig.whole(body).owners, joints))
     return np.intersect1d(np.r_[joints, sites], actor.look.core)

@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.upright import FLOOR_QUANTILES
 from brachis.learning.character.anatomy import spread_out, tracks
-from brachis.learning.character.stance import FLOOR_QUANTILES, centred
+from brachis.learning.character.stance import centred
 from brachis.learning.stored import Stored
 
 MOST_POINTS = 8  # two feet's worth, which bounds the solve for pins

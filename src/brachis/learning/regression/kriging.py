@@ -39,6 +39,7 @@ REWEIGHINGS, ROBUST = 2, 0.8  # noise grows as this power of a squared misfit
 LEAST_MISFIT = 0.01  # of the mean misfit: no window is exact
 # Trust.
 STRANGE = 1.1  # a distance from the data at which the correction is half trusted
+FARTHER = 1.5  # times that, for many windows, which extrapolate
 MISSED = 0.7  # so is it where the windows miss the request by this share of its move
 BY_POSE = 0.5  # how much their distance counts in that miss
 BY_SPEED = 1.7  # and how much a bend does, for each factor of e by which it is retimed
@@ -79,7 +80,7 @@ class Neighbours:
         rates = [*_approaches(library, request, windows)]
         moves = np.concatenate([np.diff(poses, axis=1), *(each[:, :1] for each in rates)], axis=1)
         self.moves = moves.reshape(len(moves), -1)
-        if library.free:  # a stride that is a little longer bends much the same
+        if library.free and self.few:  # a stride that is a little longer bends much the same
             travel = np.linalg.norm(ends[0].mean(axis=0)) * 2 * np.sqrt(ends.shape[1])
             poses -= poses.mean(axis=2, keepdims=True) * (1 - 1 / math.hypot(1, travel / STRIDE))
         self.features = np.concatenate([poses, *rates], axis=1, dtype=float if self.few else None)
@@ -134,7 +135,7 @@ class Neighbours:
         # Recordings that keep repeating themselves are likelier to be repeated once more.
         novel = min(settings.familiar / STRANGE, 1) ** 2
         doubts = (
-            self.distance / max(STRANGE, settings.familiar),
+            self.distance / max(STRANGE * (1 if self.few else FARTHER), settings.familiar),
             novel * miss / (MISSED * move),
         )
         trust = float(np.prod(1 / (1 + np.minimum(doubts, 1e6) ** STEEPNESS)))

@@ -23,7 +23,7 @@ LADDER = 1.1  # between those lengths, which then miss a duration by 5% at most
 RUNGS = 5  # either side of a given duration
 # They reach as far as the distance for which `Settings.haste` makes a motion another kind, but
 # no further than this log of a ratio.
-OTHER_KIND, MOST_RETIMED = 1.24, 0.9
+OTHER_KIND, MOST_RETIMED = 1.24, 0.6
 # The windows that a search returns: for all durations; at least; and for each neighbour, since
 # most crowd each other.
 ANY_DURATION, SHORTLIST, SPARE = 6000, 1500, 2.5

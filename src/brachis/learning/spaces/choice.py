@@ -10,11 +10,13 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.body import Body
 from brachis.bodies.skeleton import Skeleton
+from brachis.bodies.upright import upright_axes
 from brachis.kinematics.euler import wrapped
 from brachis.learning.character.feet import Feet
+from brachis.learning.character.helper_bones import rig_in
 from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.rig import Rig
-from brachis.learning.character.stance import mean_pose, upright_axes
+from brachis.learning.character.stance import mean_pose
 from brachis.learning.character.turn_ranges import TurnRanges
 from brachis.learning.recordings import sampled, sampled_runs
 from brachis.learning.spaces.characters import Joints, MarkerCharacter, SkeletonCharacter, Stance
@@ -38,7 +40,9 @@ def space_of(runs: Sequence[Trajectory]) -> Space:
         points = [body.points(poses) for poses in groups]
         linkage = Linkage.found_in(np.concatenate(points)[:: 3 if count > MANY_MARKERS else 1])
         if linkage is not None and len(set(linkage.members)) > count / 2:
-            return MarkerCharacter(*_standing(points, [*map(body.points, later)]), body, linkage)
+            return MarkerCharacter(
+                *_standing(body, points, [*map(body.points, later)]), body, linkage
+            )
     return Vectors.found_in(groups)
 
 
@@ -66,7 +70,7 @@ def rig_of(body: Skeleton, runs: Sequence[Trajectory]) -> Rig:
     moved = (highs - lows).max(axis=0)
     # An angle that only flips between 180° and -180° has not turned.
     moved[body.is_angle & (moved > np.pi) & (abs(wrapped(poses - poses[0])).max(0) < 1e-4)] = 0
-    return Rig.found_in(body, poses, moved)
+    return rig_in(body, poses, moved)
 
 
 def _extremes(runs: Sequence[Trajectory]) -> Array:
@@ -88,16 +92,16 @@ def _skeleton(
         space.fitted(run.body, some) for run, some in zip(sampled_runs(runs), groups, strict=True)
     ]
     stance, feet = _standing(
-        *([*map(SkeletonCharacter.points, own, each)] for each in (groups, later))
+        body, *([*map(SkeletonCharacter.points, own, each)] for each in (groups, later))
     )
     every = 1 + sum(map(len, runs)) // RANGE_POSES
     turns = TurnRanges.found_in(body, np.concatenate([run.positions[::every] for run in runs]))
     return replace(space, stance=stance, feet=feet, turn_ranges=turns)
 
 
-def _standing(recordings: list[Array], later: list[Array]) -> tuple[Stance, Feet]:
+def _standing(body: Body, recordings: list[Array], later: list[Array]) -> tuple[Stance, Feet]:
     """From some points (N, P, 3) of each recording, and the same an instant later."""
-    axes = upright_axes(recordings)
+    axes = upright_axes(recordings, body)
     poses = np.concatenate(recordings) @ axes.T
     moves = np.concatenate(later) @ axes.T - poses
     return Stance(axes, mean_pose(poses)), Feet.found_in(poses, moves, [*map(len, recordings)])
