@@ -75,7 +75,7 @@ def test_it_plays_scrubs_and_orbits(opened):
 
 def test_gaps_fills_outliers_and_events_are_marked_and_can_be_visited(opened, tmp_path):
     bx.fill_gaps(holed()).write(tmp_path / "filled.c3d")
-    tab = opened(bx.view.page({"raw": holed(), "filled": bx.read(tmp_path / "filled.c3d")}, up="z"))
+    tab = opened(bx.view.page({"raw": holed(), "filled": bx.read(tmp_path / "filled.c3d")}))
     for lane in "Gaps in raw: 2", "Fills in filled: 2", "Outliers in raw: 2", "Events in raw: 1":
         assert tab.control(lane).is_visible()
     visited = []
@@ -115,7 +115,7 @@ def test_the_frames_of_either_motion_can_be_counted(opened):
 
 @pytest.mark.parametrize("size", [LAPTOP, PHONE])
 def test_all_is_in_view_and_has_a_name(opened, size):
-    tab = opened(bx.view.page([holed(), leg(), leg()], up="z"), size=size, has_touch=True)
+    tab = opened(bx.view.page([holed(), leg(), leg()]), size=size, has_touch=True)
     if size == PHONE:
         tab.control("Details").tap()
     drawn = np.ptp(tab.picture()[..., :3], axis=2) > 40

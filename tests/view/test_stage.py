@@ -10,7 +10,7 @@ from brachis.view.palette import CULPRIT
 from brachis.view.raster import Camera, axes_toward
 from brachis.view.solids import balls, box_round, obstacle, rods
 from brachis.view.stage import Stage
-from tests.view.samples import VASE, arm, bluish, failure, figure, reddish, sweep
+from tests.view.samples import VASE, arm, bluish, failure, figure, holed, leg, reddish, sweep
 
 
 def red(solids):
@@ -33,6 +33,17 @@ def test_real_takes_stand_as_tall_as_people(data):
     takes = [bx.read(data / "cmu" / name)[:50] for name in ("07_01.amc", "135_02.c3d", "01_01.bvh")]
     for actor in Stage(takes, {}).actors:
         assert 1.2 < np.ptp(actor.points()[0, :, 2]) < 2.1
+
+
+def test_a_lone_leg_stands_upright_before_and_after_a_fill():
+    for actor in Stage([holed(), leg()], {}).actors:
+        assert actor.turn[2].tolist() == [0, 0, 1]
+
+
+@pytest.mark.filterwarnings("ignore::brachis.BrachisWarning")
+def test_two_players_far_apart_stand_upright(data):
+    take = bx.read(data / "formats/c3d/kinematics_tennis_serve_2players.c3d")
+    assert Stage(take, {}).actors[0].turn[2].tolist() == [0, 0, 1]
 
 
 def test_motions_stand_apart_unless_overlaid():
