@@ -59,7 +59,7 @@ def planted(
 
 def within_reach(points: Array, recorded: Array, gait: Gait) -> Array:
     """`points` (T, P, 3), lowered where a leg would have to be straighter than `recorded`."""
-    drops = np.zeros(len(points))
+    drops, reaches = np.zeros(len(points)), []
     for leg in gait.legs:
         hip, ankle = leg.chain[[0, -1]]
         most = np.linalg.norm(recorded[:, hip] - recorded[:, ankle], axis=1)
@@ -67,9 +67,14 @@ def within_reach(points: Array, recorded: Array, gait: Gait) -> Array:
         span = points[:, hip] - points[:, ankle]
         tall = np.sqrt((most**2 - abs(level(span)) ** 2).clip(min=most**2 / 4))
         drops = np.maximum(drops, span[:, 2] - tall)
+        reaches.append(most)
     lowered, body = points.copy(), np.ones(points.shape[1], bool)
     body[np.concatenate([leg.foot for leg in gait.legs])] = False
     lowered[:, body, 2] -= envelope(drops, DIP)[:, None]
+    for leg, most in zip(gait.legs, reaches, strict=True):  # beside an end, the foot has to give
+        span = lowered[:, leg.chain[0]] - lowered[:, leg.chain[-1]]
+        shares = (1 - most / np.linalg.norm(span, axis=1)).clip(min=0)
+        lowered[:, leg.foot] += (shares[:, None] * span)[:, None]
     return lowered
 
 

@@ -13,7 +13,7 @@ from brachis.learning.travel.legs import SLOW
 from brachis.learning.travel.signals import frames_in
 from brachis.planning.character.floor import terrain_of
 from brachis.planning.character.task import MOST_JUDGED, CharacterTask, is_character
-from brachis.planning.character.travel import OWN, REPLANTED, SEARCHED, TravelTask
+from brachis.planning.character.travel import BRIEF, OWN, REPLANTED, SEARCHED, TravelTask
 from brachis.planning.problem import Problem, Run
 from brachis.terms.character.root_path import RootPath
 
@@ -24,7 +24,7 @@ FAR = 30.0  # statures, which no window covers
 PLANTED, STEPPING = 0.85, 0.5
 # Of the body's speed: a foot that is faster is not planted; or, in a brief gap, not meant to be.
 DRIFT, LAGGING = 0.45, 0.7
-BRIEF = 1.6  # seconds: in a gap this short, windows serve even for a style that they do not know
+LEAP, FALLING = 0.08, 2.0  # feet so many statures up, under hips that fall so hard, are in a jump
 HIPS = 0.08  # statures: the radius of what cannot be swung out of an obstacle's way
 
 
@@ -58,13 +58,18 @@ def _ways(task: CharacterTask) -> list[str]:
     if _is_blocked(task, poses, places):
         return [SEARCHED]
     speed = max(abs(np.diff(places)).sum(), way) / mean.duration
-    slowest = moves * len(moves) / mean.duration
+    rate = len(moves) / mean.duration
+    changes = rate**2 * np.diff(points[:, : len(task.space.rig.joints)], 2, axis=0)
+    heights = (points[1:, feet.points, 2] - feet.standing / feet.height).min(axis=1)
+    leaping = (heights > LEAP) & (np.append(changes[:, 0, 2], 0) < -FALLING)
+    slowest = rate * moves * ~leaping
     planted = (slowest < min(SLOW, DRIFT * speed)).mean()
     brief = (task.problem.duration or np.inf) <= BRIEF
-    known = brief or bool(learned and learned.novelty <= 1)
-    if (known and planted >= PLANTED) or not (graph := graph_for(task.model.known)):
+    if (brief and planted >= PLANTED) or not (graph := graph_for(task.model.known)):
         return []
-    usual = graph.planted_share(speed)
+    usual, most = graph.planted_share(speed), graph.gait.accelerations[: changes.shape[1]].max()
+    smooth = np.linalg.norm(changes, axis=-1).max() <= most
+    known = brief or bool(learned and learned.novelty <= 1 and smooth)
     if known and planted >= PLANTED * usual:
         return []
     stepping = (slowest < (LAGGING if brief else DRIFT) * speed).mean()

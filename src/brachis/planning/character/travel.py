@@ -36,6 +36,7 @@ HELD = Accuracy(sites=1, sigma=1e-5, probes=2, tolerance=5e-4, exact_at_poses=Tr
 RAMP = 0.15  # seconds in which a change to the steps dies away
 ROOT_MOBILITY = 0.1  # against a joint's; the footholds now keep the root from dragging the feet
 SEARCHED, REPLANTED, OWN = "steps", "replanted", "model"
+BRIEF = 1.6  # seconds: in a gap this short, windows serve even for a style that they do not know
 DEMANDED = 1.5  # times the recordings' greatest acceleration, for a limb that the user directs
 GROUNDED = 0.7  # of the recordings' share of frames with a planted foot
 FARTHEST, LONGEST = 1000.0, 1800.0  # statures and seconds of one plan
@@ -116,11 +117,13 @@ class TravelTask(CharacterTask):
     def body_terms(self) -> list[Term]:
         motion, figure, gait = self.motion, self.figure, self.graph.gait
         most = self.stops.greatest_acceleration() * (DEMANDED if self.constrained else 1)
+        # A brief gap may be in a livelier style than the recordings, and the regression follows it.
+        judged = bool(motion.haste) or (self.problem.duration or np.inf) > BRIEF
         joints = figure._replace(links=figure.links[: len(self.space.rig.joints)])
         legs = [leg.soles for leg in gait.legs]
         return [
             *self.anatomy(motion.sound, motion.poses),
-            *[Accelerations(joints, most, RATE)] * bool(motion.haste),
+            *[Accelerations(joints, most, RATE)] * judged,
             Footholds(figure, gait.feet, legs, motion.contacts, motion.soles),
         ]
 
