@@ -58,3 +58,9 @@ def test_a_damaged_entry_is_compiled_again(package):
 def test_a_full_disk_costs_only_time(package):
     assert probe(package, FULL_DISK) == (2, 0)
     assert not list(package.glob("__pycache__/*"))
+
+
+def test_a_cached_caller_gets_its_callee_compiled_again(package):
+    probe(package)
+    next(package.glob("__pycache__/callee.*.nbc")).unlink()
+    assert probe(package) == (2, 1)

@@ -11,7 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.exact import LIMITS, Exact, Touch, confirm
 from brachis.collision.sphere_model import SphereModel
-from brachis.compiled.jit import inline, inner, integer
+from brachis.compiled.jit import copied, inline, integer
 from brachis.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -331,7 +331,7 @@ def _against_itself(
     return colliding, count
 
 
-@inner
+@copied
 def collide(world: World, padding: float, query: int) -> tuple[int, int]:
     """The lanes of `scratch.poses` with less clearance than `padding`, and the number of hits."""
     _place_segments(world.model.segments, world.scratch.poses, world.scratch.frames)

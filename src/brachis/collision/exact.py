@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner, integer
+from brachis.compiled.jit import copied, inline, inner, integer
 from brachis.compiled.lanes import first_lane
 from brachis.compiled.vectors import Frame, rotate
 from brachis.geometry.convex import shifted, triple
@@ -53,7 +53,7 @@ def _frame(frames: Array, segment: int, lane: int) -> Frame:
     return x, y, triple(column, row + 6), triple(column, row + 9)
 
 
-@inner
+@copied
 def sides(
     exact: Exact, obstacles: Obstacles, frames: Array, touch: Touch, lane: int
 ) -> tuple[Group, Group]:

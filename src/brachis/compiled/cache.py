@@ -9,13 +9,15 @@ damaged machine code would crash the process, or give wrong numbers.
 import hashlib
 import pickle
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from brachis.compiled.linking import Callee, callees
 
 PACKAGE = Path(__file__).parents[1]
 IMPORT = re.compile(rb"^from brachis\.([\w.]+) import", re.MULTILINE)
@@ -36,6 +38,8 @@ def _sources(file: Path) -> frozenset[str]:
 
 
 class _Entries(IndexDataCacheFile):
+    needed: Sequence[Callee] = ()  # by the kernel that is being saved
+
     def __init__(self, folder: str, function: Callable[..., Any], python: str) -> None:
         sources = "".join(sorted(_sources(Path(function.__code__.co_filename))))
         super().__init__(folder, "", None)
@@ -46,14 +50,17 @@ class _Entries(IndexDataCacheFile):
         with suppress(OSError):
             seal, _, data = Path(self._cache_path, self._name(key)).read_bytes().partition(b"\n")
             if seal == _digest(data).encode():
-                return pickle.loads(data)
+                needed, code = pickle.loads(data)
+                for callee in needed:
+                    callee.define()
+                return code
         return None
 
     def save(self, key: Any, data: Any) -> None:
         for entry in Path(self._cache_path).glob(f"{self._kernel}.*.nbc"):
             if not entry.name.startswith(self._current):
                 entry.unlink(missing_ok=True)
-        dumped = self._dump(data)
+        dumped = self._dump((self.needed, data))
         with self._open_for_write(self._data_path(self._name(key))) as file:
             file.write(_digest(dumped).encode() + b"\n" + dumped)
 
@@ -68,5 +75,6 @@ class KernelCache(FunctionCache):
         self._cache_file = _Entries(self.cache_path, function, python)
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        self._cache_file.needed = callees(data.library)
         with suppress(OSError):  # on a full disk, the next run compiles again
             super().save_overload(sig, data)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner
+from brachis.compiled.jit import copied, inline
 
 
 @inline
@@ -14,7 +14,7 @@ def inner_product(a: Array, b: Array, count: int) -> float:
     return total
 
 
-@inner
+@copied
 def factor_row(factor: Array, row: int, damping: float) -> None:
     """Turn `factor[row, :row + 1]` from a row of A into that row of L, with LLᵀ = A + damping·I."""
     new = factor[row]
@@ -24,7 +24,7 @@ def factor_row(factor: Array, row: int, damping: float) -> None:
     new[row] = np.sqrt(max(new[row] - inner_product(new, new, row), 0.0) + damping)
 
 
-@inner
+@copied
 def solve_factored(factor: Array, count: int, vector: Array) -> None:
     """Replace `vector[:count]` by (LLᵀ)⁻¹ times it."""
     for row in range(count):

@@ -8,6 +8,8 @@ import numba
 import numpy as np
 
 from brachis.compiled.cache import KernelCache
+from brachis.compiled.linking import Linked
+from brachis.compiled.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,11 +23,16 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
     "no_cfunc_wrapper": True,
+    "pipeline_class": Pipeline,
 }
 
 
-def _compile(function: Function, cached: bool = True, **options: Any) -> Function:
+def _compile(
+    function: Function, cached: bool = True, linked: bool = True, **options: Any
+) -> Function:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
+    if cached and linked and function.__name__ == function.__qualname__:
+        dispatcher.__class__ = Linked
     if cached:
         with suppress(RuntimeError):  # with nowhere to write, each run compiles anew
             dispatcher._cache = KernelCache(function)
@@ -45,6 +52,11 @@ def lean(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """A lean kernel that only other kernels may call. From Python it would crash."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def copied(function: Function) -> Function:
+    """An inner kernel of a hot loop. Each caller gets a copy, which LLVM can fit to it."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, linked=False)
 
 
 def inline(function: Function) -> Function:

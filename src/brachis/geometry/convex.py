@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner
+from brachis.compiled.jit import copied, inline, inner
 from brachis.compiled.lanes import first_lane, highest, load_vector, lowest, spread, where
 from brachis.compiled.vectors import (
     Frame,
@@ -47,7 +47,7 @@ def shifted(frame: Frame, offset: Vector) -> Frame:
     return frame[0], frame[1], frame[2], add(frame[3], offset)
 
 
-@inner
+@copied
 def _farthest(piece: Piece, way: Vector) -> Vector:
     kind, first, count, centre, half, corners, lanes = piece
     if kind == HULL:
@@ -125,7 +125,7 @@ def _surrounds_origin(simplex: Array) -> bool:
     return min(p, q, r, s) > 0 or max(p, q, r, s) < 0
 
 
-@inner
+@copied
 def separation(
     a: Piece, b: Piece, frame: Frame, way: Vector, goal: tuple[float, ...], simplex: Array
 ) -> tuple[float, Vector, Vector]:

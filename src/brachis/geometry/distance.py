@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner, integer
+from brachis.compiled.jit import copied, inline, inner, integer
 from brachis.compiled.vectors import (
     Frame,
     Vector,
@@ -114,7 +114,7 @@ def _solid(solids: Solids, group: Group, index: int) -> tuple[Solid, Frame]:
     return solid, compose(group.frame, (x, y, z, origin))
 
 
-@inner
+@copied
 def _piece(solid: Solid, place: int, other: Vector) -> Piece:
     """`other` is the centre of what it is to meet, beneath which a half space is a large box."""
     kind, first, count, nodes, corners = solid.kind, 0, 0, solid.nodes, solid.corners

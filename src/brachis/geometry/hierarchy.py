@@ -3,7 +3,7 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner, integer, kernel, lean
+from brachis.compiled.jit import copied, inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import Lanes, maximum, minimum, spread, where, where_vector
 from brachis.compiled.vectors import Vector, cross, dot, read_vector, scale, subtract
 
@@ -84,7 +84,7 @@ def _corner(corners: Array, row: int) -> Vector:
     return np.float64(corners[row, 0]), np.float64(corners[row, 1]), np.float64(corners[row, 2])
 
 
-@inner
+@copied
 def _from_triangle(corners: Array, row: int, point: Vector) -> Vector:
     """The vector to `point` from the nearest place on a triangle."""
     a, b, c = _corner(corners, row), _corner(corners, row + 1), _corner(corners, row + 2)

@@ -63,7 +63,7 @@ def retime(trajectory: Trajectory | Plan, speed: float | None = None) -> Traject
     state = np.abs(states_at(curve, trajectory.times[:1])[1:, 0])
     real = bool((state <= limits.full[:2] * (1 + 1e-6)).all())
     if real and (state > limits.rates[:2]).any():  # it may brake as it would have
-        limits.rates[1] = limits.full[1]
+        limits = limits._replace(rates=np.array([limits.rates[0], *limits.full[1:]]))
     timed = retimed(curve, first, last, limits, (real, False))
     if not timed or timed.duration > NO_GAIN * (last - first):
         faults, ends = limits.violations(curve, first, last), trajectory.times[[0, -1]]

@@ -14,7 +14,7 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inner, kernel
+from brachis.compiled.jit import copied, inner, kernel
 
 FIRST, MIDDLE, LAST = range(3)  # a cell's sites
 ITERATIONS = 80
@@ -101,7 +101,7 @@ def fastest_pace(
     return not worst
 
 
-@inner
+@copied
 def _greatest(values: Array, floor: float) -> float:
     above = 0
     for i in range(len(values)):  # a count vectorises, where a maximum of floats would not
@@ -131,7 +131,7 @@ def _linearise(sites: Array, widths: Array, points: Array, roots: Array, sums: A
     return time
 
 
-@inner
+@copied
 def _accumulate(
     g: Array, e: Array, bent: Array, s: Array, z: Array, residual: Array, target: float, sums: Array
 ) -> None:

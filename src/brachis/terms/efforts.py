@@ -60,7 +60,7 @@ class Drive:
 
         If `resting`, the first of the K is at rest.
         """
-        still = np.zeros(poses.shape)
+        still = np.zeros(poses.shape) if resting else None
         return _efforts(
             self.links,
             self.masses,
@@ -123,10 +123,12 @@ class Efforts(Term):
         if not least:
             return 0.0
         path = Path(path.basis, path.points, path.size, least)
-        for moments in path.basis.knots, path.basis.moments(PROBES_A_PIECE):
-            shares = self.drive.shares(*(path.at(moments, order) for order in range(3)))
-            if np.abs(shares).max() < STRAINED:  # efforts peak at knots, as accelerations do
-                return least
+        states = (path.at(path.basis.knots, order) for order in range(3))
+        # Efforts peak at knots, as accelerations do.
+        if np.abs(self.drive.shares(*states, resting=False)).max() < STRAINED:
+            return least
+        moments = path.basis.moments(PROBES_A_PIECE)
+        shares = self.drive.shares(*(path.at(moments, order) for order in range(3)))
         weight, motion = shares[:, 0], shares[:, 1] - shares[:, 0]
         room = (USABLE - 1e-9 - np.sign(motion) * weight).clip(1e-4)
         return least * float(np.sqrt(max((np.abs(motion) / room).max(), 1)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -75,20 +76,19 @@ class Limits(NamedTuple):
 
 
 NO_LIMITS = Limits((), np.empty((0, 0)), np.empty((0, 0)), None)
+_usual: WeakKeyDictionary[Body, Limits] = WeakKeyDictionary()
 
 
 def limits_of(body: Body, speed: float | None = None) -> Limits:
     """A robot's, with velocity and acceleration scaled by `speed`, or else as its file says."""
     if speed is not None and not 0 < finite(speed, "speed", ()) <= 1:
         raise InputError(f"speed is a share of the limits, above 0 and at most 1, not {speed!r}.")
-    rates = np.array(body.rate_limits)
-    rates[:2] *= np.array(body.rate_scaling)[:, None] if speed is None else speed
-    return Limits(body.names, rates, np.array(body.rate_limits), drive_of(body))
-
-
-def limit_violations(body: Body, curve: Curve, first: float, last: float) -> list[Violation]:
-    """Where `curve` breaks the body's full limits, between two times in seconds."""
-    return limits_of(body, 1.0).violations(curve, first, last) if body.rate_limits else []
+    if speed is None and (known := _usual.get(body)):
+        return known
+    full = np.array(body.rate_limits)
+    factors = (*(body.rate_scaling if speed is None else (speed, speed)), 1.0)
+    limits = Limits(body.names, full * np.array(factors)[:, None], full, drive_of(body))
+    return _usual.setdefault(body, limits) if speed is None else limits
 
 
 def _divided(times: Array, gaps: Array, step: float, fewest: int = 1) -> Array:

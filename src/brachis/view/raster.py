@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inner, lean
+from brachis.compiled.jit import copied, inner, lean
 from brachis.view.palette import GRID
 from brachis.view.solids import Solid, lines
 
@@ -108,7 +108,7 @@ def _grid(box: Array, step: float, radius: float) -> Solid:
     return lines("floor", np.array(ends), radius, GRID)
 
 
-@inner
+@copied
 def _brightness(x: float, y: float, z: float) -> float:
     """Of a surface with this normal, in the image's axes. Both of its sides are lit."""
     scale = (1.0 if z >= 0 else -1.0) / (np.sqrt(x * x + y * y + z * z) + 1e-300)
@@ -116,7 +116,7 @@ def _brightness(x: float, y: float, z: float) -> float:
     return 0.52 + 0.44 * max(lit, 0.0) + 0.16 * z * scale
 
 
-@inner
+@copied
 def _normal(placed: Array, a: int, b: int, c: int) -> tuple[float, float, float]:
     """A triangle's normal, as long as twice its area."""
     bx, by, bz = (
@@ -132,7 +132,7 @@ def _normal(placed: Array, a: int, b: int, c: int) -> tuple[float, float, float]
     return by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
 
 
-@inner
+@copied
 def _slopes(placed: Array, a: int, b: int, c: int, value: int, area: float) -> tuple[float, float]:
     """How a column of `placed` changes across a triangle, for a step right and for a step down."""
     to_b, to_c = placed[b, value] - placed[a, value], placed[c, value] - placed[a, value]
