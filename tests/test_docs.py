@@ -1,37 +1,13 @@
-"""Each page's Python blocks run in order in an empty folder, and its links lead somewhere."""
+"""Each page's code runs in order in a new folder, and its links lead somewhere."""
 
 import re
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-FENCED = re.compile(r"^[ \t]*```(.*)\n((?s:.*?))^[ \t]*```", re.MULTILINE)
-NOT_RUN = 'python title="your files"'
+from brachis.cli.main import COMMANDS
+from tests.pages import NOT_RUN, ROOT, anchors, blocks, follow, links, read, script
 
-
-def blocks(text):
-    """The label, first line number and code of each Python block."""
-    for match in FENCED.finditer(text):
-        if match[1].startswith("py"):
-            yield match[1].strip(), text.count("\n", 0, match.start(2)), textwrap.dedent(match[2])
-
-
-def script(text):
-    """The blocks that run, each on the same lines as in the page."""
-    code = ""
-    for label, line, block in blocks(text):
-        if label != NOT_RUN:
-            code += "\n" * (line - code.count("\n")) + block
-    return code
-
-
-def read(page):
-    return page.read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def name(page):
@@ -39,23 +15,37 @@ def name(page):
 
 
 def test_blocks_are_picked_and_keep_their_lines():
-    page = f"```sh\nls\n```\n```python\na\n```\n```{NOT_RUN}\nb\n```\n  ```python\n  c\n  ```\n"
+    page = "```sh\nbrachis x 'y z'  # exits with 1\n```\n```python\na\n```\n"
+    page += f"```python{NOT_RUN}\nb\n```\n  ```python\n  c\n  ```\n"
     assert script(page).splitlines() == ["", "", "", "", "a", "", "", "", "", "", "c"]
+    assert script(page, commands=True).splitlines()[1].endswith("main(['x', 'y z']) == 1")
+
+
+def test_links_and_headings_are_found():
+    page = "# 1. MoveIt's `scenes`\n[a](b.md#c), [`d`](#e), [f](https://g)\n```sh\n# h\n```\n"
+    assert (links(page), anchors(page)) == ([("b.md", "c"), ("", "e")], {"1-moveits-scenes"})
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script(read(page))], ids=name)
 def test_the_code_runs(page, tmp_path):
-    file, folder = tmp_path / "page.py", tmp_path / "empty"
-    file.write_text(script(read(page)), encoding="utf-8")
-    folder.mkdir()
-    done = subprocess.run([sys.executable, file], cwd=folder, capture_output=True, text=True)
+    done = follow(page, tmp_path)
     assert done.returncode == 0, f"Line numbers are those of {name(page)}.\n{done.stderr}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere_and_all_code_parses(page):
     text = read(page)
-    for _, line, block in blocks(text):
-        compile("\n" * line + block, name(page), "exec")
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", re.sub(r"`.*?`", "", FENCED.sub("", text)))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for label, line, block in blocks(text):
+        if label.startswith("py"):
+            compile("\n" * line + block, name(page), "exec")
+    for path, anchor in links(text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(read(target)), f"{path}#{anchor}"
+
+
+def test_the_api_page_has_every_public_name_and_command():
+    text = read(ROOT / "docs/api.md")
+    public = re.findall(r" as (\w+)", read(ROOT / "src/brachis/__init__.pyi"))
+    wanted = [*public, *(f"brachis {command}" for command in COMMANDS)]
+    assert [word for word in wanted if not re.search(rf"`{word}\b", text)] == []

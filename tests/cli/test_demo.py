@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from brachis.cli.main import main
-from brachis.demo import person, reach
+from brachis.demo import performer, person, reach
 from tests.view.samples import reddish
 
 
@@ -40,3 +40,20 @@ def test_the_figure_that_is_drawn_is_the_one_that_is_checked():
     names = ["left_knee", "pelvis", "chest", "left_elbow", "left_hand_end"]
     drawn = tree.positions(person.channels(angles), [tree.index(name) for name in names])
     assert drawn @ (1, 0, 1j) == pytest.approx(person.side_view(angles))
+
+
+@pytest.mark.parametrize("which", ["character", "trials"])
+def test_samples_never_replace_a_user_s_files(which, tmp_path, capsys):
+    (own := tmp_path / "own.glb").write_text("mine")
+    assert main(["demo", which, "-o", str(own)]) == 2
+    assert "exists already" in capsys.readouterr().err and own.read_text() == "mine"
+
+
+@pytest.mark.parametrize("speed, turning", [(1.2, 0), (2.8, 0), ([0, 1.3, 0], [0, 0.9, -0.9])])
+def test_the_performer_s_toes_stay_put_after_each_strike(speed, turning):
+    take = performer.perform(6, speed, turning, rate=100)
+    for side in performer.SIDES:
+        toe = take.points()[:, take.point_names.index(f"{side}Toe")]
+        assert toe[:, 1].min() == pytest.approx(0.02)
+        strikes = np.ceil(100 * take.events[f"{side} Foot Strike"][:-1]).astype(int)
+        assert len(strikes) > 2 and toe[strikes + 20] == pytest.approx(toe[strikes])

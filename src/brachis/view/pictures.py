@@ -158,7 +158,8 @@ def _row(
 
 
 def _failures(stage: Stage, width: int) -> list[str]:
-    failures = [actor.motion.verdict for actor in stage.actors]
+    motions = [actor.motion for actor in stage.actors if actor.motion.verdict]
+    failures = [f"{one.label}: " * (len(stage.actors) > 1) + one.verdict for one in motions]
     return [line for failure in failures for line in textwrap.wrap(failure, width)]
 
 
