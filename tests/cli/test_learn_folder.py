@@ -31,6 +31,7 @@ def test_a_folder_without_recordings_is_named(tmp_path, capsys):
 
 def test_strides_are_cut_at_an_event(tmp_path, capsys):
     trial, output = with_markers(raising(seconds=4, cycles=4)), tmp_path / "model.npz"
+    trial[:10].write(tmp_path / "static.c3d")
     trial.events["Arms Down"] = np.arange(5.0)
     trial.write(file := tmp_path / "trial.c3d")
     assert learned(capsys, tmp_path, "--strides", "arms down", "-o", output)["recordings"] == 4

@@ -79,8 +79,11 @@ def strides_of(clips: list[Clip], event: str | None) -> list[Clip]:
     """The clips cut from each `event` to the next, if one is named."""
     if event is None:
         return clips
-    strides = []
+    strides, marked = [], any(clip.take.events for clip in clips)
     for clip in clips:
+        if marked and not clip.take.events:  # such as a static trial
+            warn(f"{clip.label} has no events, and is left out.")
+            continue
         try:
             own = clip.take.strides(event)
         except InputError as error:

@@ -181,7 +181,9 @@ class Task:
     def rate_limits(self) -> list[RateLimits]:
         names, rates = self.limits[:2]
         return [
-            RateLimits(names, k, most) for k, most in enumerate(rates, 1) if min(most.tolist()) < np.inf
+            RateLimits(names, k, most)
+            for k, most in enumerate(rates, 1)
+            if min(most.tolist()) < np.inf
         ]
 
     def timing_terms(self) -> list[Term]:
