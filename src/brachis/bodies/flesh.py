@@ -99,8 +99,8 @@ class Build:
     def _trunk_and_head(self) -> tuple[set[int], int | None]:
         """The joints from the root to the last fork into limbs, and the end of what goes on."""
         way, trunk, neck = [self.root], set[int](), None
-        while children := sorted(self.children[way[-1]], key=self._extent, reverse=True):
-            limbs = [child for child in children if self._extent(child) > LIMB * self.stature]
+        while children := sorted(self.children[way[-1]], key=self.extent, reverse=True):
+            limbs = [child for child in children if self.extent(child) > LIMB * self.stature]
             onward = next((child for child in limbs if self._forks(child)), None)
             if onward is None:
                 if len(limbs) > 1 and len(way) > 1:
@@ -108,20 +108,21 @@ class Build:
                 break
             way.append(onward)
         while neck is not None and self.children[neck]:
-            neck = max(self.children[neck], key=self._extent)
+            neck = max(self.children[neck], key=self.extent)
         return trunk, neck
 
-    def _extent(self, joint: int) -> float:
+    def extent(self, joint: int) -> float:
+        """The longest way along the bones from a joint's parent, through it, to a tip."""
         return float(self.reach[joint] + self.lengths[joint])
 
     def _forks(self, joint: int) -> bool:
         """Whether two limbs part at it, or below it."""
-        limbs = [k for k in self.children[joint] if self._extent(k) > LIMB * self.stature]
+        limbs = [k for k in self.children[joint] if self.extent(k) > LIMB * self.stature]
         return len(limbs) > 1 or any(map(self._forks, limbs))
 
     def _odd_one(self, children: list[int]) -> int | None:
         """The longest of them, but for the two long ones that are most alike."""
-        extents = np.array([self._extent(child) for child in children])
+        extents = np.array([self.extent(child) for child in children])
         pair = int(np.where(extents[1:] > LIMB * self.stature, -np.diff(extents), np.inf).argmin())
         return next(iter(children[:pair] + children[pair + 2 :]), None)
 

@@ -21,6 +21,7 @@ def join(
     model: Path | None = None,
     rate: float | None = None,
     skeleton: Path | None = None,
+    unit: str | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Join clips into one take, each going on from where the last one ends.
@@ -38,6 +39,7 @@ def join(
         model: A model from `brachis learn`. By default, one is learned from these clips.
         rate: Frames a second, for files that state no times.
         skeleton: The AMC files' ASF file, if it is not beside them.
+        unit: For a BVH that is saved as glTF, C3D or TRC, its unit: mm, cm, m, in or ft.
     """
     import brachis as bx
 
@@ -51,7 +53,7 @@ def join(
             except BrachisError as error:
                 error.args = (f"Cannot go on into {name}. {error}",)
                 raise
-    save(take, output, f"{len(clips)} clips joined", as_json)
+    save(take, output, unit, f"{len(clips)} clips joined", as_json)
 
 
 def clips_and_model(
@@ -69,7 +71,7 @@ def clips_and_model(
     return takes, bx.Model.load(model) if model else bx.learn(takes)
 
 
-def save(take: Trajectory, output: Path, what: str, as_json: bool) -> None:
-    take.write(output)
+def save(take: Trajectory, output: Path, unit: str | None, what: str, as_json: bool) -> None:
+    take.write(output, unit=unit)
     facts = {"output": str(output), "frames": len(take), "duration": take.duration}
     report(facts, f"Wrote {output}: {what}, {len(take)} frames in {take.duration:.3g} s.", as_json)

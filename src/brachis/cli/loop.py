@@ -16,6 +16,7 @@ def loop(
     model: Path | None = None,
     rate: float | None = None,
     skeleton: Path | None = None,
+    unit: str | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a clip end as it begins, so that it can be played again and again.
@@ -34,10 +35,11 @@ def loop(
         model: A model from `brachis learn`. By default, one is learned from the clip.
         rate: Frames a second, for a file that states no times.
         skeleton: An AMC's ASF file, if it is not beside it.
+        unit: For a BVH that is saved as glTF, C3D or TRC, its unit: mm, cm, m, in or ft.
     """
     import brachis as bx
 
     with progress("Looping"):
         [take], learned = clips_and_model([clip], output, model, rate, skeleton)
         take = bx.loop(take, model=learned)
-    save(take, output, "a loop", as_json)
+    save(take, output, unit, "a loop", as_json)

@@ -73,13 +73,17 @@ def stooped(points: Array, distances: Array, ceiling: Array, pitch: float, gait:
     above, parents = ancestry(gait.parents).astype(float), gait.parents
     hanging = (gait.mean[:, 2] < gait.mean[parents, 2] - 0.05) & (parents > 0)
     shares = np.where(above[:, hanging].any(axis=1), HANGING, 1.0) * (parents >= 0)
+    usual = gait.mean - gait.mean[parents]
+    shares[usual[:, 0] < -np.hypot(usual[:, 1], usual[:, 2])] *= -1  # a tail dips too
+    for leg in gait.legs:  # a back that has legs under it stays level
+        shares[above[leg.chain[0]] > 0] *= parents[leg.chain[0]] <= 0
     bones = np.linalg.solve(above, points[..., 0].T + 1j * points[..., 2].T).T
-    bones[:, 0] -= 1j * DEEPEST * np.tanh(KNEES * drops / DEEPEST)
+    bones[:, 0] -= 1j * DEEPEST * np.tanh((KNEES if len(gait.legs) == 2 else 1) * drops / DEEPEST)
     # The head sinks as the square of the lean, so a lean that just met it would start with a jerk.
     leans = np.linspace(0, STEEPEST, 40)
     lowest = int(drops.argmax())
     heights = ((bones[lowest] * np.exp(-1j * leans[:, None] * shares)) @ above.T).imag.max(axis=1)
-    lean = np.interp(drops[lowest] - tops[lowest], -np.minimum.accumulate(heights), leans)
+    lean = leans[np.argmax(heights <= max(tops[lowest] - drops[lowest], heights.min() + 0.005))]
     side = (bones * np.exp(-1j * lean * (drops / drops.max())[:, None] * shares)) @ above.T
     stooping = np.stack([side.real, points[..., 1], side.imag], axis=-1)
     for leg in gait.legs:

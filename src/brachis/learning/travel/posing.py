@@ -111,7 +111,7 @@ def posed(
     limits = prior[0] - wrapped(prior[0] - recorded.middle) + bounds
     poses = space.ik.followed(targets, weights, prior, limits, stiffer)
     # Ranges are met here, with quaternions, since near gimbal lock the optimiser has little hold.
-    for _ in range(PASSES):
+    for done in range(PASSES):
         angles = turn_angles(body, poses, recorded.middle)
         strayed = ((angles < bounds[0]) | (angles > bounds[1])).any(axis=0)
         if not strayed.any():
@@ -119,6 +119,8 @@ def posed(
         for column in np.flatnonzero(strayed):
             (least, most), own = bounds[:, column], angles[:, column]
             own += envelope(least + INSIDE - own, EASING) - envelope(own - most + INSIDE, EASING)
+        if done:  # a turn about its other axes has taken it out again
+            strayed[body.rotation_columns] |= strayed[body.rotation_columns].any(axis=1)[:, None]
         stiffer[strayed], prior = HELD, turned_to(body, poses, recorded.middle, angles)
         prior[[0, -1]] = poses[[0, -1]]
         poses = space.ik.followed(targets, weights, prior, limits, stiffer)

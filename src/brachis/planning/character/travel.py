@@ -31,12 +31,13 @@ from brachis.terms.collision import Collision
 from brachis.terms.poses import Accuracy
 from brachis.terms.term import Term, Violation
 
-STEPPING = Schedule(patience=4, iterations=16, stride=0.25, gain=np.inf)
+STEPPING = Schedule(patience=3, iterations=10, stride=0.25, gain=np.inf)
 HELD = Accuracy(sites=1, sigma=1e-5, probes=2, tolerance=5e-4, exact_at_poses=True)
 RAMP = 0.15  # seconds in which a change to the steps dies away
 ROOT_MOBILITY = 0.1  # against a joint's; the footholds now keep the root from dragging the feet
 SEARCHED, REPLANTED, OWN = "steps", "replanted", "model"
 BRIEF = 1.6  # seconds: in a gap this short, windows serve even for a style that they do not know
+FINGER = 0.1  # statures: a joint that carries no more is not turned to ease an acceleration
 DEMANDED = 1.5  # times the recordings' greatest acceleration, for a limb that the user directs
 GROUNDED = 0.7  # of the recordings' share of frames with a planted foot
 FARTHEST, LONGEST = 1000.0, 1800.0  # statures and seconds of one plan
@@ -119,7 +120,12 @@ class TravelTask(CharacterTask):
         most = self.stops.greatest_acceleration() * (DEMANDED if self.constrained else 1)
         # A brief gap may be in a livelier style than the recordings, and the regression follows it.
         judged = bool(motion.haste) or (self.problem.duration or np.inf) > BRIEF
-        joints = figure._replace(links=figure.links[: len(self.space.rig.joints)])
+        body, free = self.space.body, figure.free.copy()
+        for turns in body.turns:  # a solve is cubic in the coordinates that it may move
+            free[list(turns.columns)] &= (
+                body.build.extent(turns.joint) > FINGER * body.build.stature
+            )
+        joints = figure._replace(links=figure.links[: len(self.space.rig.joints)], free=free)
         legs = [leg.soles for leg in gait.legs]
         return [
             *self.anatomy(motion.sound, motion.poses),
