@@ -11,6 +11,7 @@ PAPERS = ("light_rays", "exercise", "gait", "constraints")
 OTHERS = (
     "geodesic",
     "inbetweens",
+    "library",
     "demonstrations",
     "travel",
     "moved_ends",

@@ -123,7 +123,7 @@ def bare(model, clip):
     """The model's points before bones are made rigid and feet are planted."""
     space, ends = model.known.space, clip.positions[[0, -1]]
     segment = Segment(model.known, ends, space.points(ends), clip.duration)
-    return segment.at(np.linspace(0, 1, STEPS)) @ space.stance.axes
+    return space.world(segment.at(np.linspace(0, 1, STEPS)))
 
 
 def local_fields(model, training):
