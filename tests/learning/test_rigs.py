@@ -88,6 +88,19 @@ def test_recordings_may_each_have_their_own_unit_of_size_and_floor():
     assert abs(filled(bx.learn(takes), UNSEEN, 8) - filled(plain(), UNSEEN, 8)).max() < 5e-3
 
 
+def test_a_root_motion_bone_stays_under_the_body():
+    def swaying(take):
+        take = take.with_positions(take.positions.copy())
+        take.positions[:, 0] += 0.1 * np.sin(2 * np.pi * take.times / 1.5)
+        rig = rerigging.with_a_still_root(take)
+        rig.positions[:, [0, 2]], rig.positions[:, [6, 8]] = take.positions[:, [0, 2]], 0
+        return rig
+
+    take, model = swaying(UNSEEN), bx.learn([swaying(each) for each in TAKES])
+    root, hips = model.between(take.positions[[0, 80]], duration=4 / 3).positions[:, [0, 6]].T
+    assert abs(hips).max() < 0.025 < 0.06 < abs(root - np.linspace(root[0], root[-1], 50)).max()
+
+
 def test_a_saved_model_keeps_its_rig(tmp_path):
     model = bx.learn([rerigging.with_helper_bones(take) for take in TAKES])
     model.save(tmp_path / "model.npz")

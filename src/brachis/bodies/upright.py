@@ -16,6 +16,7 @@ CLEARLY = 2.5  # how much steadier a downward axis must be before it is believed
 # Of the body's size: where the lowest point is on a floor at zero, and how far a body that only
 # stands near that floor, or the middle of one that lies on it, may be from it.
 ON_FLOOR, NEAR_FLOOR, LYING = (-0.03, 0.06), 0.2, 0.13
+LOW = 0.3  # of its length: the least height of an animal, whose skeleton has y up
 HANGING = 0.6  # of its size: how far above that floor a limb may swing
 # The odds of x, y and z. Laboratories mostly have z up, animators y, and glTF asks for y.
 MARKERS, SKELETON, GLTF = (0.5, 1.0, 2.0), (0.5, 1.5, 1.0), (0.1, 1.0, 0.2)
@@ -50,6 +51,8 @@ def upright_axes(recordings: Sequence[Array], body: Body | None = None) -> Array
         # A limb that swings above a floor at zero is steadiest at its top, like a body upside down.
         hangs = ((floors[:, axis] > 0) & (floors[:, axis] < HANGING)).all()
         may_be_down = extents[axis] == size and not hangs
+        on_all_fours = odds != MARKERS and abs(floors[:, 1]).max() < LYING
+        borne[1] |= on_all_fours and extents[1] > LOW * size and drift[0, 1] < LEVEL
         if borne.any():
             axis = int((borne * extents).argmax())
         elif may_be_down and drift[0, axis] > CLEARLY * (drift[1, axis] + NOISE):

@@ -86,14 +86,25 @@ class SkeletonIK:
         return self.skeleton.interpolate(ends[:1], ends[1:], progress)
 
     def posed(
-        self, motion: Array, pinned: Array, pins: Pins, ends: Array, progress: Array, tempos: float
+        self,
+        motion: Array,
+        pinned: Array,
+        pins: Pins,
+        ends: Array,
+        progress: Array,
+        tempos: float,
+        trailing: Array,
     ) -> Array:
         """The poses (T, D) that follow points (T, P, 3), from and to `ends` (2, D).
 
         The pins' points follow the motion `pinned` instead. A limb may leave its recorded ranges
-        only to reach a place that the user asked for.
+        only to reach a place that the user asked for. `trailing` (2, N) are position channels and
+        their axes, which stay under the body.
         """
         prior = self.slerp(ends, progress)
+        if trailing.size:
+            astray = motion[:, 0] - self.skeleton.tree.positions(prior, self.carried[:1])[:, 0]
+            prior[1:-1, trailing[0]] += astray[1:-1, trailing[1]]
         targets = self._at_full_length(motion, prior)
         for point in np.sort(pins.points):  # what hangs from a pinned point goes with it
             targets += self.ancestors[:, point, None] * (pinned - targets)[:, None, point]

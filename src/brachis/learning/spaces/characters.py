@@ -27,6 +27,7 @@ from brachis.trajectory import Trajectory
 UNIT = 0.32  # of the body's radius: the distance that is a marked change of pose
 SPREADS = 3.0  # of the poses: the unit instead, for a body that moves little
 LEAST_UNIT = 0.032  # of the radius, so that a still body's noise is no change of pose
+FOLLOWS = 0.1  # of the body's height: a root that moves less stays behind
 FEWEST_FRAMES = 20  # a skeleton follows its points from frame to frame, so they must be close
 
 
@@ -203,7 +204,17 @@ class SkeletonCharacter(Character):
         self, motion: Array, ends: Array, fractions: Array, tempos: float, holds: list[Hold]
     ) -> Array:
         held, pins = self._held(motion, fractions, tempos, holds)
-        return self.ik.posed(self.world(motion), self.world(held), pins, ends, fractions, tempos)
+        motion, held = self.world(motion), self.world(held)
+        return self.ik.posed(motion, held, pins, ends, fractions, tempos, self._root_motion())
+
+    def _root_motion(self) -> Array:
+        """(2, N), the level channels and axes of a bone that follows the body over the floor."""
+        top, ranges = self.body.shifts[0], np.ptp(self.joints.ranges, axis=1)
+        columns, axes = np.array([top.columns, top.axes], int)
+        follows = (ranges[columns] > FOLLOWS * self.feet.height) & ~np.isin(
+            columns, self.rig.travel
+        )
+        return np.array([columns, axes])[:, follows & (self.upright[2, axes] == 0)]
 
     def directions(self, components: Array) -> Array:
         """The changes of the channels that move the points most along each, made orthonormal."""
