@@ -24,6 +24,9 @@ from brachis.learning.regression.scanning import distinct
 from brachis.learning.regression.settings import Settings
 
 FEW = 100  # neighbours. With more, each limb's own solve would take too long, and gains nothing
+# Of many neighbours, this share are the nearest, and the rest are spread over a pool so many times
+# as large. In a library that repeats itself, the nearest alone would all say the same.
+NEAREST, POOL = 0.4, 2.2
 # Distances.
 OWN_LIMB = 0.6  # a limb's share in the distance that its own weights go by
 OWN_SHAPE = 0.4  # how far a limb is compared by its shape, rather than by where it is
@@ -69,9 +72,15 @@ class Neighbours:
         self.distance = float(np.sqrt(windows.squares.min()))
         ranks = ranked(windows, settings, duration) + windows.misses
         best = (ranks * np.where(windows.whole, WHOLE_FAVOUR, 1)).argsort(kind="stable")
-        best = best[distinct(windows.firsts[best], windows.lasts[best], settings.neighbours)]
+        count, self.limbs = settings.neighbours, library.limbs
+        self.few, nearest = count <= FEW, int(NEAREST * count)
+        most = count if self.few else int(POOL * count)
+        best = best[distinct(windows.firsts[best], windows.lasts[best], most)]
+        if len(best) > count:
+            best = best[
+                np.r_[:nearest, np.linspace(nearest, len(best) - 1, count - nearest, dtype=int)]
+            ]
         self.windows = windows = windows.only(best)
-        self.few, self.limbs = settings.neighbours <= FEW, library.limbs
         self.stretches = np.log(windows.seconds / duration)
         self.bends = motions = library.motions(windows, knots)
         if library.free:
