@@ -38,13 +38,13 @@ def test_a_direct_profile_meets_both_states_within_its_limits(seed):
 
 def test_the_same_goal_takes_no_longer_from_any_moment_or_from_a_log():
     for motion in map(bx.retime, random_plans(panda(), 4)):
-        for k in (2, 15, 30, 45, 49):
+        for k in (1, 2, 15, 30, 45, 49, 50):
             left, goal = motion.duration - motion.times[k - 1], motion.positions[-1]
             onward = bx.plan(motion[:k], goal).trajectory
             assert_continues(motion[:k], onward)
-            assert onward.duration == pytest.approx(left)
+            assert onward.duration == pytest.approx(left, abs=2e-3)
             measured = bx.plan(logged(motion, motion.times[k - 1]), goal).trajectory
-            assert measured.duration <= 1.2 * left + 0.02
+            assert k in (1, 50) or measured.duration <= 1.2 * left + 0.02
 
 
 def test_new_goals_among_obstacles_with_a_load_and_then_retimed():

@@ -48,7 +48,7 @@ SLOWER = (
 BRAKING = (0.9, 0.6, 0.3)  # shares of the accelerations, likewise
 STRETCHES = (1.2, 2.0, 4.0)  # times the direct motion's duration, for one that must go round
 TRIES, TIME_SHARE = 4, 0.2  # of a search at each of those
-SAME_POSE = 1e-9
+SAME_POSE, ARRIVED = 1e-9, 1e-7  # radians, and seconds before the end
 
 
 class _Onward(Task):
@@ -79,6 +79,10 @@ def replan(problem: Problem, run: Run) -> Plan:
     rates = end_rates(problem)
     ends = (bool(before and len(before) > 1), bool(after and len(after) > 1))
     ends = (bool(rates[0].any()), bool(rates[1].any())) if body.rests else ends
+    plain = body.rests and problem.is_unpaced and not problem.model and problem.guess is None
+    may_carry_on = plain and before and before.curve and not (ends[1] or problem.duration)
+    if may_carry_on and not ends[0] and (found := _carrying_on(task_for(problem, run, _Onward))):
+        return found
     if not (any(ends) and body.rests) or any(isinstance(c, Legged) for c in problem.constraints):
         constraints = [*problem.constraints, *continuing(rates, ends)]
         return planned(problem._replace(constraints=constraints), run)
@@ -87,8 +91,8 @@ def replan(problem: Problem, run: Run) -> Plan:
     task = run.task = task_for(problem, run, _Onward)
     task.limits = _widened(task.limits, rates)
     faults = list[Violation]()
-    if problem.is_unpaced and not problem.model and problem.guess is None:
-        if not (ends[1] or problem.duration) and (found := _carrying_on(task)):
+    if plain:
+        if may_carry_on and (found := _carrying_on(task)):
             return found
         for goal in task.ends[1:]:
             if path := _direct(task, rates, goal, problem.duration, faults):
@@ -144,13 +148,16 @@ def _fault(task: Task, path: Path) -> Violation | None:
 def _carrying_on(task: Task) -> Plan | None:
     """What is left of the running motion, if it ends on the goal and is still valid."""
     before = task.problem.context[0]
-    if not (before and (curve := before.curve)) or (now := before.times[-1]) >= curve.end - TICK:
-        return None
+    assert before and before.curve
+    curve, now = before.curve, before.times[-1]
     times = np.array([now, curve.end])
     pose, velocity, _ = states_at(curve, times)[:, 1]
     misses = np.abs(task.ends[1:] - pose).max(axis=1)
     if misses.min() > SAME_POSE or np.abs(velocity).max() > STILL:
         return None
+    if now > curve.end - ARRIVED:
+        still = Path.through(np.array([task.ends[0], task.ends[0]]))
+        return _plan(task, still.curve(TICK), TICK, task.ends[1 + misses.argmin()], "given")
     first, last = states_at(curve.clock, times)[0, :, 0] if curve.clock else times
     inside = (curve.knots > first + 1e-9 * (last - first)) & (
         curve.knots < last - 1e-9 * (last - first)

@@ -93,7 +93,7 @@ class PoseConstraints(Term):
         regular = basis.moments(int(density)) if density > 1 else basis.knots[:: round(1 / density)]
         regular = regular[1:] if self.anchors[-1] < 1 or regular[-1] < 1 else regular[1:-1]
         if not constraints.named:
-            return self.sites(regular)
+            return self.sites(regular.copy())  # a strided array would compile the kernel again
         # With a site just inside each border too, the projection leaves no kink there.
         beside = np.searchsorted(basis.knots, constraints.borders)[:, None] + (-1, 1)
         beside = basis.knots[beside.ravel().clip(0, len(basis.pieces))]
