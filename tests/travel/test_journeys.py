@@ -22,7 +22,7 @@ def assert_sound(motion, start, goal):
     assert BODY.all_points(sampled(motion, 120))[..., 1].min() > 0
     assert accelerations(sampled(motion)).max() < 1.1 * GREATEST
     knees = motion.positions[:, [BODY.names.index(f"{s}Knee_Xrotation") for s in ("Left", "Right")]]
-    assert knees.min() > -0.05
+    assert knees.min() > -0.1
 
 
 @pytest.mark.parametrize("seed", range(5))

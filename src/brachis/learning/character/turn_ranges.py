@@ -15,7 +15,8 @@ from brachis.learning.stored import Stored
 # Radians.
 SLACK = 0.4  # beyond the recordings, for any motion: they show only some of what a joint can do
 STRAIN, STRAIN_GAIN, MOST_STRAIN = 0.3, 1.5, 1.1  # more to get past something, by the range shown
-STRAIGHT, BENDS, OVERSTRETCH = 0.2, 0.6, 0.15  # a range this wide that ends near straight is a stop
+# A joint has a stop at straight if its range is this much wider about one axis, and ends so near.
+BENDS, PAST_STRAIGHT, SHORT_OF_STRAIGHT, OVERSTRETCH = 0.6, 0.2, 0.8, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,11 @@ class TurnRanges(Stored):
         others = np.zeros(len(width))
         columns = skeleton.rotation_columns
         others[columns] = np.sort(width[columns], axis=1)[:, 1:2]
-        below, above = (
-            np.where((abs(straight - end) < STRAIGHT) & (width > BENDS + others), OVERSTRETCH, room)
-            for end in (self.lower, self.upper)
-        )
-        return np.minimum(self.lower, straight.clip(self.lower - STRAIGHT)) - below, np.maximum(
-            self.upper, straight.clip(max=self.upper + STRAIGHT)
-        ) + above
+        bounds = []
+        for end, sign in (self.lower, -1), (self.upper, 1):
+            short = sign * (straight - end)
+            stops = (
+                (short > -PAST_STRAIGHT) & (short < SHORT_OF_STRAIGHT) & (width > BENDS + others)
+            )
+            bounds.append(end + sign * np.where(stops, short.clip(min=0) + OVERSTRETCH, room))
+        return bounds[0], bounds[1]
