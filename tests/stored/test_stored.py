@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import brachis as bx
+from tests.learning.performer import error, raising
+from tests.learning.rerigging import with_helper_bones
 
 HERE = Path(__file__).parent
 # What the release that wrote each file read back from it. The pose is at 37% of the duration.
@@ -118,3 +120,10 @@ def test_a_skeleton_of_version_1_is_in_metres_only_if_it_has_an_asf():
         False,
         True,
     ]
+
+
+def test_a_model_of_version_3_plans_on_its_rig_at_its_rate():
+    model, clip = bx.Model.load(HERE / "model-skeleton-3.npz"), with_helper_bones(raising())
+    motion = bx.plan(*clip.positions[[0, -1]], model=model, duration=1).trajectory
+    assert len(motion) == 31
+    assert error(motion, clip) < 0.02

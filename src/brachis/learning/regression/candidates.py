@@ -28,7 +28,7 @@ def candidates(
     tells which motion is meant. It says little of a performer with another pace, so a character's
     motion in another style is made of many windows, at any speed.
     """
-    if request.duration is None:
+    if inferred := request.duration is None:
         request = request.lasting(_natural(library, settings, request)[0])
     assert request.duration
     if library.free and settings.usual < DENSE:
@@ -36,6 +36,8 @@ def candidates(
         usual = settings.usual * (SOONER if any(request.approaches) else 1)
         if usual**2 < windows.squares.min(initial=np.inf) < np.inf:
             return windows, request.duration, settings.broad
+    if inferred:
+        return library.windows(request, settings), request.duration, settings
     return *_near(library, settings, request), settings
 
 
