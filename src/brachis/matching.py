@@ -43,6 +43,9 @@ def embodied(take: Trajectory, body: Body, label: str = "The take") -> Trajector
     """
     if is_other_rig(body, take.body):
         return _moved_to(take, body, retargeted(take.positions, take.body, body))
+    reordered = take.names != body.names and sorted(take.names) == sorted(body.names)
+    if reordered and body.turns and take.body and take.body.turns:  # perhaps in another Euler order
+        return _moved_to(take, body, body.adopt(take.positions, take.body))
     found = columns_of(take.names, body, label)
     as_it_stands = [found[name] for name in body.names] == list(range(len(take.names)))
     columns: Any = slice(None) if as_it_stands else [found[name] for name in body.names]

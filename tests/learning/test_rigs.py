@@ -83,6 +83,11 @@ def test_a_character_of_another_size_or_on_another_floor_uses_the_model(size, pl
     assert abs((points - place) / size - filled(plain(), UNSEEN, 8)).max() < 2e-3
 
 
+def test_clips_in_another_euler_order_use_the_model():
+    points = filled(plain(), rerigging.in_another_euler_order(UNSEEN), 8)
+    assert points == pytest.approx(filled(plain(), UNSEEN, 8), abs=1e-4)
+
+
 def test_recordings_may_each_have_their_own_unit_of_size_and_floor():
     takes = [TAKES[0], scaled(TAKES[1], 1.4), shifted(TAKES[2], FAR), scaled(TAKES[3], 0.8)]
     assert abs(filled(bx.learn(takes), UNSEEN, 8) - filled(plain(), UNSEEN, 8)).max() < 5e-3
