@@ -8,47 +8,42 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.clock import TimeUpError
-from brachis.curve import DWELL, Curve, joined
+from brachis.curve import DWELL, joined
 from brachis.errors import PlanningError, Reason
 from brachis.planning.end_states import continuing, end_rates
 from brachis.planning.ends import Poses
 from brachis.planning.knots import Layout
 from brachis.planning.lead_in import led_back
+from brachis.planning.onward import (
+    asked_limits,
+    carrying_on,
+    direct_path,
+    end_states,
+    plan_of,
+    usable_rates,
+    widened,
+)
 from brachis.planning.problem import Problem, Run
 from brachis.planning.result import Plan
 from brachis.planning.retiming import retimed
 from brachis.planning.search import find_path
 from brachis.planning.solving import finished, planned, solve, task_for
 from brachis.planning.task import Task
-from brachis.solvers.edges import lengths_along
-from brachis.solvers.pace_cells import STILL
 from brachis.solvers.profiles import direct, stop
-from brachis.spline import Basis, Path
 from brachis.terms.constraint import Constraint
-from brachis.terms.curve_states import states_at
 from brachis.terms.legged.constraints import Legged
-from brachis.terms.motion_limits import TICK, Limits, limits_of
+from brachis.terms.motion_limits import TICK
 from brachis.terms.term import Violation
 
-USABLE = np.array([0.999, 0.998, 0.96])[:, None]  # of each rate's limit
-SLOWER = (
-    1.0,
-    1.1,
-    1.25,
-    1.5,
-    2.0,
-    3.0,
-)  # times its least duration, where efforts do not allow that
-BRAKING = (0.9, 0.6, 0.3)  # shares of the accelerations, likewise
+BRAKING = (0.9, 0.6, 0.3)  # shares of the accelerations, in case efforts forbid the first
 STRETCHES = (1.2, 2.0, 4.0)  # times the direct motion's duration, for one that must go round
 TRIES, TIME_SHARE = 4, 0.2  # of a search at each of those
-SAME_POSE, ARRIVED = 1e-9, 1e-7  # radians, and seconds before the end
 
 
 class _Onward(Task):
@@ -64,7 +59,7 @@ class _Turning(Task):
 
     ramp = 0.2
 
-    def layout(self, *arguments) -> Layout:  # type: ignore[no-untyped-def]
+    def layout(self, *arguments: Any) -> Layout:
         """A short piece at each end lets the acceleration change at once."""
         layout, (_, most, jerk) = super().layout(*arguments), self.limits.rates
         first = max((most / jerk).max(), 2 * TICK) / (self.problem.duration or 1.0)
@@ -81,7 +76,7 @@ def replan(problem: Problem, run: Run) -> Plan:
     ends = (bool(rates[0].any()), bool(rates[1].any())) if body.rests else ends
     plain = body.rests and problem.is_unpaced and not problem.model and problem.guess is None
     may_carry_on = plain and before and before.curve and not (ends[1] or problem.duration)
-    if may_carry_on and not ends[0] and (found := _carrying_on(task_for(problem, run, _Onward))):
+    if may_carry_on and not ends[0] and (found := carrying_on(task_for(problem, run, _Onward))):
         return found
     if not (any(ends) and body.rests) or any(isinstance(c, Legged) for c in problem.constraints):
         constraints = [*problem.constraints, *continuing(rates, ends)]
@@ -89,14 +84,14 @@ def replan(problem: Problem, run: Run) -> Plan:
     if before and not before.curve:  # estimated rates are not along the constraints
         problem = led_back(problem) or problem
     task = run.task = task_for(problem, run, _Onward)
-    task.limits = _widened(task.limits, rates)
+    task.limits = widened(task.limits, rates)
     faults = list[Violation]()
     if plain:
-        if may_carry_on and (found := _carrying_on(task)):
+        if may_carry_on and (found := carrying_on(task)):
             return found
         for goal in task.ends[1:]:
-            if path := _direct(task, rates, goal, problem.duration, faults):
-                return _plan(task, path.curve(path.duration), path.duration, goal, "line")
+            if path := direct_path(task, rates, goal, problem.duration, faults):
+                return plan_of(task, path.curve(path.duration), path.duration, goal, "line")
     error = None
     for attempt in _searches(task, rates, continuing(rates, ends)):
         try:
@@ -114,91 +109,6 @@ def replan(problem: Problem, run: Run) -> Plan:
     return _after_stopping(task, rates)
 
 
-def _widened(limits: Limits, rates: Array) -> Limits:
-    """Limits that admit the ends, which may be faster than the speed that is asked for."""
-    widened, (velocities, accelerations) = limits.rates.copy(), np.abs(rates).swapaxes(0, 1)
-    rising = rates[:, 0] * rates[:, 1] * [[1], [-1]] > 0
-    peaks = velocities + rising * accelerations**2 / (2 * _usable(limits)[2])
-    needed = np.array([peaks, accelerations]).max(axis=1) * 1.001
-    full = np.maximum(limits.full[:2], np.abs(rates).max(axis=0))
-    widened[:2] = np.maximum(widened[:2], np.minimum(needed, full))
-    return limits._replace(rates=widened)
-
-
-def _own(task: Task) -> Limits:
-    return limits_of(task.problem.body, task.problem.speed)
-
-
-def _usable(limits: Limits) -> Array:
-    rates = limits.rates * USABLE
-    rates[2] = np.where(np.isinf(rates[2]), rates[1] / TICK, rates[2])
-    return rates
-
-
-def _plan(task: Task, curve: Curve, duration: float, goal: Array, origin: str) -> Plan:
-    trajectory = task.problem.following(curve, duration, goal)
-    return Plan(trajectory, float(lengths_along(trajectory.positions)[-1]), origin)
-
-
-def _fault(task: Task, path: Path) -> Violation | None:
-    task.run.latest = task.run.latest or (path, [])
-    return next(filter(None, (term.check(path) for term in task.terms())), None)
-
-
-def _carrying_on(task: Task) -> Plan | None:
-    """What is left of the running motion, if it ends on the goal and is still valid."""
-    before = task.problem.context[0]
-    assert before and before.curve
-    curve, now = before.curve, before.times[-1]
-    times = np.array([now, curve.end])
-    pose, velocity, _ = states_at(curve, times)[:, 1]
-    misses = np.abs(task.ends[1:] - pose).max(axis=1)
-    if misses.min() > SAME_POSE or np.abs(velocity).max() > STILL:
-        return None
-    if now > curve.end - ARRIVED:
-        still = Path.through(np.array([task.ends[0], task.ends[0]]))
-        return _plan(task, still.curve(TICK), TICK, task.ends[1 + misses.argmin()], "given")
-    first, last = states_at(curve.clock, times)[0, :, 0] if curve.clock else times
-    inside = (curve.knots > first + 1e-9 * (last - first)) & (
-        curve.knots < last - 1e-9 * (last - first)
-    )
-    if not curve.slopes[inside].any(axis=1).all():  # it stops on the way, for reasons of its own
-        return None
-    basis = Basis(np.concatenate([[0], (curve.knots[inside] - first) / (last - first), [1]]))
-    shape, middles = replace(curve, clock=None), basis.moments(2)[1::2]
-
-    def poses(moments: Array) -> Array:
-        return states_at(shape, first + moments * (last - first))[0]
-
-    path = Path(basis, basis.fit(poses), len(pose))
-    if np.abs(path.at(middles) - poses(middles)).max() > SAME_POSE:  # it is not one spline
-        return None
-    if _fault(task, path) or task.limits.violations(curve, *times):
-        return None
-    return _plan(task, curve.since(now), curve.end - now, task.ends[1 + misses.argmin()], "given")
-
-
-def _states(task: Task, rates: Array, goal: Array) -> Array:
-    return np.concatenate([[[task.ends[0]], [goal]], rates], axis=1)
-
-
-def _direct(
-    task: Task, rates: Array, goal: Array, duration: float | None, faults: list[Violation]
-) -> Path | None:
-    """Each joint's own profile, if that is valid. If not, `faults` gets the reason."""
-    states, usable, least = _states(task, rates, goal), _usable(_own(task)), 0.0
-    for factor in SLOWER[:1] if duration else SLOWER:
-        if not (path := direct(states, usable, duration or factor * least)):
-            continue
-        if fault := _fault(task, path):
-            faults.append(fault)
-            return None
-        if not (found := task.limits.violations(path.curve(path.duration), 0, path.duration)):
-            return path
-        least, faults[:] = least or path.duration, found
-    return None
-
-
 def _searches(task: Task, rates: Array, given: list[Constraint]) -> Iterator[Problem]:
     """The problem with the ends' rates among its constraints, at one duration after another."""
     problem = task.problem
@@ -211,7 +121,7 @@ def _searches(task: Task, rates: Array, given: list[Constraint]) -> Iterator[Pro
     if problem.duration:
         yield problem
         return
-    usable, states = _usable(_own(task)), _states(task, rates, task.ends[1])
+    usable, states = usable_rates(asked_limits(task)), end_states(task, rates, task.ends[1])
     quickest, braking = direct(states, usable), max(stop(each, usable)[1].max() for each in states)
     least = max(quickest.duration if quickest else 0, 2 * braking)
     if problem.model:
@@ -234,7 +144,7 @@ def _searched(task: Task, attempt: Problem) -> Plan | None:
     if not (solution := find_path(own, TRIES)):
         return None
     path = solution.found.path
-    curve = retimed(path.curve(path.duration), 0, path.duration, _own(task), (True, True))
+    curve = retimed(path.curve(path.duration), 0, path.duration, asked_limits(task), (True, True))
     if not curve:
         return None
     return finished(own, solution, own.problem.following(curve, curve.duration, path.points[-1]))
@@ -242,11 +152,11 @@ def _searched(task: Task, attempt: Problem) -> Plan | None:
 
 def _after_stopping(task: Task, rates: Array) -> Plan:
     """Brake, and plan on from rest."""
-    problem, faults, usable = task.problem, list[Violation](), _usable(task.limits)
-    state, at_rest = _states(task, rates, task.ends[1])[0], rates * [[[1]], [[0]]]
+    problem, faults, usable = task.problem, list[Violation](), usable_rates(task.limits)
+    state, at_rest = end_states(task, rates, task.ends[1])[0], rates * [[[1]], [[0]]]
     for share in BRAKING:
         resting = stop(state, usable * [[1], [share], [1]])[0]
-        if braking := _direct(task, at_rest, resting, None, faults):
+        if braking := direct_path(task, at_rest, resting, None, faults):
             break
     else:
         cause = faults[0] if faults else Violation("it cannot keep to its limits", 0.0)
@@ -258,4 +168,4 @@ def _after_stopping(task: Task, rates: Array) -> Plan:
     rest = found.trajectory
     assert rest.curve
     curve = joined([braking.curve(braking.duration), rest.curve], [0, DWELL, 0])
-    return _plan(task, curve, curve.duration, rest.positions[-1], found.guess)
+    return plan_of(task, curve, curve.duration, rest.positions[-1], found.guess)

@@ -10,8 +10,9 @@ from brachis.curve import SLIVER
 from brachis.terms.curve_states import expanded, piece_at
 from brachis.terms.motion_limits import TICK
 
-CELLS, LEAST_CELLS_A_PIECE, CELLS_A_TURN = 96, 4, 16  # more, as its tangent changes
+CELLS, LEAST_CELLS_A_PIECE, CELLS_A_TURN = 64, 4, 16  # more, as its tangent changes
 GROWTH = 1.4  # from one cell to the next, away from a stop
+FINEST = 1e-4  # of a usual cell, which also bounds the cells in a piece
 STILL = 1e-9
 AT_REST, EASED, MOVING = range(3)  # at an end the clock stops; the path does; the clock is given
 
@@ -50,7 +51,7 @@ def cut_into_cells(
                 fine = min(fine, way / abs(a), np.sqrt(2 * way / abs(b)), np.cbrt(6 * way / abs(c)))
             is_end = at == 0 or at == len(edges) - 1
             if is_end or not moves:
-                finest[at] = min(finest[at], max(fine, 1e-6 * (last - first)))
+                finest[at] = min(finest[at], fine)
             if is_end and (moves or bends):
                 ends[min(at, 1)] = AT_REST
             if is_end and paces[min(at, 1)]:
@@ -61,7 +62,7 @@ def cut_into_cells(
             edges[at] - edges[max(at - 1, 0)] if at else np.inf,
             edges[at + 1] - edges[at] if at < len(edges) - 1 else np.inf,
         )
-        wanted[at] = min(finest[at], usual, beside / LEAST_CELLS_A_PIECE)
+        wanted[at] = max(min(finest[at], usual, beside / LEAST_CELLS_A_PIECE), FINEST * usual)
     for at in range(1, len(edges)):
         wanted[at] = min(wanted[at], wanted[at - 1] + (GROWTH - 1) * (edges[at] - edges[at - 1]))
     for at in range(len(edges) - 2, -1, -1):
@@ -78,11 +79,7 @@ def cut_into_cells(
         while way < length * (1 - 1e-9):
             borders[count], count = way, count + 1
             ahead = (wanted[at + 1] + (GROWTH - 1) * (length - way)) / GROWTH
-            way += min(
-                widest,
-                wanted[at] + (GROWTH - 1) * way,
-                max(ahead, wanted[at + 1]),
-            )
+            way += min(widest, wanted[at] + (GROWTH - 1) * way, max(ahead, wanted[at + 1]))
         for cell in range(begun, count):
             borders[cell] = edges[at] + borders[cell] * length / way
     borders[count], tangents = last, np.empty((3, size, count))

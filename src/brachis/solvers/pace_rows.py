@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
-from brachis.solvers.pace import FIRST, LAST
+from brachis.solvers.pace import FIRST, LAST, MIDDLE
 from brachis.solvers.pace_cells import AT_REST, EASED, MOVING
 
 STEEPEST = 2.0  # the ratio of neighbouring values of x that a cubic clock can follow
@@ -15,15 +15,11 @@ NODES, WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
 @inline
-def _put(
-    gradients: Array, row: int, cell: int, forms: Array, site: int, a: float, b: float, c: float
-) -> None:
-    """a·x + b·x′ + c·x″ at a site, as this row, and its negative as the next."""
+def _put(rows: Array, cell: int, forms: Array, a: float, b: float, c: float) -> None:
+    """a·x + b·x′ + c·x″, by one site's `forms`, as `rows[0]`, and negated as `rows[1]`."""
     for k in range(3):
-        value = (
-            a * forms[0, site, k, cell] + b * forms[1, site, k, cell] + c * forms[2, site, k, cell]
-        )
-        gradients[row, k, cell], gradients[row + 1, k, cell] = value, -value
+        value = a * forms[0, k, cell] + b * forms[1, k, cell] + c * forms[2, k, cell]
+        rows[0, k, cell], rows[1, k, cell] = value, -value
 
 
 @kernel
@@ -40,11 +36,8 @@ def _forms(widths: Array, ends: Array) -> Array:
         after = widths[cell + 1] if cell < cells - 1 else 0.0
         bezier[:] = 0
         bezier[0, 0], bezier[0, 1] = width / (width + before), before / (width + before)
-        bezier[1, 1], bezier[2, 1], bezier[2, 2] = (
-            1,
-            after / (width + after),
-            width / (width + after),
-        )
+        bezier[2, 1], bezier[2, 2] = after / (width + after), width / (width + after)
+        bezier[1, 1] = 1
         for end in range(2):
             inward, sign = (cells - 1 - cell, -1) if end else (cell, 1)
             outer, inner = widths[-end], widths[sign - end]
@@ -58,10 +51,8 @@ def _forms(widths: Array, ends: Array) -> Array:
         for site in range(3):
             u = site / 2
             for k in range(3):
-                rise, bend = (
-                    bezier[1, k] - bezier[0, k],
-                    bezier[2, k] - 2 * bezier[1, k] + bezier[0, k],
-                )
+                rise = bezier[1, k] - bezier[0, k]
+                bend = bezier[2, k] - bezier[1, k] - rise
                 forms[0, site, k, cell] = bezier[0, k] + u * (2 * rise + u * bend)
                 forms[1, site, k, cell] = 2 * (rise + u * bend) / width
                 forms[2, site, k, cell] = 2 * bend / width**2
@@ -90,106 +81,92 @@ def limit_rows(
     widths, size = borders[1:] - borders[:-1], limits.shape[1]
     cells, forms = len(widths), _forms(widths, ends)
     count = 4 + 4 * (size + np.isfinite(limits[2]).sum() + (size if len(loads) else 0))
-    gradients, bounds = np.zeros((count + 1, 3, cells)), np.zeros((count, cells))
-    jerk_sites, points = np.full(count, -1), np.full(cells + 2, np.inf)
-    rises, usual = np.full(cells + 2, np.inf), shares[1].max()
+    gradients, bounds = np.zeros((count, 3, cells)), np.ones((count, cells))
+    jerk_sites, usual = np.full(count, -1), shares[1].max()
+    # For each control point, roughly: the most that x can be, and that it can rise by.
+    tops, rises = np.full(cells + 2, np.inf), np.full(cells + 2, np.inf)
     for cell in range(cells):
-        row, width, gentler = 4, widths[cell], shares[1, cell] / usual
+        row, width, gentler, top = 4, widths[cell], shares[1, cell] / usual, np.inf
         for site in range(3):
-            way, hurry = site * width / 2, 0.0
+            way, hurry, own = site * width / 2, 0.0, forms[:, site]
             for d in range(size):
-                bend, jerk = tangents[1, d, cell], tangents[2, d, cell]
-                slope, bend = (
-                    tangents[0, d, cell] + way * (bend + way * jerk / 2),
-                    bend + way * jerk,
-                )
+                slope, bend, jerk = tangents[:, d, cell]
+                slope, bend = slope + way * (bend + way * jerk / 2), bend + way * jerk
                 hurry = max(hurry, (slope / (limits[0, d] * shares[0, cell])) ** 2)
                 if site != LAST:
                     unit = 1 / (limits[1, d] * shares[1, cell])
-                    _put(gradients, row, cell, forms, site, bend * unit, slope * unit / 2, 0.0)
-                    bounds[row, cell], bounds[row + 1, cell], row = 1.0, 1.0, row + 2
-                    points[cell + 1] = min(points[cell + 1], 1 / abs(bend * unit))
-                    rises[cell + 1] = min(rises[cell + 1], width / abs(slope * unit))
+                    _put(gradients[row:], cell, own, bend * unit, slope * unit / 2, 0.0)
+                    row, top = row + 2, min(top, 1 / abs(bend * unit))
+                    rises[cell + 1] = min(rises[cell + 1], width / abs(slope * unit) / 2)
                 if site != LAST and len(loads):
                     weight, pushed, moved = loads[2 * cell + site, :, d]
-                    _put(
-                        gradients,
-                        row,
-                        cell,
-                        forms,
-                        site,
-                        moved - weight,
-                        (pushed - weight) / 2,
-                        0.0,
-                    )
-                    bounds[row, cell] = max(shares[3, cell] - weight, 1e-3) * gentler
-                    bounds[row + 1, cell], row = (
-                        max(shares[3, cell] + weight, 1e-3) * gentler,
-                        row + 2,
-                    )
-                if site in (FIRST, LAST) and limits[2, d] < np.inf:
+                    _put(gradients[row:], cell, own, moved - weight, (pushed - weight) / 2, 0.0)
+                    for load in (weight, -weight):
+                        bounds[row, cell] = max(shares[3, cell] - load, 1e-3) * gentler
+                        row += 1
+                if site != MIDDLE and limits[2, d] < np.inf:
                     unit = 1 / (limits[2, d] * shares[2, cell])
                     _put(
-                        gradients,
-                        row,
-                        cell,
-                        forms,
-                        site,
-                        jerk * unit,
-                        1.5 * bend * unit,
-                        slope * unit / 2,
+                        gradients[row:], cell, own, jerk * unit, 1.5 * bend * unit, slope * unit / 2
                     )
-                    jerk_sites[row], jerk_sites[row + 1], row = site, site, row + 2
-                    points[cell + 1] = min(points[cell + 1], abs(jerk * unit) ** (-2 / 3))
+                    bounds[row, cell] = bounds[row + 1, cell] = 0.0
+                    jerk_sites[row] = jerk_sites[row + 1] = site
+                    row, top = row + 2, min(top, abs(jerk * unit) ** (-2 / 3))
             if site != LAST:
-                ceiling = ceilings[cell + 1] if site else ceilings[cell]
-                most = min(1 / hurry, ceilings[cell], ceiling)
-                points[cell + 1] = min(points[cell + 1], most)
+                most = min(1 / hurry, ceilings[cell], ceilings[cell + site])
+                top = min(top, most)
                 for k in range(3):
-                    gradients[site, k, cell] = forms[0, site, k, cell] / most
-                bounds[site, cell] = 1.0
-    points[0], points[-1], free = points[1], points[-2], np.ones(cells + 2, np.bool_)
-    slowest = points.min()
+                    gradients[site, k, cell] = own[0, k, cell] / most
+        tops[cell + 1] = top
+    tops[0], tops[-1] = tops[1], tops[-2]
+    _keep_followable(gradients, bounds, forms, widths, ends, tops)
+    # A start that is given cannot be changed, so it is not held to the aims.
+    for row in range(count if ends[0] == MOVING else 0):
+        if jerk_sites[row] < 0 and gradients[row, 2, 0] == 0:
+            gradients[row, 0, 0], gradients[row, 1, 0], bounds[row, 0] = 0.0, 0.0, 1.0
+    free = _first_guess(tops, rises, widths, ends, given)
+    return gradients, bounds, jerk_sites, forms[0], widths, tops, free
+
+
+@kernel
+def _keep_followable(
+    gradients: Array, bounds: Array, forms: Array, widths: Array, ends: Array, tops: Array
+) -> None:
+    """Rows 2 and 3 bound x′·width / x either way. Row 1, and `tops`, get a cap for pauses."""
+    slowest, cells = tops.min(), len(widths)
     for cell in range(cells):
-        for k in range(3):  # x′·width ≤ (STEEPEST − 1)·x either way, with x under a cap
-            x, rise = forms[0, FIRST, k, cell], forms[1, FIRST, k, cell] * widths[cell]
-            stopping = (ends[0] == AT_REST and cell < 3) or (
-                ends[1] == AT_REST and cell >= cells - 3
+        first, last = cell < 3 and ends[0] == AT_REST, cell >= cells - 3 and ends[1] == AT_REST
+        unit, paused = (not (first or last)) / slowest, tops[cell + 1] > MOST_SPEED_UP * slowest
+        for k in range(3):
+            room = np.log(STEEPEST) * forms[0, FIRST, k, cell]
+            rise = forms[1, FIRST, k, cell] * widths[cell]
+            gradients[2, k, cell], gradients[3, k, cell] = (
+                (rise - room) * unit,
+                -(rise + room) * unit,
             )
-            gradients[2, k, cell] = 0.0 if stopping else (rise - np.log(STEEPEST) * x) / slowest
-            gradients[3, k, cell] = 0.0 if stopping else (-rise - np.log(STEEPEST) * x) / slowest
-            gradients[1, k, cell] += (
-                forms[0, 1, k, cell]
-                / (MOST_SPEED_UP * slowest)
-                * (points[cell + 1] > MOST_SPEED_UP * slowest)
-            )
+            gradients[1, k, cell] += paused * forms[0, MIDDLE, k, cell] / (MOST_SPEED_UP * slowest)
         bounds[2, cell] = bounds[3, cell] = 1e-3
-    points = np.minimum(points, MOST_SPEED_UP * slowest) / 2
+    for at in range(len(tops)):
+        tops[at] = min(tops[at], MOST_SPEED_UP * slowest)
+
+
+@kernel
+def _first_guess(points: Array, rises: Array, widths: Array, ends: Array, given: Array) -> Array:
+    """Lower `points` to control points that are about feasible. Returns which are free."""
+    cells, free = len(widths), np.ones(len(points), np.bool_)
+    for at in range(len(points)):
+        points[at] /= 2
     for end in range(2):
         outer, inner, width = (cells + 1, cells, -widths[-1]) if end else (0, 1, widths[0])
         free[outer] = free[inner] = False
         if ends[end] != EASED:
             points[outer] = given[end, 0] ** 2
             points[inner] = points[outer] + given[end, 1] * width
-        # What is given cannot be changed, so it is not held to the aims.
-        for row in range(count if ends[end] == MOVING and not end else 0):
-            if jerk_sites[row] < 0 and gradients[row, 2, 0] == 0:
-                gradients[row, :, 0], bounds[row, 0] = 0.0, 1.0
-    for at in range(1, cells + 2):
-        if free[at]:
-            points[at] = min(
-                points[at],
-                points[at - 1] + rises[min(at, cells)] / 2,
-                np.inf if points[at - 1] == 0 else 1.5 * points[at - 1],
-            )
-    for at in range(cells, -1, -1):
-        if free[at]:
-            points[at] = min(
-                points[at],
-                points[at + 1] + rises[max(at, 1)] / 2,
-                np.inf if points[at + 1] == 0 else 1.5 * points[at + 1],
-            )
-    return gradients[:count], bounds, jerk_sites, forms[0], widths, points, free
+    for step in (1, -1):
+        for at in range(2, cells) if step > 0 else range(cells - 1, 1, -1):
+            beside = points[at - step]
+            points[at] = min(points[at], beside + rises[at], 1.5 * beside if beside else np.inf)
+    return free
 
 
 @kernel

@@ -25,6 +25,7 @@ def states_at(curve: Curve, times: Array) -> Array:
 
 @inline
 def piece_at(knots: Array, place: float) -> int:
+    """Which of the rising `knots`, apart from the last, is the last at or before `place`."""
     low, high = 0, len(knots) - 1
     while high - low > 1:
         middle = (low + high) // 2

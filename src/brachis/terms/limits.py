@@ -10,7 +10,7 @@ from brachis.arrays import Array
 from brachis.compiled.jit import integer, kernel, lean
 from brachis.errors import Reason
 from brachis.spline import Path, cubic_terms, write_state
-from brachis.terms.margins import anchor_before
+from brachis.terms.curve_states import piece_at
 from brachis.terms.term import Rows, Term, Violation, peaks, rows
 
 ROUNDING = 1e-9
@@ -136,7 +136,7 @@ def _range_rows(
             if min(-below, above) > HORIZON:
                 continue
             for side in range(0 if placed else 2):
-                anchor = anchors[anchor_before(anchors, moment) + side]
+                anchor = anchors[piece_at(anchors, moment) + side]
                 write_state(pieces, points, anchor, integer(0), poses[side])
             placed, outside = True, max(outside, below, -above)
             least, most = min(poses[0, d], poses[1, d]), max(poses[0, d], poses[1, d])

@@ -5,18 +5,9 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, integer
 from brachis.spline import write_state
+from brachis.terms.curve_states import piece_at
 
 MARGIN_PER_RADIAN = 0.05
-
-
-@inline
-def anchor_before(anchors: Array, moment: float) -> int:
-    """Which of the rising moments `anchors`, from 0 to 1, is the last before `moment`."""
-    low, high = 0, len(anchors) - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if anchors[middle] <= moment else (low, middle)
-    return low
 
 
 @inline
@@ -24,7 +15,7 @@ def margin_at(
     pieces: Array, points: Array, anchors: Array, moment: float, pose: Array, work: Array
 ) -> float:
     """The most margin to ask of `pose` (D,), by its distance from the anchors on either side."""
-    before, least = anchor_before(anchors, moment), np.inf
+    before, least = piece_at(anchors, moment), np.inf
     for anchor in range(before, before + 2):
         write_state(pieces, points, anchors[anchor], integer(0), work)
         square = 0.0
