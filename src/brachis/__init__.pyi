@@ -3,6 +3,7 @@ from .bodies.markers import Markers as Markers
 from .bodies.robot import Robot as Robot
 from .bodies.skeleton import Skeleton as Skeleton
 from .collision.scene import Scene as Scene
+from .compiling import precompile as precompile
 from .errors import BrachisError as BrachisError
 from .errors import BrachisWarning as BrachisWarning
 from .errors import ConstraintError as ConstraintError

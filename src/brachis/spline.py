@@ -123,6 +123,7 @@ class Path:
     def at(self, moments: Array, order: int = 0, size: int = 0) -> Array:
         """Poses (M, D), or their derivatives by seconds. `size` asks for more columns."""
         pieces, rate = self.basis.pieces, self.duration**-order
+        moments = np.ascontiguousarray(moments)  # another layout would compile the kernel again
         return _evaluate(pieces, self.points, moments, order, rate, size or self.size)
 
     def curve(self, duration: float) -> Curve:

@@ -27,6 +27,7 @@ COMMANDS = (
     "convert",
     "evaluate",
     "view",
+    "compile",
 )
 
 HELP = """Given two poses, what is the motion between them?

@@ -107,7 +107,7 @@ class CollisionChecker:
     def colliding(self, poses: Array) -> Array:
         """(N,): which of `poses` (N, D) touch something, or lie inside a mesh."""
         flags = np.empty(len(poses), bool)
-        mark_colliding(self.world, poses, flags)
+        mark_colliding(self.world, np.ascontiguousarray(poses), flags)
         if exact := self.world.exact:  # clear of all surfaces, a shape may yet be inside a mesh
             most = RESTING + SLIP if len(exact.resting) else 0.0
             mark_overlapping(self.world, exact, poses, 0.0, most, self._contact_table(), flags)

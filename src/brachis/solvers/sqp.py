@@ -118,14 +118,14 @@ def _suits_the_band(prior: Prior, table: Array, blocks: list[Rows]) -> bool:
     """By the multiplications that each back end needs, where both can do the job."""
     if any(rows.gradients.shape[1] > 1 for rows in blocks):
         return True
-    if (exact := _count_exact(table)) <= FEW_ROWS:
+    if (exact := count_exact(table)) <= FEW_ROWS:
         return False
     size = len(banded_newton.coordinates_read(blocks))
     return exact**3 / 6 + exact**2 * size > prior.basis.count * size * (4 * size) ** 2
 
 
 @lean
-def _count_exact(table: Array) -> int:
+def count_exact(table: Array) -> int:
     count = 0
     for row in table:
         count += row[LOWER] == row[UPPER]

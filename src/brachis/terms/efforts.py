@@ -60,6 +60,7 @@ class Drive:
 
         If `resting`, the first of the K is at rest.
         """
+        poses = np.ascontiguousarray(poses)
         still = np.zeros(poses.shape) if resting else None
         return _efforts(
             self.links,

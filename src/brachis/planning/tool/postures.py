@@ -68,7 +68,7 @@ def searched(job: Job, held: ConstraintSet, moments: Array, width: int) -> Array
         totals += np.square((np.abs(steps) - most).clip(0) * 10).sum(axis=1)
         totals += np.square((NEAR_LIMIT - room).clip(0) * 2).sum(axis=1)
         order = np.flatnonzero(valid)[totals[valid].argsort(kind="stable")]
-        while len(kept := order[_apart(poses[order], radius)]) > width:
+        while len(kept := order[apart(poses[order], radius)]) > width:
             radius *= 1.15
         radius *= 0.9 if len(kept) < 0.8 * width and radius > DRIFT / 16 else 1
         beam, costs, drifts = poses[kept], totals[kept], drifts[kept]
@@ -81,7 +81,7 @@ def searched(job: Job, held: ConstraintSet, moments: Array, width: int) -> Array
 
 
 @kernel
-def _apart(poses: Array, radius: float) -> Array:
+def apart(poses: Array, radius: float) -> Array:
     """The indices of those that are not within `radius` of an earlier one that was kept."""
     kept, count = np.empty(len(poses), np.int64), 0
     for index in range(len(poses)):

@@ -75,7 +75,7 @@ def march(costs: Array, spacing: Array, source: Array, limit: float = math.inf) 
     # A cell can be queued from each side. Pages that are never touched cost nothing.
     entries = np.empty((2 * costs.ndim * costs.size + len(seeds) + 2, 2), np.int32)
     grid = (padded.ravel(), times.ravel(), buckets.ravel(), tuple(strides), tuple(steps))
-    _march(*grid, seeds, limit, 52 - bits, first_step / 4, heads, entries)
+    _march(*grid, seeds, float(limit), 52 - bits, first_step / 4, heads, entries)
     return Front(times, spacing)
 
 

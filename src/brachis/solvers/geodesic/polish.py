@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 from scipy.linalg.lapack import dpbsv
 
 from brachis.arrays import Array
@@ -45,6 +46,7 @@ class Route(NamedTuple):
 
 def measured(field: CostField, nodes: Array, density: float = DENSITY) -> Route:
     """The route through `nodes`, with `density` probes to each of the field's cells."""
+    nodes = np.ascontiguousarray(nodes)  # another layout would compile the kernels again
     counts = probe_counts(nodes, field.spacing, density)
     return Route(nodes, arrival_times(nodes, counts, field.reduced(probes(nodes, counts))))
 
