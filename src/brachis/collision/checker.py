@@ -38,6 +38,7 @@ MOST_EXACT_BATCHES = 24  # between looks at the clock, since one can take millis
 NOTHING_IGNORED = np.zeros((0, 0), np.int64)
 # Metres: the overlap that counts as resting at an end, and the room that its proof needs there.
 RESTING, SLIP = 1.1e-4, 2e-5
+FREE_FROM = 2e-6  # metres: a smaller gap cannot be told from a contact
 
 
 class Contact(NamedTuple):
@@ -231,6 +232,10 @@ class CollisionChecker:
         rows = [exact.resting]
         for contact in found:
             row, other_part = contact[KEY : KEY + 2].astype(int)
+            # What is free at the end is lifted only by the allowance for rounding, so it stays free.
+            guard = model.parts["guard"][[row, other_part][: 1 + (other_part >= 0)]].sum()
+            if guard < (lift := np.linalg.norm(contact[LIFT:POSE])) < guard + SLIP - FREE_FROM:
+                contact[LIFT:POSE] *= guard / lift
             if other_part >= 0:
                 row = len(model.parts) + (model.pairs == (row, other_part)).all(axis=1).argmax()
             rows.append(np.concatenate([contact, pose - self.world.shift, model.levers[row]]))
