@@ -232,7 +232,7 @@ class CollisionChecker:
         rows = [exact.resting]
         for contact in found:
             row, other_part = contact[KEY : KEY + 2].astype(int)
-            # What is free at the end is lifted only by the allowance for rounding, so it stays free.
+            # What is free at the end is lifted only by the rounding allowance, so it stays free.
             guard = model.parts["guard"][[row, other_part][: 1 + (other_part >= 0)]].sum()
             if guard < (lift := np.linalg.norm(contact[LIFT:POSE])) < guard + SLIP - FREE_FROM:
                 contact[LIFT:POSE] *= guard / lift
