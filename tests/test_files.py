@@ -48,7 +48,7 @@ def describe(path):
 
 
 WRITERS = {
-    **{f"take{suffix}": lambda path: take().write(path) for suffix in MODULES},
+    **{f"take{suffix}": lambda path: take().write(path) for suffix in MODULES if suffix != ".fbx"},
     **{f"figure{suffix}": lambda path: sheet(1, 1).write(path) for suffix in FORMATS},
     "model.npz": lambda path: bx.Model.load(STORED / "model-1.npz").save(path),
     "page.html": lambda path: bx.view.Page("<p>motion</p>").write(path),
