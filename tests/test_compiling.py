@@ -28,3 +28,14 @@ def test_no_example_compiles_or_loads_a_kernel_after_brachis_compile(tmp_path):
     command = [sys.executable, "-c", AFTERWARD, EXAMPLES]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_converting_markers_does_not_load_the_compiler(tmp_path):
+    code = """
+import sys, numpy as np, brachis as bx
+from brachis.cli.main import main
+bx.Trajectory(np.ones((3, 2, 3)), 100).write("take.c3d")
+assert not (main(["info", "take.c3d"]) or main(["convert", "take.c3d", "-o", "take.trc"]))
+assert "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

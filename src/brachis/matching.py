@@ -11,8 +11,8 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Body
+from brachis.bodies.placing import DEFAULT, LOCKED, START
 from brachis.bodies.retargeting import Retargeting, is_other_rig, loosened, retargeted
-from brachis.bodies.unplanned import DEFAULT, LOCKED, START
 from brachis.errors import InputError, listing, warn
 from brachis.trajectory import Trajectory
 

@@ -26,7 +26,8 @@ from brachis.bodies.limits import (
     sources_of_saved,
 )
 from brachis.bodies.payload import centre_and_inertia
-from brachis.bodies.unplanned import LOCKED, START, UnplannedJoint, refolded
+from brachis.bodies.placing import LOCKED, START
+from brachis.bodies.unplanned import UnplannedJoint, refolded
 from brachis.errors import InputError, unknown_name
 from brachis.files import Packages, PathLike
 from brachis.geometry.known_solids import known_solids

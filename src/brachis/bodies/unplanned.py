@@ -10,14 +10,13 @@ import numpy as np
 
 from brachis.arrays import finite
 from brachis.bodies.assembly import neutral_pose
+from brachis.bodies.placing import DEFAULT, LOCKED, RANKS, START
 from brachis.errors import InputError, warn
 from brachis.geometry.excuses import WHOLE, Findings, Judge, Verdict
 from brachis.geometry.link_pairs import path_between
 from brachis.kinematics.forward import PRISMATIC
 from brachis.kinematics.tree import KinematicTree, Link
 
-# Who may place a joint, weakest first.
-DEFAULT, SCENE, START, LOCKED = RANKS = ("default", "scene", "start", "locked")
 # Readings this close are the same. The angle is MoveIt's allowed_start_tolerance.
 SAME_ANGLE, SAME_LENGTH = 0.01, 0.001
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
+from brachis.bodies.placing import DEFAULT, SCENE
 from brachis.bodies.robot import Robot
-from brachis.bodies.unplanned import DEFAULT, SCENE
 from brachis.collision.scene import Scene, check_scene
 from brachis.collision.scene_robot import Attached, attached_in
 from brachis.errors import InputError, listing, warn

@@ -11,9 +11,9 @@ import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
+from brachis.bodies.placing import DEFAULT, START
 from brachis.bodies.retargeting import is_other_rig, retargeted, stands_in
 from brachis.bodies.robot import Robot
-from brachis.bodies.unplanned import DEFAULT, START
 from brachis.errors import InputError, unknown_name
 from brachis.io.frame_names import frame_index, only_frame, split
 from brachis.io.problem.problem_schema import FrameSection

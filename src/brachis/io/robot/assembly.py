@@ -10,7 +10,8 @@ import numpy as np
 
 from brachis.bodies.assembly import neutral_pose
 from brachis.bodies.limits import FIELDS, RATES, UNSTATED, check_limits, unlimited, with_assumptions
-from brachis.bodies.unplanned import LOCKED, UnplannedJoint, folded
+from brachis.bodies.placing import LOCKED
+from brachis.bodies.unplanned import UnplannedJoint, folded
 from brachis.errors import FileError, InputError, unknown_name
 from brachis.io.robot.records import Urdf, UrdfJoint
 from brachis.io.robot.srdf import Srdf

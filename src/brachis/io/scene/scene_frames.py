@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.bodies.placing import DEFAULT
 from brachis.bodies.robot import Robot
-from brachis.bodies.unplanned import DEFAULT, folded
+from brachis.bodies.unplanned import folded
 from brachis.errors import InputError, unknown_name, warn
 from brachis.io.scene.scene_message import PlanningScene, Pose, frame_name
 from brachis.io.schema import naming, validated
