@@ -89,14 +89,9 @@ class Scene:
         )
         shapes[first] = _posed(old, new)
         if others:
-            from scipy.spatial.transform import Rotation
-
             change = new.frame @ np.linalg.inv(old.frame)
-            frames = change @ np.array([shapes[index].frame for index in others])
-            turns = Rotation.from_matrix(frames[:, :3, :3]).as_quat()
-            for index, frame, turn in zip(others, frames, turns, strict=True):
-                pose = Shape(position=frame[:3, 3], quaternion_xyzw=turn)
-                shapes[index] = _posed(shapes[index], pose)
+            for index in others:
+                shapes[index] = shapes[index].at(change @ shapes[index].frame)
         return Scene(shapes, self.margin, self.allowed, self.joint_values)
 
     def without(self, *names: str) -> Scene:

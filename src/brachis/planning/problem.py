@@ -65,6 +65,11 @@ class Problem(NamedTuple):
             isinstance(c, LinkConstraint | Function) and c.span == (0, 1) for c in self.constraints
         )
 
+    def also(self, constraints: list[Constraint]) -> Problem:
+        """With these constraints too."""
+        lead_in = self.lead_in and [*self.lead_in, *constraints]
+        return self._replace(constraints=[*self.constraints, *constraints], lead_in=lead_in)
+
     def steps_in(self, duration: float) -> int:
         """How many poses a plan of that many seconds has."""
         return _frames(duration, self.rate, len(self.start)) if self.rate else self.steps

@@ -79,8 +79,7 @@ def replan(problem: Problem, run: Run) -> Plan:
     if may_carry_on and not ends[0] and (found := carrying_on(task_for(problem, run, _Onward))):
         return found
     if not (any(ends) and body.rests) or any(isinstance(c, Legged) for c in problem.constraints):
-        constraints = [*problem.constraints, *continuing(rates, ends)]
-        return planned(problem._replace(constraints=constraints), run)
+        return planned(problem.also(continuing(rates, ends)), run)
     if before and not before.curve:  # estimated rates are not along the constraints
         problem = led_back(problem) or problem
     task = run.task = task_for(problem, run, _Onward)
@@ -111,13 +110,7 @@ def replan(problem: Problem, run: Run) -> Plan:
 
 def _searches(task: Task, rates: Array, given: list[Constraint]) -> Iterator[Problem]:
     """The problem with the ends' rates among its constraints, at one duration after another."""
-    problem = task.problem
-    problem = problem._replace(
-        constraints=[*problem.constraints, *given],
-        lead_in=problem.lead_in and [*problem.lead_in, *given],
-        goals=list(task.ends[1:]),
-        targets=[],
-    )
+    problem = task.problem.also(given)._replace(goals=list(task.ends[1:]), targets=[])
     if problem.duration:
         yield problem
         return

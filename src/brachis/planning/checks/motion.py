@@ -74,22 +74,13 @@ class Motion:
         times, poses = self.take.times, self.take.positions
         return Curve(times, poses, CubicSpline(times, poses)(times, 1))
 
-    def moment_at(self, seconds: float) -> float:
-        """On `path`."""
-        low, high = self._span
-        return float((self._parameters(np.array([seconds]))[0] - low) / (high - low or 1))
-
     def seconds_at(self, moment: float, path: Path | None = None) -> float:
         """The first time at which it reaches a moment of `path`, by default its own."""
         if self.clock is None or path not in (None, self.path):
             return self.first + float(moment) * (self.last - self.first)
-        early, late = self.first, self.last
-        for _ in range(6 if moment > 0 else 0):
-            times = np.linspace(early, late, 65)
-            wanted = self._span[0] + moment * (self._span[1] - self._span[0])
-            at = np.searchsorted(self._parameters(times), wanted).clip(1, 64)
-            early, late = times[at - 1 : at + 1].tolist()
-        return late if moment > 0 else early
+        place = self._span[0] + moment * (self._span[1] - self._span[0])
+        seconds = self.clock.reaching(np.array([place]))[0] if moment > 0 else self.first
+        return float(np.clip(seconds, self.first, self.last))
 
     def in_seconds(self, violation: Violation, path: Path | None = None) -> Violation:
         time, amount = self.seconds_at(violation.time, path), float(violation.amount)

@@ -19,15 +19,14 @@ from brachis.planning.end_states import continuing
 from brachis.planning.problem import Run
 from brachis.planning.search import find_path
 from brachis.planning.sequences.choices import Leg
-from brachis.planning.task import NONLINEAR, Task
+from brachis.planning.task import ENDS, NONLINEAR, Task
 from brachis.spline import Path
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.motion_limits import limits_of
 
 ENTERING = 0.7  # of the speed from which a line could just stop, at which a blend meets it
-PASSING, NUDGE = 0.6, 0.01  # of the velocity limits, through a pose; seconds, to find its curvature
+NUDGE = 0.01  # seconds either side of a pose that is passed, to find the curvature there
 TIME_SHARE = 0.25  # of what is left, for one free move
-ENDS = np.array([0.0, 1.0])
 
 
 class _Blending(Task):
@@ -37,9 +36,11 @@ class _Blending(Task):
 
 
 class Blender:
-    """Attributes:
-    blends: For each leg, whether it begins without a stop; and a last False.
-    paths: Each leg's, once it is found.
+    """Connects `legs`.
+
+    Attributes:
+        blends: For each leg, whether it begins without a stop; and a last False.
+        paths: Each leg's, once it is found.
     """
 
     def __init__(self, legs: Sequence[Leg], run: Run) -> None:
@@ -75,11 +76,7 @@ class Blender:
                 return Path(path.basis, path.points, path.size, _line_seconds(leg, path))
             rates = np.array([self._meeting(at, at - 1), self._meeting(at, at + 1)])
             given = continuing(rates, (self.blends[at], self.blends[at + 1]))
-            problem = leg.problem._replace(
-                constraints=[*leg.problem.constraints, *given],
-                lead_in=leg.problem.lead_in and [*leg.problem.lead_in, *given],
-                duration=_free_seconds(leg, rates),
-            )
+            problem = leg.problem.also(given)._replace(duration=_free_seconds(leg, rates))
             task = self.run.task = (_Blending if given else Task)(problem, self.run)
             return solution.found.path if (solution := find_path(task, tries)) else None
         self.run.deadline.check()
