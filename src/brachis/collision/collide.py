@@ -11,6 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.exact import LIMITS, Exact, Touch, confirm
 from brachis.collision.sphere_model import SphereModel
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import copied, inline, integer
 from brachis.compiled.lanes import (
     WIDTH,
@@ -60,6 +61,7 @@ MOST_HITS = 4096
 HIT = np.dtype([("part", "i4"), ("sphere", "i4"), ("other_part", "i4"), ("other", "i4")])
 
 
+@borrowed
 class Scratch(NamedTuple):
     """One thread's working memory. All but the last are rows of lanes."""
 
@@ -70,6 +72,7 @@ class Scratch(NamedTuple):
     hits: Array
 
 
+@borrowed
 class World(NamedTuple):
     """A body in a scene.
 

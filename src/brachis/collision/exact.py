@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import copied, inline, inner, integer
 from brachis.compiled.lanes import first_lane
 from brachis.compiled.vectors import Frame, rotate
@@ -23,6 +24,7 @@ SHORT, LONG, HULL_SHARE = 0.001, 0.02, 0.25
 LIMITS = 8  # the row of `Exact.lanes` that says how much clearance each lane needs
 
 
+@borrowed
 class Exact(NamedTuple):
     """A body's real shapes, in their segments' frames.
 

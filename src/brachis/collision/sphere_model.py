@@ -13,6 +13,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.body import Spheres
+from brachis.compiled.borrowed import borrowed
 from brachis.geometry.frames import frame_along
 from brachis.geometry.obstacles import ROUNDING_ERROR
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
@@ -47,6 +48,7 @@ PART = np.dtype(
 SPHERE = np.dtype([("centre", "f4", (3,)), ("radius", "f4"), ("size", "i4")], align=True)
 
 
+@borrowed
 class SphereModel(NamedTuple):
     """Tables of `SEGMENT` and `PART`, with parts far from the base first.
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import copied, inline, inner, integer
 from brachis.compiled.vectors import (
     Frame,
@@ -55,6 +56,7 @@ WORK_SHAPE = (SIMPLEX_ROWS + 256, 6)  # a simplex, then a stack of pairs of plac
 Found: TypeAlias = tuple[float, Vector, Vector]  # a distance, the first's point, the normal to it
 
 
+@borrowed
 class Solids(NamedTuple):
     """Links' shapes, packed as obstacles are.
 

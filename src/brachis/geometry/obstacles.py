@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import inline
 from brachis.compiled.lanes import (
     WIDTH,
@@ -47,6 +48,7 @@ OBSTACLE = np.dtype(
 )
 
 
+@borrowed
 class Obstacles(NamedTuple):
     """Rows of `OBSTACLE`; their boxes, as six rows a block of lanes; and their hierarchies."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.collide import World
 from brachis.collision.sweeps import edge_is_free, edge_is_proven
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import inline, inner, kernel
 from brachis.compiled.random import uniform
 from brachis.terms.projection import project, workspace_shape
@@ -16,6 +17,7 @@ NEAR_MANIFOLD = 1e-3
 MOST_CORNERS = 128
 
 
+@borrowed
 class Edges(NamedTuple):
     """How a search steps. The final curve is always proven, so its edges need not be.
 

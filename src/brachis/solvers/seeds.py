@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import inline, integer, kernel
 from brachis.compiled.random import uniform
 from brachis.terms.projection import EXACT, descend, workspace_shape
@@ -16,6 +17,7 @@ RAMP = 4  # seeds over which they spread from the nearby pose to the whole range
 ALL_JOINTS_FROM = 8  # colliding solutions, after which joints that cannot help to reach move too
 
 
+@borrowed
 class Seeding(NamedTuple):
     """M targets, and how the search for each stands.
 

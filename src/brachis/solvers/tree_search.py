@@ -10,6 +10,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.collide import World
 from brachis.collision.sweeps import edge_is_proven
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.clock import Deadline, TimeUpError
 from brachis.compiled.jit import inline, integer, kernel
 from brachis.compiled.lanes import WIDTH, first_lane, load, lowest, spread, store, where
@@ -27,6 +28,7 @@ SPARSE = 0.6  # the share of steps that move only some joints, which helps most 
 START_TREE, GOAL_TREE, ROUNDS = range(3)
 
 
+@borrowed
 class Forest(NamedTuple):
     """A tree from the start and one from the goals. Each array's first axis picks the tree.
 

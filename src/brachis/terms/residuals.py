@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.callback import call_python
 from brachis.compiled.jit import inline, lean
 from brachis.compiled.vectors import (
@@ -54,6 +55,7 @@ BLOCK = np.dtype(
 ROW = np.dtype([("error", "f8"), ("tolerance", "f8"), ("block", "i8")])
 
 
+@borrowed
 class Manifold(NamedTuple):
     """Blocks on a tree, with limits, and working memory for one plan.
 
