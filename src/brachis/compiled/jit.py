@@ -23,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
     "no_cfunc_wrapper": True,
+    "forceinline": False,  # unsaid, it is inherited from whoever calls it first
     "pipeline_class": Pipeline,
 }
 

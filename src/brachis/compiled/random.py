@@ -4,6 +4,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline
+from brachis.compiled.lanes import Lanes, floor, lane_numbers
 
 
 def random_state(seed: int) -> Array:
@@ -18,6 +19,13 @@ def uniform(state: Array) -> float:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
+def uniform_lanes(state: Array) -> Lanes:
+    """The fractions of a + k·b, for uniform a and b. Any two lanes are independent."""
+    sums = lane_numbers() * uniform(state) + uniform(state)
+    return sums - floor(sums)
 
 
 @inline

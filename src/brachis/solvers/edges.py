@@ -85,7 +85,8 @@ def step_toward(
         gained = gap - distance(reached, target)
         if gained < 0.1 * share * gap or distance(origin, reached) > 1.5 * share * gap:
             return False
-    return edge_is_free(world, origin, reached, edges.density)
+    free = edge_is_free(world, origin, reached, edges.density)
+    return free and (not edges.proven or edge_is_proven(world, origin, reached))
 
 
 @kernel
@@ -164,8 +165,7 @@ def shorten(
         count, walked = 1, 0.0
         while count < len(walk) and walked < end - begin and distance(walk[count - 1], target) > 0:
             last = walk[count - 1]
-            free = step_toward(world, manifold, edges, last, target, stride, walk[count], work)
-            if not free or (edges.proven and not edge_is_proven(world, last, walk[count])):
+            if not step_toward(world, manifold, edges, last, target, stride, walk[count], work):
                 walked = np.inf
                 break
             count, walked = count + 1, walked + distance(last, walk[count])

@@ -1,4 +1,8 @@
-"""RRT-Connect, for a first guess where local methods stall. It stays on the manifold."""
+"""RRT-Connect, for a first guess where local methods stall. It stays on the manifold.
+
+In a tight place nineteen steps in twenty fail. So steps are drawn sixteen at a time, and one batch
+of collision checks, a pose from each, rules out most of them.
+"""
 
 from __future__ import annotations
 
@@ -8,23 +12,36 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.collision.collide import World
-from brachis.collision.sweeps import edge_is_proven
+from brachis.collision.collide import SEARCHING, World, collide
 from brachis.compiled.borrowed import borrowed
 from brachis.compiled.clock import Deadline, TimeUpError
-from brachis.compiled.jit import inline, integer, kernel
-from brachis.compiled.lanes import WIDTH, first_lane, load, lowest, spread, store, where
-from brachis.compiled.random import uniform
+from brachis.compiled.jit import inline, inner, integer, kernel
+from brachis.compiled.lanes import (
+    WIDTH,
+    first_lane,
+    load,
+    lowest,
+    minimum,
+    spread,
+    sqrt,
+    store,
+    where,
+)
+from brachis.compiled.random import uniform, uniform_lanes
 from brachis.solvers.edges import Edges, distance, step_toward, workspace
 from brachis.terms.residuals import Manifold
 
-FIRST_CAPACITY = 512
+FIRST_CAPACITY = 256
 SLICE_SECONDS = 0.001
-MOST_CONNECTING_STEPS = 96
+MOST_CONNECTING_STEPS, MOST_BRANCHES = 32, 4  # the second, of a batch of steps
+ROOM = MOST_BRANCHES * MOST_CONNECTING_STEPS  # for the nodes that a batch may add to a tree
 SAME_POSE = 1e-6
-HANDICAP = 0.03  # added to a node's squared distance for each failure, so that dead ends give way
+# Each failure adds to a node's squared distance, so that dead ends give way, and shortens its steps.
+HANDICAP, SHORTENING = 0.07, 0.4
 SMALLER_TREE = 0.97  # it is the one that is stuck, so it gets this share of the effort
-SPARSE = 0.6  # the share of steps that move only some joints, which helps most in tight places
+SPARSE = 0.3  # the share of steps that move only some joints
+ONWARD, SWERVE = 0.4, 0.7  # the share that go on as their branch went, and how far they turn off
+PROBE = 0.8  # of a step
 START_TREE, GOAL_TREE, ROUNDS = range(3)
 
 
@@ -54,21 +71,15 @@ def search(
     """A polyline (N, D) from `ends[0]` to any other of `ends`, unless the rounds run out."""
     if math.dist(ends[0].tolist(), ends[1].tolist()) < SAME_POSE:
         return ends[:2]
-    size, capacity = ends.shape[1], FIRST_CAPACITY + len(ends) // WIDTH * WIDTH
-    forest = Forest(
-        np.empty((2, capacity, size)),
-        np.empty((2, capacity // WIDTH * (size + 1), WIDTH), np.float32),
-        np.empty((2, capacity), np.int64),
-        np.zeros(3, np.int64),
-    )
-    cheap = manifold is None and not edges.proven and len(world.model.spheres) * size < 5000
-    rounds = (32 if world.exact else 1024) if cheap else 4
+    forest = new_forest(*ends.shape)
+    cheap = manifold is None and not edges.proven and len(world.model.spheres) * ends.size < 10_000
+    rounds = (64 if world.exact else 4096) if cheap else WIDTH
     while forest.counts[ROUNDS] < most_rounds:
         if (left := deadline.left()) <= 0:
             raise TimeUpError
         # Slices only pause the search, so their length does not change its result.
         until = int(min(forest.counts[ROUNDS] + rounds, most_rounds))
-        if len(path := _grow(world, manifold, edges, ends, forest, state, until)):
+        if len(path := grow(world, manifold, edges, ends, forest, state, until)):
             return path
         if forest.counts[ROUNDS] < until:
             forest = _enlarged(forest)
@@ -77,12 +88,22 @@ def search(
     return None
 
 
+def new_forest(ends: int, size: int, capacity: int = FIRST_CAPACITY) -> Forest:
+    capacity += ROOM + ends // WIDTH * WIDTH
+    return Forest(
+        np.empty((2, capacity, size)),
+        np.empty((2, capacity // WIDTH * (size + 1), WIDTH), np.float32),
+        np.empty((2, capacity), np.int64),
+        np.zeros(3, np.int64),
+    )
+
+
 def _enlarged(forest: Forest) -> Forest:
     nodes, packed, parents = (np.concatenate([part, part], axis=1) for part in forest[:3])
     return Forest(nodes, packed, parents, forest.counts)
 
 
-@inline
+@inner
 def _add(forest: Forest, weights: Array, tree: int, pose: Array, parent: int) -> int:
     node, size, packed = forest.counts[tree], len(pose), forest.packed[tree]
     row, lane = node // WIDTH * (size + 1), node % WIDTH
@@ -135,8 +156,71 @@ def _joined(forest: Forest, start_side: int, goal_side: int) -> Array:
     return path
 
 
+@inline
+def _packed(forest: Forest, tree: int, node: int, d: int) -> float:
+    return forest.packed[tree, node // WIDTH * (forest.nodes.shape[2] + 1) + d, node % WIDTH]
+
+
+@inline
+def _handicap(forest: Forest, tree: int, node: int) -> None:
+    size = forest.nodes.shape[2]
+    forest.packed[tree, node // WIDTH * (size + 1) + size, node % WIDTH] += HANDICAP
+
+
+@inner
+def _draw(forest: Forest, tree: int, edges: Edges, state: Array, batch: Array) -> None:
+    """Fill `batch` (3, D + 1, WIDTH) with a step in each lane, in weighted coordinates.
+
+    Its parts are the steps, then the nodes that they leave; where those are, then their handicaps;
+    and the steps that led to them.
+    """
+    steps, origins, earlier = batch[0], batch[1], batch[2]
+    size, start, onward = len(edges.weights), forest.nodes[START_TREE, 0], uniform(state) < ONWARD
+    for d in range(size):
+        low, high = edges.lower[d] - start[d], edges.upper[d] - start[d]
+        store(steps, d, (uniform_lanes(state) * (high - low) + low) * edges.weights[d])
+    least, nearest = spread(np.inf), spread(0.0)
+    for node in range(forest.counts[tree]):
+        square = spread(_packed(forest, tree, node, size))
+        for d in range(size):
+            gap = load(steps, d) - _packed(forest, tree, node, d)
+            square = square + gap * gap
+        nearer = square < least
+        least, nearest = where(nearer, square, least), where(nearer, node, nearest)
+    store(steps, size, nearest)
+    for lane in range(WIDTH):
+        node = int(steps[size, lane])
+        parent = node if forest.parents[tree, node] < 0 else forest.parents[tree, node]
+        for d in range(size + 1):
+            origins[d, lane] = _packed(forest, tree, node, d)
+        for d in range(size if onward else 0):
+            earlier[d, lane] = origins[d, lane] - _packed(forest, tree, parent, d)
+    still = where(uniform_lanes(state) < SPARSE, uniform_lanes(state) * 0.8, 0.0)
+    stride = edges.stride / (load(origins, size) * SHORTENING + 1.0)
+    for d in range(size):
+        store(steps, d, where(uniform_lanes(state) < still, 0.0, load(steps, d) - load(origins, d)))
+    for turn in range(1 + onward):
+        square = spread(1e-30)
+        for d in range(size):
+            if turn:
+                store(steps, d, load(steps, d) * SWERVE + load(earlier, d))
+            square = square + load(steps, d) * load(steps, d)
+        share = minimum(stride / sqrt(square), 2.0 if turn else 1.0)
+        for d in range(size):
+            store(steps, d, load(steps, d) * share)
+
+
+@inner
+def _blocked(world: World, start: Array, weights: Array, batch: Array) -> int:
+    """The lanes whose step collides at its `PROBE`."""
+    for d in range(len(start)):
+        probe = load(batch[1], d) + load(batch[0], d) * PROBE
+        store(world.scratch.poses, d, probe * (1 / weights[d]) + (start[d] - world.shift[d]))
+    return collide(world, 0.0, integer(SEARCHING))[0]
+
+
 @kernel
-def _grow(
+def grow(
     world: World,
     manifold: Manifold | None,
     edges: Edges,
@@ -146,39 +230,43 @@ def _grow(
     until: int,
 ) -> Array:
     """Run up to round `until`, or until the forest is full. Returns the path, or no rows."""
-    size = forest.nodes.shape[2]
-    sample, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
-    work, weights = workspace(manifold), edges.weights
-    for index in range(len(ends) if forest.counts[START_TREE] == 0 else 0):
-        _add(forest, weights, min(index, GOAL_TREE), ends[index], -1)
-    room = forest.nodes.shape[1] - MOST_CONNECTING_STEPS
-    while forest.counts[ROUNDS] < until and max(forest.counts[0], forest.counts[1]) < room:
-        forest.counts[ROUNDS] += 1
-        smaller = integer(forest.counts[GOAL_TREE] <= forest.counts[START_TREE])
+    size, counts, weights = forest.nodes.shape[2], forest.counts, edges.weights
+    target, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
+    work, batch = workspace(manifold), np.empty((3, size + 1, WIDTH), np.float32)
+    for index in range(len(ends) if counts[START_TREE] == 0 else 0):
+        _add(forest, weights, min(index, GOAL_TREE), ends[index], integer(-1))
+    while counts[ROUNDS] < until and max(counts[0], counts[1]) < forest.nodes.shape[1] - ROOM:
+        counts[ROUNDS] += WIDTH
+        smaller = integer(counts[GOAL_TREE] <= counts[START_TREE])
         tree = smaller if uniform(state) < SMALLER_TREE else 1 - smaller
-        for d in range(size):
-            sample[d] = edges.lower[d] + uniform(state) * (edges.upper[d] - edges.lower[d])
-        node = _nearest(forest, weights, tree, sample, weighted)
-        origin = forest.nodes[tree, node]
-        if manifold is None and uniform(state) < SPARSE:
-            still = 0.8 * uniform(state)
-            for d in range(size):
-                sample[d] = origin[d] if uniform(state) < still else sample[d]
-        free = step_toward(world, manifold, edges, origin, sample, edges.stride, reached, work)
-        if not free or (edges.proven and not edge_is_proven(world, origin, reached)):
-            forest.packed[tree, node // WIDTH * (size + 1) + size, node % WIDTH] += HANDICAP
-            continue
-        tip = _add(forest, weights, tree, reached, node)
-        target, other = forest.nodes[tree, tip], 1 - tree
-        node = _nearest(forest, weights, other, target, weighted)
-        stride = edges.stride * (2 if manifold is None else 1)
-        for _ in range(MOST_CONNECTING_STEPS):
-            origin = forest.nodes[other, node]
-            free = step_toward(world, manifold, edges, origin, target, stride, reached, work)
-            if not free or (edges.proven and not edge_is_proven(world, origin, reached)):
+        _draw(forest, tree, edges, state, batch)
+        blocked = _blocked(world, ends[0], weights, batch) if manifold is None else 0
+        branches, other = 0, 1 - tree
+        for lane in range(WIDTH):
+            root = tip = int(batch[0, size, lane])
+            for _ in range(0 if blocked >> lane & 1 else 2):  # a step that was free is repeated
+                origin = forest.nodes[tree, tip]
+                for d in range(size):
+                    moved = origin[d] + batch[0, d, lane] / weights[d]
+                    target[d] = min(max(moved, edges.lower[d]), edges.upper[d])
+                if not step_toward(world, manifold, edges, origin, target, np.inf, reached, work):
+                    break
+                tip = _add(forest, weights, tree, reached, tip)
+            if tip == root:
+                _handicap(forest, tree, root)
+                continue
+            aim, stride = forest.nodes[tree, tip], edges.stride * (2 if manifold is None else 1)
+            node = _nearest(forest, weights, other, aim, weighted)
+            for _ in range(MOST_CONNECTING_STEPS):
+                origin = forest.nodes[other, node]
+                if not step_toward(world, manifold, edges, origin, aim, stride, reached, work):
+                    _handicap(forest, other, node)
+                    break
+                node = _add(forest, weights, other, reached, node)
+                if distance(reached, aim) == 0:
+                    sides = (tip, node) if tree == START_TREE else (node, tip)
+                    return _joined(forest, sides[0], sides[1])
+            branches += 1
+            if branches == MOST_BRANCHES:
                 break
-            node = _add(forest, weights, other, reached, node)
-            if distance(reached, target) == 0:
-                sides = (tip, node) if tree == START_TREE else (node, tip)
-                return _joined(forest, sides[0], sides[1])
     return np.empty((0, size))
