@@ -4,7 +4,7 @@ from scipy.interpolate import BSpline, CubicSpline
 
 from brachis.compiled.banded import Band, least_squares
 from brachis.spline import Basis, Path
-from brachis.terms.limits import Ranges, RateLimits
+from brachis.terms.limits import Ranges, RateLimits, least_seconds
 
 MOMENTS = np.linspace(0, 1, 20_001)
 
@@ -54,5 +54,6 @@ def test_limits_are_checked_at_the_curves_true_extremes(seed):
     for order in (1, 2):
         peaks = np.abs(path.at(np.union1d(MOMENTS, path.basis.knots), order)).max(axis=0)
         limits = RateLimits(names, order, peaks * (1.5, 0.5**order, 1.5))
-        assert limits.least_duration(path) == pytest.approx(4, rel=1e-4)
+        rates = np.where(np.arange(3)[:, None] == order - 1, limits.limits, np.inf)
+        assert least_seconds(path.basis.pieces, path.points, rates) == pytest.approx(4, rel=1e-4)
         assert limits.check(path).joint == "b"

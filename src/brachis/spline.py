@@ -124,12 +124,12 @@ class Path:
         """Poses (M, D), or their derivatives by seconds. `size` asks for more columns."""
         pieces, rate = self.basis.pieces, self.duration**-order
         moments = np.ascontiguousarray(moments)  # another layout would compile the kernel again
-        return _evaluate(pieces, self.points, moments, order, rate, size or self.size)
+        return evaluate(pieces, self.points, moments, order, rate, size or self.size)
 
     def curve(self, duration: float) -> Curve:
         """The same poses over `duration` seconds, as a trajectory holds them."""
         pieces, knots = self.basis.pieces, self.basis.knots
-        slopes = _evaluate(pieces, self.points, knots, 1, 1 / duration, self.size)
+        slopes = evaluate(pieces, self.points, knots, 1, 1 / duration, self.size)
         return Curve(knots * duration, self.at(knots), slopes)
 
 
@@ -202,7 +202,7 @@ def cubic_terms(pieces: Array, points: Array, piece: int, d: int) -> tuple[float
 
 
 @kernel
-def _evaluate(
+def evaluate(
     pieces: Array, points: Array, moments: Array, order: int, rate: float, size: int
 ) -> Array:
     states = np.empty((len(moments), size))

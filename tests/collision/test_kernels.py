@@ -69,7 +69,7 @@ def test_contact_gradients_match_finite_differences(kind, tmp_path):
 
     def linearised(pose):
         points, ends = np.tile(pose, (4, 1)), np.array([0.0, 1.0])
-        table, gradients, _ = contact_rows(world, even_basis(1).pieces, points, ends[:1], ends, 9.0)
+        table, gradients, _ = contact_rows(world, even_basis(1).pieces, points, ends[:1], ends, 9.0, 1.0)
         return -table[:, LOWER], gradients[:, 0]
 
     numerical = [

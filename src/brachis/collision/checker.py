@@ -22,7 +22,14 @@ from brachis.collision.exact_model import build_exact, for_a_thread
 from brachis.collision.overlaps import mark_overlapping, overlaps
 from brachis.collision.scene import Scene
 from brachis.collision.sphere_model import build_sphere_model
-from brachis.collision.sweeps import FREE, UNFINISHED, certify, mark_colliding, new_stretches
+from brachis.collision.sweeps import (
+    ALL_BATCHES,
+    FREE,
+    UNFINISHED,
+    certify,
+    mark_colliding,
+    new_stretches,
+)
 from brachis.compiled.clock import Deadline
 from brachis.compiled.lanes import WIDTH
 from brachis.errors import unknown_name
@@ -34,7 +41,6 @@ from brachis.spline import Path
 
 # The kernels work in float32, about an origin that is moved to the body in steps this long.
 ANCHOR_METRES = 32.0
-MOST_EXACT_BATCHES = 24  # between looks at the clock, since one can take milliseconds
 NOTHING_IGNORED = np.zeros((0, 0), np.int64)
 # Metres: the overlap that counts as resting at an end, and the room that its proof needs there.
 RESTING, SLIP = 1.1e-4, 2e-5
@@ -200,15 +206,14 @@ class CollisionChecker:
     ) -> float | None:
         """None if `path` is proven free between two places, in pieces; else a moment where not."""
         stretches = new_stretches(path.basis.pieces, float(first), float(last))
-        batches = 1 + 8192 // len(self.world.model.spheres)
-        batches = min(batches, MOST_EXACT_BATCHES) if self.world.exact else batches
         while True:
-            outcome, place = certify(self.world, path.basis.pieces, path.points, stretches, batches)
+            outcome, place = certify(
+                self.world, path.basis.pieces, path.points, stretches, deadline.slice(), ALL_BATCHES
+            )
             if outcome == FREE:
                 return None
             if outcome != UNFINISHED:
                 return float(np.interp(place, np.arange(path.basis.count - 2), path.basis.knots))
-            deadline.check()
 
     def _overlaps(self, pose: Array, room: float, most: float) -> Array:
         world, found = self.world, self._contact_table()

@@ -12,7 +12,7 @@ from brachis.arrays import Array
 from brachis.collision.exact import LIMITS, Exact, Touch, confirm
 from brachis.collision.sphere_model import SphereModel
 from brachis.compiled.borrowed import borrowed
-from brachis.compiled.jit import copied, inline, integer
+from brachis.compiled.jit import inline, inner, integer
 from brachis.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -334,7 +334,7 @@ def _against_itself(
     return colliding, count
 
 
-@copied
+@inner
 def collide(world: World, padding: float, query: int) -> tuple[int, int]:
     """The lanes of `scratch.poses` with less clearance than `padding`, and the number of hits."""
     _place_segments(world.model.segments, world.scratch.poses, world.scratch.frames)

@@ -4,6 +4,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.collision.collide import SEARCHING, STOP_AT_FIRST, SWEPT, WITH_BASE, World, collide
+from brachis.compiled.clock import now
 from brachis.compiled.jit import inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import (
     WIDTH,
@@ -20,6 +21,7 @@ from brachis.kinematics.forward import FLOATING
 from brachis.spline import PIECE, cubic_terms
 
 FREE, COLLIDES, UNFINISHED = range(3)
+ALL_BATCHES = 2**62
 FINE = 2.0**-6
 FINEST = 2.0**-22  # of a piece: a stretch this short that cannot be cleared is a collision
 DEEPEST = 4 * WIDTH * 24
@@ -93,19 +95,20 @@ def _widen_quaternions(world: World) -> None:
 
 @kernel
 def certify(
-    world: World, pieces: Array, points: Array, stretches: Array, batches: int
+    world: World, pieces: Array, points: Array, stretches: Array, seconds: float, most: int
 ) -> tuple[int, float]:
     """Prove a spline free of collision, or find the place, in pieces, where it is not.
 
     Within h of a stretch's middle, a coordinate strays at most |q′|h + |q″|h²/2 + |q‴|h³/6. The
     levers turn that into a distance for each link and pair of links. A stretch is clear if its
-    middle is clear by that distance; otherwise it is split. After `batches` batches this returns
-    UNFINISHED, and can be called again.
+    middle is clear by that distance; otherwise it is split. After `seconds`, or `most` batches,
+    this returns UNFINISHED, and can be called again.
     """
     todo = int(stretches[0, 0])
     taken = np.empty((WIDTH, 2))
-    for _ in range(batches):
-        if todo == 0:
+    deadline = now() + seconds
+    for batch in range(most):
+        if todo == 0 or (batch and now() > deadline):
             break
         count = min(WIDTH, todo)
         for lane in range(WIDTH):
@@ -149,4 +152,4 @@ def edge_is_proven(world: World, a: Array, b: Array) -> bool:
     for d in range(len(a)):
         points[0, d], points[1, d] = a[d], b[d]
     stretches = new_stretches(pieces, 0.0, 1.0)
-    return certify(world, pieces, points, stretches, integer(64))[0] == FREE
+    return certify(world, pieces, points, stretches, np.inf, integer(64))[0] == FREE

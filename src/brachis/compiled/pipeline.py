@@ -18,6 +18,7 @@ class _Library(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         import os
+
         if os.environ.get("CHEAP"):
             return super()._optimize_final_module()
         passes, builder = self._codegen._module_pass_manager(opt=int(os.environ.get("O", 3)))

@@ -10,7 +10,8 @@ import numpy as np
 from brachis.planning.knots import pieces_for
 from brachis.planning.reference import Reference
 from brachis.planning.task import Task
-from brachis.solvers.sqp import Schedule, settle
+from brachis.solvers.sqp import settle
+from brachis.solvers.trust_region import Schedule
 from brachis.spline import Path, even_moments
 from brachis.terms.limits import Ranges
 from brachis.terms.poses import PoseConstraints

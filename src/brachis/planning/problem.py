@@ -97,6 +97,7 @@ class Run:
     Attributes:
         state: The random numbers'.
         task: The one that is being solved.
+        tried: The last problem that `plain_path` was given.
         latest: The path last worked on, and what was found wrong with it if it was checked.
     """
 
@@ -107,6 +108,7 @@ class Run:
             random_state(whole(seed, "seed", 0, 2**64 - 1)),
         )
         self.task: Any = None
+        self.tried: Problem | None = None
         self.latest: tuple[Path, list[Violation]] | None = None
 
 

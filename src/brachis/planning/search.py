@@ -12,7 +12,8 @@ from brachis.compiled.clock import TimeUpError
 from brachis.compiled.lanes import WIDTH
 from brachis.planning.initial_paths import Start, initial_paths
 from brachis.planning.optimiser import Candidate, finish, optimise, restored
-from brachis.planning.reference import Reference
+from brachis.planning.plain import is_plain, plain_path
+from brachis.planning.reference import RAMP, Reference
 from brachis.planning.task import Task
 from brachis.spline import even_moments
 
@@ -31,7 +32,12 @@ class Solution(NamedTuple):
 
 def find_path(task: Task, tries: int | None = None) -> Solution | None:
     """Tries ever harder until time runs out, or only so many times."""
-    problem, reference = task.problem, task.reference(task.ends[1])
+    problem, run = task.problem, task.run
+    checker = task.checker if task.ramp == RAMP and is_plain(problem) else None
+    if checker and (found := plain_path(problem, checker, task.ends, task.poses.ranges, run)):
+        path, origin = found
+        return Solution(Candidate(task.reference(path.points[-1].copy()), path, []), origin)
+    reference = task.reference(task.ends[1])
     if task.is_local:
         for own, path, origin in task.local_starts(reference):
             if task.tries_its_mean and (valid := _as_it_is(task, own)):
@@ -41,7 +47,7 @@ def find_path(task: Task, tries: int | None = None) -> Solution | None:
         if tries is None:
             raise task.failure(reference)
         return None
-    task.run.latest = reference.mean, []
+    run.latest = (run.tried is problem and run.latest) or (reference.mean, [])
     valid = (_as_it_is if problem.guess is None else _valid_guess)(task, reference)
     # A robot's guess is shortened and smoothed, unless there are costs to lower from it.
     if valid and (problem.guess is None or problem.costs or not problem.body.rests):

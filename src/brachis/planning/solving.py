@@ -5,10 +5,14 @@ from __future__ import annotations
 from contextlib import suppress
 from itertools import islice
 
+import numpy as np
+
 from brachis.bodies.skeleton import Skeleton
 from brachis.compiled.clock import TimeUpError
 from brachis.errors import InputError, PlanningError, Reason, warn
+from brachis.planning.ends import checker_for
 from brachis.planning.lead_in import led_back
+from brachis.planning.plain import is_plain, plain_path
 from brachis.planning.problem import Problem, Run
 from brachis.planning.refinement import lower_costs
 from brachis.planning.relaxation import adopted, relaxed
@@ -17,8 +21,11 @@ from brachis.planning.search import Solution, find_path
 from brachis.planning.task import Task
 from brachis.planning.timing import timed, within_duration
 from brachis.solvers.edges import lengths_along
+from brachis.spline import Path
 from brachis.terms.character.root_path import RootPath
 from brachis.terms.legged.constraints import Legged
+from brachis.terms.limits import most_outside
+from brachis.terms.motion_limits import limits_of
 from brachis.terms.term import Violation
 from brachis.trajectory import Trajectory
 
@@ -28,10 +35,28 @@ EXPLAINING = 0.004  # seconds past the limit in which to find what is wrong with
 
 def planned(problem: Problem, run: Run) -> Plan:
     """Tries until time runs out."""
+    if found := _at_once(problem, run):
+        return found
     task = task_for(problem, run)
     solution = solve(task)
     assert solution
     return finished(task, solution)
+
+
+def _at_once(problem: Problem, run: Run) -> Plan | None:
+    """The plan for a plain query with free ends, without the cost of making a task."""
+    body, one_goal = problem.body, len(problem.goals) == 1 and not problem.targets
+    if not (one_goal and is_plain(problem)) or problem.duration or problem.costs:
+        return None
+    ends = np.array([problem.start, *problem.goals])
+    checker = checker_for(body, problem.scene, ends)
+    if not checker or most_outside(ends, *body.ranges) or True in checker.unfit_ends(ends).tolist():
+        return None
+    if not (found := plain_path(problem, checker, ends, body.ranges, run)):
+        return None
+    path, origin = found
+    motion = problem.trajectory(path, limits_of(body, problem.speed).least_duration(path) or 1.0)
+    return Plan(motion, _cost(problem, path, motion), origin)
 
 
 def task_for(problem: Problem, run: Run, kind: type[Task] = Task) -> Task:
@@ -102,11 +127,15 @@ def finished(task: Task, solution: Solution, trajectory: Trajectory | None = Non
     """The plan. `trajectory` is the solution's path, if that has been timed already."""
     problem, (reference, path, _) = task.problem, solution.found
     trajectory = trajectory or timed(task, solution)
-    poses, learned, model = trajectory.positions, reference.learned, problem.model
-    if len(poses) < len(path.basis.knots) or (model and model.is_geodesic and problem.constraints):
-        poses = problem.body.normalised(path.at(path.basis.moments(3)))
-    cost = model.step_costs(poses[None]).sum() if model else lengths_along(poses)[-1]
-    novelty = learned.novelty if learned else None
+    learned = reference.learned
     if learned and learned.caveat:
         warn(learned.caveat)
-    return Plan(trajectory, float(cost), solution.origin, solution.history, novelty)
+    cost, novelty = _cost(problem, path, trajectory), learned.novelty if learned else None
+    return Plan(trajectory, cost, solution.origin, solution.history, novelty)
+
+
+def _cost(problem: Problem, path: Path, trajectory: Trajectory) -> float:
+    poses, model = trajectory.positions, problem.model
+    if len(poses) < len(path.basis.knots) or (model and model.is_geodesic and problem.constraints):
+        poses = problem.body.normalised(path.at(path.basis.moments(3)))
+    return float(model.step_costs(poses[None]).sum() if model else lengths_along(poses)[-1])

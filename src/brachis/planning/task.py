@@ -24,7 +24,7 @@ from brachis.planning.reference import (
 )
 from brachis.planning.shapes import guessed_shapes, learned_shape
 from brachis.planning.warping import warped
-from brachis.solvers.sqp import Schedule
+from brachis.solvers.trust_region import Schedule
 from brachis.spline import Path, even_basis, even_moments
 from brachis.terms import equations
 from brachis.terms.collision import Collision
@@ -192,13 +192,11 @@ class Task:
 
     def least_duration(self, path: Path) -> float:
         """The fewest seconds in which `path`, at an even pace, keeps to the rates and efforts."""
-        body, limits = self.problem.body, self.rate_limits()
-        least = max([limit.least_duration(path) for limit in limits], default=0.0)
+        body, least = self.problem.body, 0.0
         if body.unit_quaternions:  # what runs is the spline with its quaternions normalised
             fine = body.normalised(path.at(even_moments(FINER * len(path.basis.pieces) + 1)))
-            least = max(least, *(1.01 * each.least_duration(Path.through(fine)) for each in limits))
-        drive = self.limits.drive
-        return Efforts(drive).least_duration(path, least) if drive else least
+            least = 1.01 * self.limits.least_duration(Path.through(fine))
+        return max(least, self.limits.least_duration(path))
 
     def goals(self, poses: Poses, last: Array) -> Array:
         """(G, D), for a goal in task space: near `last`, the pose that comes before it."""

@@ -19,7 +19,6 @@ from brachis.terms.equations import key_poses
 from brachis.terms.term import Violation
 
 CHECKS_A_METRE = 8.0
-SHORTCUTS = 6  # tries, and one more for each corner
 PROVE_EDGES = 2.5  # the resolution beyond which sampling edges has evidently missed something thin
 
 
@@ -81,8 +80,7 @@ def tree_path(
         corners = search(world, manifold, edges, targets, run.state, run.deadline, rounds)
         if corners is None:
             return None
-        tries = SHORTCUTS + len(corners)
-        legs.append(shorten(world, manifold, edges, corners, run.state, tries))
+        legs.append(shorten(world, manifold, edges, corners, run.state))
     centres, progress = mean.basis.centres, lengths_along(mean.points)
     if not keys and progress[-1] > 0:
         return mean.with_points(spaced_along(legs[1], progress / progress[-1]))

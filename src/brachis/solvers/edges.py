@@ -15,6 +15,7 @@ from brachis.terms.residuals import Manifold
 
 NEAR_MANIFOLD = 1e-3
 MOST_CORNERS = 128
+SHORTCUTS = 6  # tries, and one more for each corner
 
 
 @borrowed
@@ -140,14 +141,14 @@ def _spliced(path: Array, before: int, walk: Array, after: int) -> Array:
 
 @kernel
 def shorten(
-    world: World, manifold: Manifold | None, edges: Edges, path: Array, state: Array, tries: int
+    world: World, manifold: Manifold | None, edges: Edges, path: Array, state: Array
 ) -> Array:
     """Replace random stretches of a polyline by more direct walks, where those are free."""
     size, work = path.shape[1], workspace(manifold)
     walk, target = np.empty((2 if manifold is None else MOST_CORNERS, size)), np.empty(size)
     stride = np.inf if manifold is None else edges.stride
     lengths = lengths_along(path)
-    for _ in range(tries):
+    for _ in range(SHORTCUTS + len(path)):
         # Reaching past the ends makes the ends themselves likely picks.
         begin, end = uniform(state) * 1.4 - 0.2, uniform(state) * 1.4 - 0.2
         begin, end = (

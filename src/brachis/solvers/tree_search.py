@@ -14,8 +14,8 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.collide import SEARCHING, World, collide
 from brachis.compiled.borrowed import borrowed
-from brachis.compiled.clock import Deadline, TimeUpError
-from brachis.compiled.jit import inline, inner, integer, kernel
+from brachis.compiled.clock import Deadline, now
+from brachis.compiled.jit import inline, inner, integer, kernel, lean
 from brachis.compiled.lanes import (
     WIDTH,
     first_lane,
@@ -32,11 +32,10 @@ from brachis.solvers.edges import Edges, distance, step_toward, workspace
 from brachis.terms.residuals import Manifold
 
 FIRST_CAPACITY = 256
-SLICE_SECONDS = 0.001
 MOST_CONNECTING_STEPS, MOST_BRANCHES = 32, 4  # the second, of a batch of steps
 ROOM = MOST_BRANCHES * MOST_CONNECTING_STEPS  # for the nodes that a batch may add to a tree
 SAME_POSE = 1e-6
-# Each failure adds to a node's squared distance, so that dead ends give way, and shortens its steps.
+# Each failure adds to a node's squared distance, so dead ends give way, and shortens its steps.
 HANDICAP, SHORTENING = 0.07, 0.4
 SMALLER_TREE = 0.97  # it is the one that is stuck, so it gets this share of the effort
 SPARSE = 0.3  # the share of steps that move only some joints
@@ -72,19 +71,13 @@ def search(
     if math.dist(ends[0].tolist(), ends[1].tolist()) < SAME_POSE:
         return ends[:2]
     forest = new_forest(*ends.shape)
-    cheap = manifold is None and not edges.proven and len(world.model.spheres) * ends.size < 10_000
-    rounds = (64 if world.exact else 4096) if cheap else WIDTH
     while forest.counts[ROUNDS] < most_rounds:
-        if (left := deadline.left()) <= 0:
-            raise TimeUpError
-        # Slices only pause the search, so their length does not change its result.
-        until = int(min(forest.counts[ROUNDS] + rounds, most_rounds))
-        if len(path := grow(world, manifold, edges, ends, forest, state, until)):
-            return path
-        if forest.counts[ROUNDS] < until:
+        if _is_full(forest):
             forest = _enlarged(forest)
-        else:
-            rounds = max(1, int(rounds * min(3, SLICE_SECONDS / (left - deadline.left() + 1e-9))))
+        # Slices only pause the search, so their length does not change its result.
+        path = grow(world, manifold, edges, ends, forest, state, most_rounds, deadline.slice())
+        if len(path):
+            return path
     return None
 
 
@@ -101,6 +94,11 @@ def new_forest(ends: int, size: int, capacity: int = FIRST_CAPACITY) -> Forest:
 def _enlarged(forest: Forest) -> Forest:
     nodes, packed, parents = (np.concatenate([part, part], axis=1) for part in forest[:3])
     return Forest(nodes, packed, parents, forest.counts)
+
+
+@lean
+def _is_full(forest: Forest) -> bool:
+    return max(forest.counts[START_TREE], forest.counts[GOAL_TREE]) >= forest.nodes.shape[1] - ROOM
 
 
 @inner
@@ -228,14 +226,16 @@ def grow(
     forest: Forest,
     state: Array,
     until: int,
+    seconds: float,
 ) -> Array:
-    """Run up to round `until`, or until the forest is full. Returns the path, or no rows."""
+    """The path; or no rows by round `until`, after `seconds`, or once the forest is full."""
     size, counts, weights = forest.nodes.shape[2], forest.counts, edges.weights
     target, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
     work, batch = workspace(manifold), np.empty((3, size + 1, WIDTH), np.float32)
     for index in range(len(ends) if counts[START_TREE] == 0 else 0):
         _add(forest, weights, min(index, GOAL_TREE), ends[index], integer(-1))
-    while counts[ROUNDS] < until and max(counts[0], counts[1]) < forest.nodes.shape[1] - ROOM:
+    deadline = now() + seconds
+    while counts[ROUNDS] < until and not _is_full(forest) and now() < deadline:
         counts[ROUNDS] += WIDTH
         smaller = integer(counts[GOAL_TREE] <= counts[START_TREE])
         tree = smaller if uniform(state) < SMALLER_TREE else 1 - smaller

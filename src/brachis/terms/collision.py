@@ -76,10 +76,10 @@ class Collision(Term):
             if found:
                 self.deadline.check()
             unit = checker.body.unit
-            table, gradients, clearance = contact_rows(
+            table, gradients, trouble = contact_rows(
                 checker.world, basis.pieces, path.points, within, self.anchors, HORIZON * unit, unit
             )
-            found.append(Rows(table, gradients, -2 * clearance / (MARGIN * unit)))
+            found.append(Rows(table, gradients, trouble))
         return found
 
     def costs(self, basis: Basis, points: Array) -> Array:
@@ -111,9 +111,8 @@ class Collision(Term):
         self._placed = None, []
 
     def _regular(self, path: Path) -> Array:
-        metres = travel(path.points, self.checkers[0].levers)
-        wanted = min(max(SITES_A_METRE * metres, FEWEST_SITES), MOST_SITES)
-        return path.basis.moments(max(self.per_piece, round(wanted / len(path.basis.pieces))))[1:-1]
+        least = sites_a_piece(path.points, self.checkers[0].levers, len(path.basis.pieces))
+        return path.basis.moments(max(self.per_piece, least))[1:-1]
 
     def _phases(self, basis: Basis) -> Iterable[tuple[CollisionChecker, int, int]]:
         """Each checker, with the knots that it serves between. A piece goes by its middle."""
@@ -124,15 +123,15 @@ class Collision(Term):
 
 
 @lean
-def travel(points: Array, levers: Array) -> float:
-    """A path's length, with each coordinate's change in metres by its lever."""
+def sites_a_piece(points: Array, levers: Array, pieces: int) -> int:
+    """By a path's length, with each coordinate's change in metres by its lever."""
     total = 0.0
     for i in range(1, len(points)):
         square = 0.0
         for d in range(len(levers)):
             square += ((points[i, d] - points[i - 1, d]) * levers[d]) ** 2
         total += np.sqrt(square)
-    return total
+    return int(min(max(SITES_A_METRE * total, FEWEST_SITES), MOST_SITES) / pieces + 0.5)
 
 
 @kernel
@@ -143,9 +142,9 @@ def contact_rows(
     moments: Array,
     anchors: Array,
     horizon: float,
-    unit: float = 1.0,
+    unit: float,
 ) -> tuple[Array, Array, float]:
-    """Rows that keep whatever is within `horizon` at the margin, and the least clearance."""
+    """Rows that keep whatever is within `horizon` at the margin, and the trouble that it is in."""
     size, room = len(world.shift), ROWS_A_SITE * max(len(moments), WIDTH)
     table, gradients = np.empty((room, 5)), np.empty((room, 1, size))
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
@@ -184,4 +183,4 @@ def contact_rows(
                 row[0], row[1], row[3], row[4] = moments[first + lane], 0, np.inf, SIGMA * scale
                 row[4] *= unit
                 row[2] = wanted[lane] * share * scale - clearance
-    return table[:count], gradients[:count], least
+    return table[:count], gradients[:count], -2 * least / (MARGIN * unit)

@@ -15,7 +15,7 @@ from brachis.bodies.robot import Robot
 from brachis.compiled.jit import kernel
 from brachis.errors import Reason, listing, warn
 from brachis.kinematics.forward import place
-from brachis.spline import Path
+from brachis.spline import Path, write_state
 from brachis.terms.term import Rows, Term, Violation, peaks, rows
 
 POSES_TRIED = 256
@@ -70,6 +70,18 @@ class Drive:
             self.limits,
         )
 
+    def least_duration(self, path: Path, least: float) -> float:
+        """The fewest seconds, from `least` on, in which `path` at an even pace keeps to them."""
+        basis, tables = path.basis, (self.links, self.masses, self.limits)
+        # Efforts peak at knots, as accelerations do.
+        if not least or _peak(*tables, basis.pieces, path.points, basis.knots, least) < STRAINED:
+            return least
+        path, moments = Path(basis, path.points, path.size, least), basis.moments(PROBES_A_PIECE)
+        shares = self.shares(*(path.at(moments, order) for order in range(3)))
+        weight, motion = shares[:, 0], shares[:, 1] - shares[:, 0]
+        room = (USABLE - 1e-9 - np.sign(motion) * weight).clip(1e-4)
+        return least * float(np.sqrt(max((np.abs(motion) / room).max(), 1)))
+
     def say_placeholders(self) -> None:
         if self.placeholders and not self.warned:
             self.warned = True
@@ -119,21 +131,6 @@ class Efforts(Term):
         shares = self._shares(np.array([path.at(moments, order) for order in range(self.orders)]))
         return overload(self.drive, shares, moments, HELD if self.orders == 1 else USABLE)
 
-    def least_duration(self, path: Path, least: float) -> float:
-        """The fewest seconds, from `least` on, in which `path` at an even pace keeps to them."""
-        if not least:
-            return 0.0
-        path = Path(path.basis, path.points, path.size, least)
-        states = (path.at(path.basis.knots, order) for order in range(3))
-        # Efforts peak at knots, as accelerations do.
-        if np.abs(self.drive.shares(*states, resting=False)).max() < STRAINED:
-            return least
-        moments = path.basis.moments(PROBES_A_PIECE)
-        shares = self.drive.shares(*(path.at(moments, order) for order in range(3)))
-        weight, motion = shares[:, 0], shares[:, 1] - shares[:, 0]
-        room = (USABLE - 1e-9 - np.sign(motion) * weight).clip(1e-4)
-        return least * float(np.sqrt(max((np.abs(motion) / room).max(), 1)))
-
     def _shares(self, states: Array) -> Array:
         return self.drive.shares(*states)[:, -1]
 
@@ -146,6 +143,30 @@ def overload(drive: Drive, shares: Array, times: Array, most: float) -> Violatio
     name, share, limit = drive.names[joint], abs(shares[probe, joint]), drive.limits[joint]
     message = f"{name} needs an effort of {share * limit:.3g}, and has {limit:g}"
     return Violation(message, float(times[probe]), share - most, joint=name, moments=moments)
+
+
+@kernel
+def _peak(
+    links: Array,
+    masses: Array,
+    limits: Array,
+    pieces: Array,
+    points: Array,
+    moments: Array,
+    seconds: float,
+) -> float:
+    """The greatest share of a limit that is needed at `moments` of a path that takes `seconds`."""
+    states, most = np.empty((3, len(moments), len(limits))), 0.0
+    for order in range(3):
+        for i in range(len(moments)):
+            write_state(pieces, points, moments[i], order, states[order, i])
+            for d in range(len(limits)):
+                states[order, i, d] /= (1.0, seconds, seconds * seconds)[order]
+    shares = _efforts(links, masses, states[0], states[1:], limits)
+    for i in range(len(moments)):
+        for d in range(len(limits)):
+            most = max(most, abs(shares[i, 0, d]))
+    return most
 
 
 @kernel

@@ -28,7 +28,7 @@ class Ranges(Term):
 
     def linearise(self, path: Path) -> Iterable[Rows]:
         basis = path.basis
-        table, gradients, outside = _range_rows(
+        table, gradients, trouble = range_rows(
             basis.pieces,
             path.points,
             self.sites(basis.moments(2)),
@@ -36,7 +36,7 @@ class Ranges(Term):
             self.lower,
             self.upper,
         )
-        return [Rows(table, gradients, outside / MARGIN)] if len(table) else []
+        return [Rows(table, gradients, trouble)] if len(table) else []
 
     def check(self, path: Path) -> Violation | None:
         worst, found = excesses(path.basis.pieces, path.points, 0, self.lower, self.upper, 1.0)
@@ -59,16 +59,9 @@ class RateLimits(Term):
         return [rows(moments, shares, picks, -RATE_SHARE, RATE_SHARE, sigma, self.order)]
 
     def check(self, path: Path) -> Violation | None:
-        worst, found = self._excesses(path, path.duration)
+        limits, rate = self.limits, path.duration**-self.order
+        worst, found = excesses(path.basis.pieces, path.points, self.order, limits, limits, rate)
         return None if worst <= 0 else _violation(self.names, self.order, found, 0.0)
-
-    def least_duration(self, path: Path) -> float:
-        """The fewest seconds in which `path`, evenly sped up or slowed down, keeps to them."""
-        return max(1 + self._excesses(path, 1.0)[0], 0) ** (1 / self.order) * (1 + ROUNDING)
-
-    def _excesses(self, path: Path, duration: float) -> tuple[float, Array]:
-        limits, rate = self.limits, duration**-self.order
-        return excesses(path.basis.pieces, path.points, self.order, limits, limits, rate)
 
 
 def _violation(names: Sequence[str], order: int, found: Array, allowed: float) -> Violation:
@@ -105,12 +98,15 @@ def excesses(
             a, b, c, e = cubic_terms(pieces, points, piece, d)
             for _ in range(order):
                 a, b, c, e = b, 2 * c, 3 * e, 0.0
-            pivot = -c - np.copysign(np.sqrt(max(c * c - 3 * e * b, 0.0)), c)
-            for u in (0.0, 1.0, pivot / (3 * e), b / pivot):
+            pivot, first, unit = -2 * c, -1.0, gain / upper[d]
+            if e:
+                pivot = -c - np.copysign(np.sqrt(max(c * c - 3 * e * b, 0.0)), c)
+                first = pivot / (3 * e)
+            for u in (0.0, 1.0, first, b / pivot):
                 if 0 <= u <= 1:
                     value = a + u * (b + u * (c + u * e))
                     if order:
-                        excess = abs(value) * gain / upper[d] - 1
+                        excess = abs(value) * unit - 1
                     else:
                         excess = max(lower[d] - value, value - upper[d])
                     if excess > most[0]:
@@ -121,14 +117,32 @@ def excesses(
 
 
 @kernel
-def _range_rows(
+def least_seconds(pieces: Array, points: Array, rates: Array) -> float:
+    """In which a path, evenly sped up or slowed down, keeps to the limits `rates` (3 or 0, D)."""
+    least = 0.0
+    for order in range(1, len(rates) + 1):
+        limits, bounded = rates[order - 1], False
+        for limit in limits:
+            bounded |= limit < np.inf
+        if bounded:
+            share = 1 + excesses(pieces, points, order, limits, limits, 1.0)[0]
+            least = max(least, max(share, 0.0) ** (1 / order) * (1 + ROUNDING))
+    return least
+
+
+@kernel
+def range_rows(
     pieces: Array, points: Array, moments: Array, anchors: Array, lower: Array, upper: Array
 ) -> tuple[Array, Array, float]:
-    """Rows for the coordinates that are near a limit, and how far the worst is outside."""
+    """Rows for the coordinates that are near a limit, and by how many margins one is outside."""
     size, count, outside = len(lower), 0, 0.0
     poses, table = np.empty((3, size)), np.empty((len(moments) * size, 5))
     chosen = np.empty(len(table), np.int64)
-    for moment in moments:
+    near = False  # a curve lies in the hull of its control points
+    for i in range(len(points)):
+        for d in range(size):
+            near |= min(points[i, d] - lower[d], upper[d] - points[i, d]) <= HORIZON
+    for moment in moments[: len(moments) * near]:
         write_state(pieces, points, moment, integer(0), poses[2])
         placed = False
         for d in range(size if 0 < moment < 1 else 0):
@@ -147,4 +161,4 @@ def _range_rows(
     gradients = np.zeros((count, 1, size))
     for index in range(count):
         gradients[index, 0, chosen[index]] = 1.0
-    return table[:count], gradients, outside
+    return table[:count], gradients, outside / MARGIN

@@ -12,9 +12,10 @@ from brachis.bodies.body import Body
 from brachis.compiled.jit import integer, kernel
 from brachis.curve import Curve
 from brachis.errors import InputError
+from brachis.spline import Path
 from brachis.terms.curve_states import expanded, parts, piece_at, states_at
 from brachis.terms.efforts import STRAINED, Drive, drive_of, overload
-from brachis.terms.limits import RATES
+from brachis.terms.limits import RATES, least_seconds
 from brachis.terms.term import Violation
 
 PRECISION = 1e-4  # of a limit: a rate's true peak is at most this far above the one that is found
@@ -55,6 +56,11 @@ class Limits(NamedTuple):
             times = _divided(times, np.flatnonzero(high[1:] | high[:-1]), FINE, FEWEST_PARTS)
             shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
         return times, shares
+
+    def least_duration(self, path: Path) -> float:
+        """The fewest seconds in which `path`, at an even pace, keeps to them."""
+        least = least_seconds(path.basis.pieces, path.points, self.rates)
+        return self.drive.least_duration(path, least) if self.drive else least
 
     def violations(self, curve: Curve, first: float, last: float) -> list[Violation]:
         """The worst of each kind between two times, in seconds."""

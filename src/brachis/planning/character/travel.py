@@ -22,7 +22,7 @@ from brachis.planning.character.task import CharacterTask
 from brachis.planning.knots import Layout, required_knots
 from brachis.planning.problem import Problem, Run
 from brachis.planning.reference import Reference, conditioned_on, smoothness
-from brachis.solvers.sqp import Schedule
+from brachis.solvers.trust_region import Schedule
 from brachis.spline import Path
 from brachis.terms.character.ground import Footholds
 from brachis.terms.character.joints import Accelerations

@@ -23,7 +23,7 @@ from brachis.planning.problem import Problem, Run
 from brachis.planning.reference import Reference, conditioned_on, taut
 from brachis.planning.shapes import guessed_shapes, learned_shape
 from brachis.planning.task import Task
-from brachis.solvers.sqp import Schedule
+from brachis.solvers.trust_region import Schedule
 from brachis.spline import Basis, Path
 from brachis.terms.collision import Collision
 from brachis.terms.goals import at_the_end

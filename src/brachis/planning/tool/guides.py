@@ -10,7 +10,8 @@ from brachis.planning.reference import conditioned_on, smoothness
 from brachis.planning.task import ENDS, plain_levers
 from brachis.planning.tool.job import Job
 from brachis.planning.tool.postures import searched, tracked
-from brachis.solvers.sqp import Schedule, settle
+from brachis.solvers.sqp import settle
+from brachis.solvers.trust_region import Schedule
 from brachis.spline import Path, even_moments
 from brachis.terms.collision import Collision
 from brachis.terms.efforts import Efforts
