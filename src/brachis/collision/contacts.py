@@ -32,6 +32,8 @@ from brachis.compiled.lanes import (
 )
 from brachis.compiled.vectors import (
     Vector,
+    add,
+    compose,
     cross,
     dot,
     read_frame,
@@ -146,36 +148,38 @@ def new_contacts(keys: Array) -> tuple[int, int]:
 
 
 @inline
-def _lane_of(array: Array, row: int, lane: int) -> Vector:
-    return array[row, lane], array[row + 1, lane], array[row + 2, lane]
+def _add_to(gradients: Array, coordinate: int, amounts: Lanes) -> None:
+    store(gradients, coordinate, load(gradients, coordinate) + amounts)
 
 
 @inner
-def add_gradient(
-    world: World, contacts: Array, row: int, lane: int, part: int, sign: float, gradient: Array
+def add_gradients(
+    world: World, contacts: Array, row: int, part: int, lanes: int, sign: float, gradients: Array
 ) -> None:
-    """Add to `gradient` (D,) how fast a contact's point, riding on `part`, follows its normal."""
+    """Add to some `lanes` of `gradients` (D, WIDTH): how fast a contact's point, riding on `part`,
+    follows its normal."""
     frames, index = world.scratch.frames, world.model.parts[part]["segment"]
-    point, normal = _lane_of(contacts, row + POINT, lane), _lane_of(contacts, row + NORMAL, lane)
+    none = spread(0.0)
+    point = where_vector(lanes, load_vector(contacts, row + POINT), (none, none, none))
+    normal = where_vector(
+        lanes, scale(load_vector(contacts, row + NORMAL), sign), (none, none, none)
+    )
     while index > 0:
         segment = world.model.segments[index]
-        at, axis = segment["coordinate"], _lane_of(frames, 12 * index + 6, lane)
-        torque = cross(subtract(point, _lane_of(frames, 12 * index + 9, lane)), normal)
+        at, axis = segment["coordinate"], load_vector(frames, 12 * index + 6)
+        torque = cross(subtract(point, load_vector(frames, 12 * index + 9)), normal)
         if segment["kind"] == FLOATING:
-            above = 12 * segment["parent"]
-            x, y = _lane_of(frames, above, lane), _lane_of(frames, above + 3, lane)
-            parent, origin = (x, y, cross(x, y), x), read_frame(segment["origin"])
-            push = unrotate(origin, unrotate(parent, normal))
-            twist = unrotate(origin, unrotate(parent, torque))
-            imaginary = _lane_of(world.scratch.poses, at + 3, lane)
-            real, across = world.scratch.poses[at + 6, lane], cross(twist, imaginary)
+            base = compose(segment_frame(frames, segment["parent"]), read_frame(segment["origin"]))
+            push, twist = unrotate(base, normal), unrotate(base, scale(torque, 2.0))
+            imaginary = load_vector(world.scratch.poses, at + 3)
+            turn = add(scale(twist, load(world.scratch.poses, at + 6)), cross(twist, imaginary))
             for k in range(3):
-                gradient[at + k] += sign * push[k]
-                gradient[at + 3 + k] += 2 * sign * (real * twist[k] + across[k])
-            gradient[at + 6] -= 2 * sign * dot(twist, imaginary)
+                _add_to(gradients, at + k, push[k])
+                _add_to(gradients, at + 3 + k, turn[k])
+            _add_to(gradients, at + 6, -dot(twist, imaginary))
         else:
             effort = dot(axis, normal) if segment["kind"] == PRISMATIC else dot(axis, torque)
-            gradient[at] += sign * segment["multiplier"] * effort
+            _add_to(gradients, at, effort * segment["multiplier"])
         index = segment["parent"]
 
 
@@ -205,7 +209,7 @@ def contacts_at(world: World, pose: Array, up_to: float, query: int) -> Array:
     """(N, 4) for one pose (1, D): each clearance, its part, and the other part or the obstacle."""
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
-    load_poses(world, pose, 0)
+    load_poses(world, pose, integer(0))
     found = np.empty((nearest_contacts(world, up_to, query, keys, contacts), 4))
     for slot in range(len(found)):
         found[slot, 0] = contacts[slot * CONTACT_ROWS + CLEARANCE, 0]

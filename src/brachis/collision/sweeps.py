@@ -27,14 +27,13 @@ FINEST = 2.0**-22  # of a piece: a stretch this short that cannot be cleared is 
 DEEPEST = 4 * WIDTH * 24
 
 
-@inline
+@inner
 def load_poses(world: World, poses: Array, first: int) -> int:
     """Put poses from `first` on into the lanes, repeating the last. Returns how many were left."""
     count = min(WIDTH, len(poses) - first)
-    for lane in range(WIDTH):
-        row = first + min(lane, count - 1)
-        for d in range(len(world.shift)):
-            world.scratch.poses[d, lane] = poses[row, d] - world.shift[d]
+    for d in range(len(world.shift)):
+        for lane in range(WIDTH):
+            world.scratch.poses[d, lane] = poses[first + min(lane, count - 1), d] - world.shift[d]
     return count
 
 

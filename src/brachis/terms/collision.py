@@ -14,16 +14,16 @@ from brachis.collision.contacts import (
     CLEARANCE,
     CONTACT_ROWS,
     MOST_CONTACTS,
-    add_gradient,
+    add_gradients,
     nearest_contacts,
     new_contacts,
     penetrations,
 )
-from brachis.compiled.cholesky import inner_product
+from brachis.collision.sweeps import load_poses
 from brachis.compiled.clock import Deadline
-from brachis.compiled.jit import integer, kernel, lean
-from brachis.compiled.lanes import WIDTH, first_lane, load
-from brachis.spline import Basis, Path, write_state
+from brachis.compiled.jit import inner, integer, kernel, lean
+from brachis.compiled.lanes import WIDTH, first_lane, load, maximum, minimum, spread, sqrt, store
+from brachis.spline import Basis, Path, evaluate, write_state
 from brachis.terms.margins import margin_at
 from brachis.terms.term import NOWHERE, Rows, Term, Violation
 
@@ -134,6 +134,26 @@ def sites_a_piece(points: Array, levers: Array, pieces: int) -> int:
     return int(min(max(SITES_A_METRE * total, FEWEST_SITES), MOST_SITES) / pieces + 0.5)
 
 
+@inner
+def _write_slopes(
+    world: World, contacts: Array, at: int, other_part: int, lanes: int, short: float, slopes: Array
+) -> None:
+    """Fill `slopes` (D + 1, WIDTH): a contact's gradient, then how much of a margin it merits."""
+    size, square = len(slopes) - 1, spread(0.0)
+    for d in range(size):
+        store(slopes, d, spread(0.0))
+    if other_part >= 0:
+        add_gradients(world, contacts, at, other_part, lanes, -1.0, slopes)
+    while lanes:  # within a group, the nearest part may differ from lane to lane
+        part = contacts[at + CARRIER, first_lane(lanes)]
+        alike = lanes & (abs(load(contacts, at + CARRIER) - part) < 0.5)
+        add_gradients(world, contacts, at, integer(part), alike, 1.0, slopes)
+        lanes &= ~alike
+    for d in range(size):
+        square = square + load(slopes, d) * load(slopes, d)
+    store(slopes, size, minimum(maximum(sqrt(square) * (1 / short), 0.1), 1.0))
+
+
 @kernel
 def contact_rows(
     world: World,
@@ -149,38 +169,38 @@ def contact_rows(
     table, gradients = np.empty((room, 5)), np.empty((room, 1, size))
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
-    wanted, work, count, least = np.empty(WIDTH), np.empty((2, size)), 0, np.inf
+    slopes, poses = np.empty((size + 1, WIDTH), np.float32), np.empty((WIDTH, size))
+    fixed, wanted = evaluate(pieces, points, anchors, integer(0), 1.0, size), np.empty(WIDTH)
+    count, least = 0, np.inf
     for first in range(0, len(moments), WIDTH):
         used = min(WIDTH, len(moments) - first)
-        for lane in range(WIDTH):
-            moment = moments[first + min(lane, used - 1)]
-            write_state(pieces, points, moment, integer(0), work[0])
-            most = margin_at(pieces, points, anchors, moment, work[0], work[1])
-            wanted[lane] = unit * min(MARGIN, most)
-            for d in range(size):
-                world.scratch.poses[d, lane] = work[0, d] - world.shift[d]
+        for lane in range(used):
+            write_state(pieces, points, moments[first + lane], integer(0), poses[lane])
+            wanted[lane] = unit * min(
+                MARGIN, margin_at(anchors, fixed, moments[first + lane], poses[lane])
+            )
+        load_poses(world, poses[:used], integer(0))
         for slot in range(nearest_contacts(world, horizon, integer(0), keys, contacts)):
             at, other_part = slot * CONTACT_ROWS, keys[slot, 1]
             share = 1.0 if other_part < 0 else SELF_SHARE
             near = (load(contacts, at + CLEARANCE) < horizon * share) & ((1 << used) - 1)
+            _write_slopes(world, contacts, at, other_part, near, SHORT_LEVER * unit, slopes)
             while near:
                 lane = first_lane(near)
                 near &= near - 1
-                clearance = contacts[at + CLEARANCE, lane]
+                clearance, scale = contacts[at + CLEARANCE, lane], slopes[size, lane]
                 least = min(least, clearance)
                 # Once half the room is gone, the rest is for contacts that matter now.
                 if count >= (room if clearance < 2 * MARGIN * unit * share else room // 2):
                     continue
-                row, gradient, count = table[count], gradients[count, 0], count + 1
                 for d in range(size):
-                    gradient[d] = 0.0
-                part = integer(contacts[at + CARRIER, lane])
-                add_gradient(world, contacts, at, lane, part, 1.0, gradient)
-                if other_part >= 0:
-                    add_gradient(world, contacts, at, lane, other_part, -1.0, gradient)
-                lever = np.sqrt(inner_product(gradient, gradient, size))
-                scale = min(max(lever / (SHORT_LEVER * unit), 0.1), 1.0)
-                row[0], row[1], row[3], row[4] = moments[first + lane], 0, np.inf, SIGMA * scale
-                row[4] *= unit
+                    gradients[count, 0, d] = slopes[d, lane]
+                row, count = table[count], count + 1
+                row[0], row[1], row[3], row[4] = (
+                    moments[first + lane],
+                    0,
+                    np.inf,
+                    SIGMA * scale * unit,
+                )
                 row[2] = wanted[lane] * share * scale - clearance
     return table[:count], gradients[:count], -2 * least / (MARGIN * unit)

@@ -3,23 +3,19 @@
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, integer
-from brachis.spline import write_state
+from brachis.compiled.jit import inline
 from brachis.terms.curve_states import piece_at
 
 MARGIN_PER_RADIAN = 0.05
 
 
 @inline
-def margin_at(
-    pieces: Array, points: Array, anchors: Array, moment: float, pose: Array, work: Array
-) -> float:
-    """The most margin to ask of `pose` (D,), by its distance from the anchors on either side."""
+def margin_at(anchors: Array, fixed: Array, moment: float, pose: Array) -> float:
+    """The most margin to ask of `pose` (D,), by the poses `fixed` at the anchors on either side."""
     before, least = piece_at(anchors, moment), np.inf
     for anchor in range(before, before + 2):
-        write_state(pieces, points, anchors[anchor], integer(0), work)
         square = 0.0
         for d in range(len(pose)):
-            square += (pose[d] - work[d]) ** 2
+            square += (pose[d] - fixed[anchor, d]) ** 2
         least = min(least, square)
     return MARGIN_PER_RADIAN * np.sqrt(least)

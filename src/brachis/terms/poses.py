@@ -12,7 +12,7 @@ from brachis.arrays import Array
 from brachis.compiled.cholesky import add_multiple
 from brachis.compiled.clock import Deadline
 from brachis.compiled.jit import YES, integer, kernel
-from brachis.spline import Basis, Path, write_state
+from brachis.spline import Basis, Path, evaluate, write_state
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.margins import margin_at
 from brachis.terms.residuals import Manifold, linearise
@@ -109,10 +109,11 @@ def _rows(
     for block in manifold.blocks:
         most = max(most, 5 if block["tolerance"] > 0 else 1)
     table = np.empty((len(moments) * len(manifold.rows) * most, 5))
-    gradients, work, count, worst = np.zeros((len(table), 1, size)), np.empty((2, size)), 0, 0.0
+    gradients, pose, count, worst = np.zeros((len(table), 1, size)), np.empty(size), 0, 0.0
+    fixed = evaluate(pieces, points, anchors, integer(0), 1.0, size)
     for moment in moments:
-        write_state(pieces, points, moment, integer(0), work[0])
-        found, first = linearise(manifold, work[0], moment, YES), 0
+        write_state(pieces, points, moment, integer(0), pose)
+        found, first = linearise(manifold, pose, moment, YES), 0
         while first < found:
             tolerance = manifold.rows[first]["tolerance"]
             parts = manifold.blocks[manifold.rows[first]["block"]]["count"] if tolerance else 1
@@ -122,7 +123,7 @@ def _rows(
             norm = np.sqrt(square)
             worst = max(worst, norm - tolerance)
             if tolerance:
-                margin = margin_at(pieces, points, anchors, moment, work[0], work[1])
+                margin = margin_at(anchors, fixed, moment, pose)
                 reach = tolerance - min((1 - INSIDE_TOLERANCE) * tolerance, margin)
             # The last face is the tangent plane.
             faces = 1 if parts == 1 else 5 if parts == 2 else 14 if parts == 3 else 1
