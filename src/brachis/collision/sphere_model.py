@@ -16,7 +16,7 @@ from brachis.bodies.body import Spheres
 from brachis.compiled.borrowed import borrowed
 from brachis.geometry.frames import frame_along
 from brachis.geometry.obstacles import ROUNDING_ERROR
-from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
+from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC, REVOLUTE
 from brachis.kinematics.tree import KinematicTree
 
 MOST_GROUPS = 32
@@ -56,7 +56,7 @@ class SphereModel(NamedTuple):
         spheres: Rows of `SPHERE`, each grown by the float32 error.
         pairs: (M, 2), the parts that are checked against each other.
         levers: (P + M, D). A part's spheres move at most levers[p] · |Δq| in the world, and a
-            pair's at most levers[P + m] · |Δq| against each other.
+            pair's distance changes by at most levers[P + m] · |Δq|.
     """
 
     segments: Array
@@ -90,11 +90,12 @@ def build_sphere_model(
         (part_of[a], part_of[b]) for a, b in spheres.pairs.tolist() if {a, b} <= part_of.keys()
     ]
     pairs = np.array(listed, np.int32).reshape(-1, 2)
-    arms, spans = _arms(segments, parts, table, extent, exact)
-    # Joints above both parts of a pair carry them together, and bring them no closer.
-    carried = arms >= 0
-    arms = arms.clip(0)
-    apart = (arms[pairs[:, 0]] + arms[pairs[:, 1]]) * (carried[pairs[:, 0]] ^ carried[pairs[:, 1]])
+    arms, carried, spans = _arms(segments, parts, table, extent, exact)
+    # Joints above both parts of a pair carry them together, and bring them no closer. One between
+    # them changes their distance only as fast as it would move whichever is nearer its axis.
+    a, b = pairs.T
+    apart = np.where(carried[a] ^ carried[b], np.minimum(arms[a], arms[b]), 0)
+    arms = np.where(carried, arms, 0)
     levers = _per_coordinate(segments, np.vstack([arms, apart]), tree.size)
 
     # Each joint adds its rounding error in proportion to the length of chain beyond it.
@@ -144,36 +145,51 @@ def _merge_links(tree: KinematicTree) -> tuple[Array, list[int], list[Array]]:
 
 def _arms(
     segments: Array, parts: Array, spheres: Array, extent: Array, exact: bool
-) -> tuple[Array, Array]:
-    """(P, segments): a bound on how far a part's centres lie from each joint that carries it.
+) -> tuple[Array, Array, Array]:
+    """(P, segments): a bound on how far a part's centres lie from each joint.
 
-    It is the distance from the axis of a revolute joint, 1 for a sliding one, and -1 where the
-    joint does not carry the part. Also (P,): the length of chain from the world to the part.
+    It is the distance from the axis of a revolute joint. A sliding one has 1 if it carries the
+    part, and else infinity. Also (P, segments), which joints do; and (P,), the length of chain
+    from the world to the part.
     """
-    arms = np.full((len(parts), len(segments)), -1.0)
-    distance, from_axis = np.zeros(len(parts)), np.zeros(len(parts))
-    for index, part in enumerate(parts):
-        own = spheres[part["root"] :][: spheres["size"][part["root"]]]
-        centres = own["centre"][own["size"] == 1].astype(float)
-        radii = own["radius"][own["size"] == 1] * exact
-        distance[index] = (np.linalg.norm(centres, axis=1) + radii).max()
-        from_axis[index] = (np.linalg.norm(centres[:, :2], axis=1) + radii).max()
-    reached = parts["segment"].copy()
+
+    def farthest(part: int, frame: Array) -> Array:
+        """From the origin and the z axis of a frame (3, 4) in the part's segment."""
+        own = spheres[parts["root"][part] :][: spheres["size"][parts["root"][part]]]
+        own = own[own["size"] == 1]
+        squares = ((own["centre"].astype(float) - frame[:, 3]) @ frame[:, :3]) ** 2
+        lengths = np.sqrt([squares.sum(axis=1), squares[:, :2].sum(axis=1)])
+        return (lengths + own["radius"] * exact).max(axis=1)
+
+    def slides(segment: Array) -> float:
+        at = segment["coordinate"]
+        if segment["kind"] == PRISMATIC:
+            return abs(segment["multiplier"]) * extent[at] + abs(segment["offset"])
+        return float(np.linalg.norm(extent[at : at + 3])) if segment["kind"] == FLOATING else 0.0
+
+    arms, reaches = np.full((2, len(parts), len(segments)), np.inf)
+    own = [farthest(part, np.eye(4)[:3]) for part in range(len(parts))]
+    (distance, from_axis), reached = np.reshape(own, (-1, 2)).T.copy(), parts["segment"].copy()
     for index in range(len(segments) - 1, 0, -1):
         segment, here = segments[index], reached == index
-        at, offset = segment["coordinate"], segment["origin"][:, 3].astype(float)
-        if segment["kind"] == PRISMATIC:
-            arms[here, index] = 1.0
-            distance[here] += abs(segment["multiplier"]) * extent[at] + abs(segment["offset"])
-        elif segment["kind"] == FLOATING:
+        offset, reaches[here, index] = segment["origin"][:, 3].astype(float), distance[here]
+        if segment["kind"] == FLOATING:
             arms[here, index] = distance[here] + 1e-9  # above zero, since it also translates
-            distance[here] += np.linalg.norm(extent[at : at + 3])
         else:
-            arms[here, index] = from_axis[here]
+            arms[here, index] = 1.0 if segment["kind"] == PRISMATIC else from_axis[here]
+        distance[here] += slides(segment)
         from_axis[here] = distance[here] + np.linalg.norm(offset[:2])
         distance[here] += np.linalg.norm(offset)
         reached[here] = segment["parent"]
-    return arms, distance
+    carried, reaches[:, 0] = np.isfinite(arms), distance
+    for index, segment in enumerate(segments[1:], 1):
+        beside, origin = ~carried[:, index], segment["origin"].astype(float)
+        bounds = np.tile(reaches[:, segment["parent"]] + np.linalg.norm(origin[:, 3]), (2, 1))
+        for part in np.flatnonzero(parts["segment"] == segment["parent"]):
+            bounds[:, part] = farthest(part, origin)
+        reaches[beside, index] = bounds[0, beside] + slides(segment)
+        arms[beside, index] = bounds[1, beside] if segment["kind"] == REVOLUTE else np.inf
+    return arms, carried, distance
 
 
 def _per_coordinate(segments: Array, arms: Array, size: int) -> Array:
