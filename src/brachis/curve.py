@@ -83,19 +83,10 @@ class Curve:
         return np.union1d(times, own[(own > times[0]) & (own < times[-1])])
 
     def reaching(self, levels: Array) -> Array:
-        """When a clock, which only rises, comes to each of `levels`. Newton's method, bracketed."""
-        places = self.values[:, 0]
-        piece = np.searchsorted(places[1:-1], levels, side="right")
-        low, high = self.knots[piece], self.knots[piece + 1]
-        times, rounding = np.interp(levels, places, self.knots), 4e-16 * np.abs(places).max()
-        for _ in range(60):
-            misses = self._along(times, 0)[:, 0] - levels.clip(places[0], places[-1])
-            if not (off := np.abs(misses) > rounding).any():
-                break
-            low, high = np.where(misses < 0, times, low), np.where(misses > 0, times, high)
-            moved = times - misses * off / self._along(times, 1)[:, 0].clip(1e-300)
-            times = np.where((moved >= low) & (moved <= high), moved, (low + high) / 2)
-        return times
+        """When a clock, which only rises, comes to each of `levels`."""
+        from brachis.compiled.hermite import reaching  # only clocks need the compiler
+
+        return reaching(*map(np.ascontiguousarray, (self.knots, self.values, self.slopes, levels)))
 
     def _along(self, parameter: Array, derivative: int) -> Array:
         piece = np.searchsorted(self.knots[1:-1], parameter, side="right")

@@ -1,6 +1,6 @@
 """Inverse dynamics of a tree, by Newton and Euler's equations in the world's axes.
 
-A wrench is a force, then its moment. Gravity pulls along the world's −z.
+A wrench is a force, then its moment. Gravity pulls along the world's −z. States may be lanes.
 """
 
 import numpy as np
@@ -57,7 +57,9 @@ def _turning(state: Array, order: int, at: int) -> Vector:
     real, imaginary = state[0, at + 3], read_at(state, 0, at)
     rate = read_at(state, order, at)
     product = subtract(scale(rate, real), scale(imaginary, state[order, at + 3]))
-    return scale(add(product, cross(imaginary, rate)), 2 / (real**2 + dot(imaginary, imaginary)))
+    return scale(
+        add(product, cross(imaginary, rate)), 2 / (real * real + dot(imaginary, imaginary))
+    )
 
 
 @inline
@@ -92,7 +94,10 @@ def needed_wrenches(
         if link["kind"] == FLOATING:
             origin, square, stretch = read_frame(link["origin"]), 0.0, 0.0
             for k in range(at + 3, at + 7):
-                square, stretch = square + state[0, k] ** 2, stretch + state[0, k] * state[1, k]
+                square, stretch = (
+                    square + state[0, k] * state[0, k],
+                    stretch + state[0, k] * state[1, k],
+                )
             spin = rotate(origin, _turning(state, 1, at + 3))
             spin_rate = rotate(origin, _turning(state, 2, at + 3))
             spin_rate = subtract(spin_rate, scale(spin, 2 * stretch / square))

@@ -6,7 +6,7 @@ slope; jerk is √x times such a linear form. Each row reads one cell's three co
 
     gradient · c ≤ bound + (1 / √x at one of the cell's ends, for a row of jerk)
 
-Arrays have the cells last, so that the loops over them vectorise.
+Arrays have the cells last, padded with idle ones to whole lanes.
 """
 
 from __future__ import annotations
@@ -14,7 +14,9 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import copied, inner, kernel
+from brachis.compiled.jit import inline, inner, kernel
+from brachis.compiled.lanes import WIDTH, Lanes, highest, in_lanes, maximum, sqrt, summed, where
+from brachis.compiled.vectors import Vector, add, dot, scale
 
 FIRST, MIDDLE, LAST = range(3)  # a cell's sites
 ITERATIONS = 80
@@ -39,140 +41,174 @@ def fastest_pace(
         jerk_sites: (R,), the site whose x a row of jerk has, or else -1.
         sites: (3, 3, N), from a cell's control points to x at each of its sites.
     """
-    count, cells = bounds.shape
-    slacks, duals = np.empty((count, cells)), np.empty((count, cells))
-    residuals, steps = np.empty((count, cells)), np.empty((count, cells))
-    roots, sums = np.zeros((4, 2, cells)), np.empty((9, cells))
-    band, change = np.empty((cells + 2, 3)), np.empty(cells + 2)
-    target, stride = 0.0, 0.0
+    (count, padded), cells = bounds.shape, len(widths)
+    rows, limits, forms = in_lanes(gradients), in_lanes(bounds), in_lanes(sites)
+    # For each row: its slack, its dual, and the shares by which the last step would lower those.
+    state = in_lanes(np.empty((padded // WIDTH, count, 4 * WIDTH)))
+    spaced, sums, roots = np.zeros((4, padded)), np.empty((9, padded)), np.empty((3, 2, padded))
+    band, change = np.empty((cells + 2, 2)), np.empty(cells + 2)
+    for i in range(cells):
+        spaced[3, i] = widths[i]
+    target, gap, strides, missed = 0.0, np.inf, (0.0, 0.0), 0
     for iteration in range(ITERATIONS):
-        time = _linearise(sites, widths, points, roots, sums)
-        gap, worst = 0.0, 0.0
-        if iteration == 0:
-            target = time / (count * cells)
-        for r in range(count):
-            g, e, root = gradients[r], sites[max(jerk_sites[r], 0)], roots[jerk_sites[r]]
-            s, z, h, residual = slacks[r], duals[r], bounds[r], residuals[r]
-            for i in range(cells):
-                residual[i] = (
-                    g[0, i] * points[i] + g[1, i] * points[i + 1] + g[2, i] * points[i + 2]
-                )
-                residual[i] -= h[i] + root[0, i]
-            for i in range(cells if iteration == 0 else 0):
-                s[i] = max(-residual[i], 0.2 * (abs(h[i]) + root[0, i]), residual[i], 1e-9)
-                z[i] = target / s[i]
-            missed = 0
-            for i in range(cells):
-                missed += residual[i] > FEASIBLE * (abs(h[i]) + root[0, i])
-                residual[i] += s[i]
-                gap += s[i] * z[i]
-            worst += missed
-            _accumulate(g, e, root[1], s, z, residual, target, sums)
-        if not worst and gap < GAP * time and stride > 0.3:
+        _spread_over_cells(points, spaced)
+        time = _linearise(forms, in_lanes(spaced), in_lanes(roots), in_lanes(sums))
+        target = target if iteration else time / (count * padded)
+        tables = rows, limits, jerk_sites, forms, in_lanes(roots), in_lanes(spaced), state
+        missed = _accumulate(*tables, strides, target, in_lanes(sums))
+        if not missed and gap < GAP * time and strides[0] > 0.3:
             return True
         _solve(sums, free, band, change)
-        inverse = 1.0
+        _spread_over_cells(change, spaced)
+        most, dual_most, gaps = _falls(*tables, target)
         for i in range(cells + 2):
-            inverse = max(inverse, -change[i] / (0.9 * points[i]) if free[i] else 0.0)
-        dual_inverse = 1.0
-        for r in range(count):
-            g, e, bent = gradients[r], sites[max(jerk_sites[r], 0)], roots[jerk_sites[r], 1]
-            s, z, residual, step = slacks[r], duals[r], residuals[r], steps[r]
-            for i in range(cells):
-                rise = (g[0, i] + bent[i] * e[0, i]) * change[i] + residual[i]
-                rise += (g[1, i] + bent[i] * e[1, i]) * change[i + 1]
-                rise += (g[2, i] + bent[i] * e[2, i]) * change[i + 2]
-                step[i] = rise / s[i]  # the shares by which the slack and the dual fall
-                residual[i] = 1 - step[i] - target / (s[i] * z[i])
-            inverse, dual_inverse = _greatest(step, inverse), _greatest(residual, dual_inverse)
-        stride, dual_stride = TO_BOUNDARY / inverse, TO_BOUNDARY / dual_inverse
+            most = max(most, -change[i] / (0.9 * points[i]) if free[i] else 0.0)
+        stride, dual_stride = strides = TO_BOUNDARY / most, TO_BOUNDARY / dual_most
         if not stride > 1e-6:
             return False
         for i in range(cells + 2):
             points[i] += stride * change[i]
-        gap = 0.0
-        for r in range(count):
-            for i in range(cells):
-                slacks[r, i] *= 1 - stride * steps[r, i]
-                duals[r, i] *= 1 - dual_stride * residuals[r, i]
-                gap += slacks[r, i] * duals[r, i]
+        gap = gaps[0] - stride * gaps[1] - dual_stride * (gaps[2] - stride * gaps[3])
         centring = max((1 - min(stride, dual_stride)) ** 2, LEAST_CENTRING)
-        target = max(centring * gap, 0.3 * GAP * time) / (count * cells)
-    return not worst
-
-
-@copied
-def _greatest(values: Array, floor: float) -> float:
-    above = 0
-    for i in range(len(values)):  # a count vectorises, where a maximum of floats would not
-        above += values[i] > floor
-    for i in range(len(values) if above else 0):
-        floor = max(floor, values[i])
-    return floor
+        target = max(centring * gap, 0.3 * GAP * time) / (count * padded)
+    return not missed
 
 
 @inner
-def _linearise(sites: Array, widths: Array, points: Array, roots: Array, sums: Array) -> float:
+def _spread_over_cells(points: Array, spaced: Array) -> None:
+    """Give each cell its three control points."""
+    for k in range(3):
+        for i in range(len(points) - 2):
+            spaced[k, i] = points[i + k]
+
+
+@inline
+def _column(array: Array, block: int) -> Vector:
+    return array[0, block], array[1, block], array[2, block]
+
+
+@inline
+def _products(v: Vector, weight: Lanes, push: Lanes) -> tuple[Vector, Vector, Vector]:
+    """A row's part in Newton's equations: the six entries of weight·vvᵀ, and push·v."""
+    a, b, c = scale(v, weight)
+    return scale(v, a), (b * v[1], b * v[2], c * v[2]), scale(v, push)
+
+
+@inner
+def _linearise(forms: Array, spaced: Array, roots: Array, sums: Array) -> float:
     """The time. `roots` gets 1/√x and its fall by x at each site, and `sums` the time's terms."""
     time = 0.0
-    for site in range(3):
-        for i in range(len(widths)):
-            e = sites[site]
-            x = e[0, i] * points[i] + e[1, i] * points[i + 1] + e[2, i] * points[i + 2]
-            roots[site, 0, i] = 1 / np.sqrt(x) if x > 0 else 1.0
-            roots[site, 1, i] = roots[site, 0, i] ** 3 / 2
-    for i in range(len(widths)):
-        a, b, c = sites[MIDDLE, 0, i], sites[MIDDLE, 1, i], sites[MIDDLE, 2, i]
-        pull = widths[i] * roots[MIDDLE, 1, i]
-        weight, time = 1.5 * pull * roots[MIDDLE, 0, i] ** 2, time + widths[i] * roots[MIDDLE, 0, i]
-        for k, value in enumerate((a * a, a * b, a * c, b * b, b * c, c * c)):
-            sums[k, i] = weight * value
-        sums[6, i], sums[7, i], sums[8, i] = pull * a, pull * b, pull * c
+    for block in range(spaced.shape[1]):
+        for site in range(3):
+            x = dot(_column(forms[site], block), _column(spaced, block))
+            root = where(-x < 0.0, 1.0 / sqrt(x), 1.0)
+            roots[site, 0, block], roots[site, 1, block] = root, root * root * root * 0.5
+        root, pull = roots[MIDDLE, 0, block], spaced[3, block] * roots[MIDDLE, 1, block]
+        parts = _products(_column(forms[MIDDLE], block), pull * root * root * 1.5, pull)
+        for k in range(3):
+            sums[k, block], sums[3 + k, block] = parts[0][k], parts[1][k]
+            sums[6 + k, block] = parts[2][k]
+        time += summed(spaced[3, block] * root)
     return time
 
 
-@copied
+@inline
+def _gradient(rows: Array, site: int, forms: Array, roots: Array, block: int) -> Vector:
+    """Of one row, less the 1/√x on its right if it has a `site`."""
+    if site < 0:
+        return _column(rows, block)
+    return add(_column(rows, block), scale(_column(forms[site], block), roots[site, 1, block]))
+
+
+@inner
 def _accumulate(
-    g: Array, e: Array, bent: Array, s: Array, z: Array, residual: Array, target: float, sums: Array
-) -> None:
-    """Add one row of each cell to Newton's equations: six entries, and three on the right."""
-    for i in range(len(s)):
-        a, b, c = (
-            g[0, i] + bent[i] * e[0, i],
-            g[1, i] + bent[i] * e[1, i],
-            g[2, i] + bent[i] * e[2, i],
-        )
-        inverse = 1 / s[i]
-        weight, push = z[i] * inverse, (target + z[i] * residual[i]) * inverse
-        sums[0, i] += weight * a * a
-        sums[1, i] += weight * a * b
-        sums[2, i] += weight * a * c
-        sums[3, i] += weight * b * b
-        sums[4, i] += weight * b * c
-        sums[5, i] += weight * c * c
-        sums[6, i] -= push * a
-        sums[7, i] -= push * b
-        sums[8, i] -= push * c
+    rows: Array,
+    limits: Array,
+    jerk_sites: Array,
+    forms: Array,
+    roots: Array,
+    points: Array,
+    state: Array,
+    strides: tuple[float, float],
+    target: float,
+    sums: Array,
+) -> int:
+    """Take the last step in `state`, or begin; and add the rows to `sums`. Is any row missed?"""
+    missed = 0
+    for block in range(len(state)):
+        own, first = _column(points, block), _column(sums, block)
+        second, right = _column(sums[3:], block), _column(sums[6:], block)
+        for r in range(len(rows)):
+            site, row, root = jerk_sites[r], state[block, r], 0.0
+            if site >= 0:
+                root = roots[site, 0, block]
+            size = abs(limits[r, block]) + root
+            residual = dot(_column(rows[r], block), own) - limits[r, block] - root
+            missed |= size * FEASIBLE < residual
+            if strides[0]:
+                slack, dual = row[0] * (1 - row[2] * strides[0]), row[1] * (1 - row[3] * strides[1])
+            else:
+                slack = maximum(maximum(abs(residual), size * 0.2), 1e-9)
+                dual = target / slack
+            inverse, residual = 1.0 / slack, residual + slack
+            row[0], row[1], row[2], row[3] = slack, dual, residual, inverse
+            gradient = _gradient(rows[r], site, forms, roots, block)
+            parts = _products(gradient, dual * inverse, -(dual * residual + target) * inverse)
+            first, second, right = add(first, parts[0]), add(second, parts[1]), add(right, parts[2])
+        for k in range(3):
+            sums[k, block], sums[3 + k, block], sums[6 + k, block] = first[k], second[k], right[k]
+    return missed
+
+
+@inner
+def _falls(
+    rows: Array,
+    limits: Array,
+    jerk_sites: Array,
+    forms: Array,
+    roots: Array,
+    change: Array,
+    state: Array,
+    target: float,
+) -> tuple[float, float, tuple[float, float, float, float]]:
+    """Put in `state` the shares a and b by which a whole step lowers each slack and dual.
+
+    Returns the greatest of each, or 1; and the sums of slack · dual times 1, a, b and ab.
+    """
+    most = dual_most = 1.0
+    gap = by_slack = by_dual = by_both = 0.0
+    for block in range(len(state)):
+        own = _column(change, block)
+        for r in range(len(rows)):
+            row = state[block, r]
+            a = (dot(_gradient(rows[r], jerk_sites[r], forms, roots, block), own) + row[2]) * row[3]
+            product = row[0] * row[1]
+            b = 1.0 - a - target / product
+            row[2], row[3], most, dual_most = a, b, maximum(most, a), maximum(dual_most, b)
+            gap, by_slack, by_dual = gap + product, by_slack + product * a, by_dual + product * b
+            by_both += product * a * b
+    gaps = summed(gap), summed(by_slack), summed(by_dual), summed(by_both)
+    return highest(most), highest(dual_most), gaps
 
 
 @inner
 def _solve(sums: Array, free: Array, band: Array, x: Array) -> None:
-    """Gather the cells' terms into a band of five diagonals, and solve it by LDLᵀ."""
-    cells = sums.shape[1]
-    for i in range(cells + 2):
-        band[i, 0], band[i, 1], band[i, 2], x[i] = 0.0 if free[i] else np.inf, 0.0, 0.0, 0.0
-    for i in range(cells):
-        for k, (row, column) in enumerate(((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (2, 0))):
-            band[i + row, column] += sums[k, i]
-        for k in range(3):
-            x[i + k] += sums[6 + k, i]
-    for i in range(cells + 1):
-        for k in range(1, min(3, cells + 2 - i)):
-            share = band[i, k] / band[i, 0]
-            x[i + k] -= share * x[i]
-            for j in range(k, 3):
-                band[i + k, j - k] -= share * band[i, j]
-    for i in range(cells + 1, -1, -1):
-        for k in range(1, min(3, cells + 2 - i)):
-            x[i] -= band[i, k] * x[i + k]
-        x[i] /= band[i, 0]
+    """Solve the cells' terms, a band of five diagonals, by LDLᵀ. `band` gets L's two."""
+    # What the cells so far, less what was eliminated, add to this row and the next.
+    pivot = beside = next_pivot = right = next_right = 0.0
+    for i in range(len(x)):
+        far = far_pivot = across = far_right = 0.0
+        if i < len(x) - 2:
+            pivot, beside, far = pivot + sums[0, i], beside + sums[1, i], sums[2, i]
+            next_pivot, across, far_pivot = next_pivot + sums[3, i], sums[4, i], sums[5, i]
+            right, next_right, far_right = right + sums[6, i], next_right + sums[7, i], sums[8, i]
+        inverse = 1 / pivot if free[i] else 0.0
+        near_share, far_share = beside * inverse, far * inverse
+        band[i, 0], band[i, 1], x[i] = near_share, far_share, right * inverse
+        pivot, next_pivot = next_pivot - near_share * beside, far_pivot - far_share * far
+        beside = across - near_share * far
+        right, next_right = next_right - near_share * right, far_right - far_share * right
+    after = later = 0.0
+    for i in range(len(x) - 1, -1, -1):
+        after, later = x[i] - band[i, 1] * later - band[i, 0] * after, after
+        x[i] = after

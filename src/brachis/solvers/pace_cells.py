@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.hermite import expanded, piece_at
 from brachis.compiled.jit import kernel
 from brachis.curve import SLIVER
-from brachis.terms.curve_states import expanded, piece_at
 from brachis.terms.motion_limits import TICK
 
 CELLS, LEAST_CELLS_A_PIECE, CELLS_A_TURN = 64, 4, 16  # more, as its tangent changes

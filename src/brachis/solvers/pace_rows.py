@@ -6,6 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
+from brachis.compiled.lanes import whole_lanes
 from brachis.solvers.pace import FIRST, LAST, MIDDLE
 from brachis.solvers.pace_cells import AT_REST, EASED, MOVING
 
@@ -30,7 +31,7 @@ def _forms(widths: Array, ends: Array) -> Array:
     does. Either ties the cell's outer control points to its third.
     """
     cells = len(widths)
-    forms, bezier = np.zeros((3, 3, 3, cells)), np.zeros((3, 3))
+    forms, bezier = np.zeros((3, 3, 3, whole_lanes(cells))), np.zeros((3, 3))
     for cell in range(cells):
         width, before = widths[cell], widths[cell - 1] if cell else 0.0
         after = widths[cell + 1] if cell < cells - 1 else 0.0
@@ -81,7 +82,7 @@ def limit_rows(
     widths, size = borders[1:] - borders[:-1], limits.shape[1]
     cells, forms = len(widths), _forms(widths, ends)
     count = 4 + 4 * (size + np.isfinite(limits[2]).sum() + (size if len(loads) else 0))
-    gradients, bounds = np.zeros((count, 3, cells)), np.ones((count, cells))
+    gradients, bounds = np.zeros((count, 3, forms.shape[3])), np.ones((count, forms.shape[3]))
     jerk_sites, usual = np.full(count, -1), shares[1].max()
     # For each control point, roughly: the most that x can be, and that it can rise by.
     tops, rises = np.full(cells + 2, np.inf), np.full(cells + 2, np.inf)

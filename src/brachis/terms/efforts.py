@@ -13,6 +13,7 @@ from brachis.bodies.body import Body
 from brachis.bodies.dynamics import add_efforts, mass_table, needed_wrenches
 from brachis.bodies.robot import Robot
 from brachis.compiled.jit import kernel
+from brachis.compiled.lanes import WIDTH, in_lanes
 from brachis.errors import Reason, listing, warn
 from brachis.kinematics.forward import place
 from brachis.spline import Path, write_state
@@ -172,18 +173,25 @@ def _peak(
 @kernel
 def _efforts(links: Array, masses: Array, poses: Array, rates: Array, limits: Array) -> Array:
     """(N, K, D) over `limits`, for `rates` (2K, N, D): a velocity, an acceleration, and so on."""
-    count, size = poses.shape
-    shares, state = np.zeros((count, len(rates) // 2, size)), np.empty((3, size))
-    frames, work = np.zeros((len(links), 4, 4)), np.empty((len(links), 9))
-    wrenches = np.empty((len(links), 6))
-    for n in range(count):
-        place(links, poses[n], frames)
-        for k in range(len(rates) // 2):
+    (count, size), kinds = poses.shape, len(rates) // 2
+    shares, given = np.empty((count, kinds, size)), np.empty((4, size * WIDTH))
+    state, efforts = in_lanes(given[:3]), in_lanes(given[3])
+    frames, work = in_lanes(np.empty((len(links), 4, 4 * WIDTH))), np.empty((len(links), 9 * WIDTH))
+    wrenches = in_lanes(np.empty((len(links), 6 * WIDTH)))
+    for first in range(0, count, WIDTH):
+        for k in range(kinds):
+            for lane in range(WIDTH):
+                n = min(first + lane, count - 1)
+                for d in range(size):
+                    at = d * WIDTH + lane
+                    given[0, at], given[1, at] = poses[n, d], rates[2 * k, n, d]
+                    given[2, at], given[3, at] = rates[2 * k + 1, n, d], 0.0
+            if k == 0:
+                place(links, state[0], frames)
+            needed_wrenches(links, masses, state, frames, in_lanes(work), wrenches)
+            add_efforts(links, frames, wrenches, efforts)
             for d in range(size):
-                state[0, d], state[1, d] = poses[n, d], rates[2 * k, n, d]
-                state[2, d] = rates[2 * k + 1, n, d]
-            needed_wrenches(links, masses, state, frames, work, wrenches)
-            add_efforts(links, frames, wrenches, shares[n, k])
-            for d in range(size):
-                shares[n, k, d] /= limits[d]
+                efforts[d] = efforts[d] / limits[d]
+                for lane in range(min(WIDTH, count - first)):
+                    shares[first + lane, k, d] = given[3, d * WIDTH + lane]
     return shares

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.hermite import piece_at
 from brachis.compiled.jit import integer, kernel, lean
 from brachis.errors import Reason
 from brachis.spline import Path, cubic_terms, write_state
-from brachis.terms.curve_states import piece_at
 from brachis.terms.term import Rows, Term, Violation, peaks, rows
 
 ROUNDING = 1e-9

@@ -3,8 +3,8 @@
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled.hermite import piece_at
 from brachis.compiled.jit import inline
-from brachis.terms.curve_states import piece_at
 
 MARGIN_PER_RADIAN = 0.05
 

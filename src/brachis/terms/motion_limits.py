@@ -9,11 +9,13 @@ import numpy as np
 
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
-from brachis.compiled.jit import integer, kernel
+from brachis.compiled.hermite import expanded, piece_at
+from brachis.compiled.jit import inline, integer, kernel
+from brachis.compiled.lanes import WIDTH, Lanes, highest, in_lanes, load, maximum, store
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.spline import Path
-from brachis.terms.curve_states import expanded, parts, piece_at, states_at
+from brachis.terms.curve_states import parts, states_at
 from brachis.terms.efforts import STRAINED, Drive, drive_of, overload
 from brachis.terms.limits import RATES, least_seconds
 from brachis.terms.term import Violation
@@ -127,40 +129,58 @@ def _shares(
     limits: Array,
 ) -> Array:
     """Each stretch is one polynomial p(u). Probes 1/m apart miss its peak by under |p″|/8m²."""
-    shares = np.zeros((len(borders) - 1, 3, limits.shape[1]))
-    powers, terms = np.zeros((3, DEGREE + 1)), np.zeros(DEGREE + 1)
-    for at in range(len(shares)):
-        width, tick = (
-            borders[at + 1] - borders[at],
-            piece_at(ticks, (borders[at] + borders[at + 1]) / 2),
-        )
-        place, a, b, c = expanded(ticks, places, paces, tick, integer(0), borders[at])
-        a, b, c = a * width, b * width**2 / 2, c * width**3 / 6
-        piece = piece_at(knots, place + a / 2 + b / 4 + c / 8)
-        quickness = abs(a + b + c) / width / (knots[piece + 1] - knots[piece])
-        powers[0, 1], powers[0, 2], powers[0, 3] = a, b, c
+    count, size = len(borders) - 1, limits.shape[1]
+    shares, given = np.zeros((count, 3, size)), np.empty((2, 4 * WIDTH))
+    (clock, path), terms = in_lanes(given), in_lanes(np.empty((DEGREE + 1) * WIDTH))
+    powers, peaks = in_lanes(np.zeros((3, (DEGREE + 1) * WIDTH))), np.empty((1, WIDTH))
+    pieces, starts = np.empty(WIDTH, np.int64), np.empty((2, WIDTH))
+    for first in range(0, count, WIDTH):
+        for lane in range(WIDTH):
+            at = min(first + lane, count - 1)
+            begin, width = borders[at], borders[at + 1] - borders[at]
+            tick = piece_at(ticks, begin + width / 2)
+            place, a, b, c = expanded(ticks, places, paces, tick, integer(0), begin)
+            a, b, c = a * width, b * width**2 / 2, c * width**3 / 6
+            piece = pieces[lane] = piece_at(knots, place + a / 2 + b / 4 + c / 8)
+            quickness = abs(a + b + c) / width / (knots[piece + 1] - knots[piece])
+            starts[0, lane], starts[1, lane] = place, quickness
+            for k, value in enumerate((1 / width, a, b, c)):
+                given[0, k * WIDTH + lane] = value
+        powers[0, 1], powers[0, 2], powers[0, 3] = clock[1], clock[2], clock[3]
         for n in range(1, 3):
             for k in range(2, DEGREE + 1):
                 below = powers[n - 1]
-                powers[n, k] = a * below[k - 1] + b * below[k - 2] + c * below[max(k - 3, 0)]
-        for d in range(limits.shape[1]):
-            value, first, second, third = expanded(knots, values, slopes, piece, d, place)
+                powers[n, k] = clock[1] * below[k - 1] + clock[2] * below[k - 2]
+                powers[n, k] += clock[3] * below[max(k - 3, 0)]
+        for d in range(size):
+            for lane in range(WIDTH):
+                state = expanded(knots, values, slopes, pieces[lane], d, starts[0, lane])
+                for k in range(4):
+                    given[1, k * WIDTH + lane] = state[k]
             for k in range(DEGREE + 1):
-                terms[k] = (
-                    first * powers[0, k] + second / 2 * powers[1, k] + third / 6 * powers[2, k]
-                )
-            rounding = 1e-14 * abs(value)  # on a very short piece it would pass for jerk
+                terms[k] = path[1] * powers[0, k] + path[2] * 0.5 * powers[1, k]
+                terms[k] += path[3] * (1 / 6) * powers[2, k]
+            rounding = abs(path[0]) * 1e-14  # on a very short piece it would pass for jerk
             for order in range(3):
-                top, bend, rounding = DEGREE - 1 - order, 0.0, rounding * quickness
-                for k in range(top + 1):
-                    terms[k] = terms[k + 1] * (k + 1) / width
-                    bend += k * (k - 1) * abs(terms[k])
-                count = 1 + int(min(np.sqrt(bend / limits[order, d] / (8 * PRECISION)), 200))
-                most = 0.0
-                for probe in range(count + 1):
-                    total, u = 0.0, probe / count
-                    for k in range(top, -1, -1):
-                        total = total * u + terms[k]
-                    most = max(most, abs(total))
-                shares[at, order, d] = max(most - rounding, 0.0) / limits[order, d]
+                rounding = rounding * load(starts, 1)
+                most = _next_peak(terms[: DEGREE + 1 - order], clock[0], limits[order, d])
+                store(peaks, 0, maximum(most - rounding, 0.0) * (1 / limits[order, d]))
+                for lane in range(min(WIDTH, count - first)):
+                    shares[first + lane, order, d] = peaks[0, lane]
     return shares
+
+
+@inline
+def _next_peak(terms: Array, rate: Lanes, limit: float) -> Lanes:
+    """Differentiate a polynomial in place, by u and times `rate`; and find its peak from 0 to 1."""
+    top, bend, most = len(terms) - 2, 0.0, 0.0
+    for k in range(top + 1):
+        terms[k] = terms[k + 1] * rate * (k + 1)
+        bend += abs(terms[k]) * (k * (k - 1))
+    count = 1 + int(min(np.sqrt(highest(bend) / limit / (8 * PRECISION)), 200))
+    for probe in range(count + 1 if limit < np.inf else 0):
+        total, u = terms[top], probe / count
+        for k in range(top - 1, -1, -1):
+            total = total * u + terms[k]
+        most = maximum(most, abs(total))
+    return most
