@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from brachis.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
+_REAL, _WHOLE = (float, int, Real), (int, Integral)  # the abstract ones are slow to ask
 
 
 def numbers(value: ArrayLike, name: str) -> Array:
@@ -32,7 +33,9 @@ def finite(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Array:
     ):
         wanted = str(shape).replace("None", "any")
         raise InputError(f"{name} must have shape {wanted}, but has shape {array.shape}.")
-    if not np.isfinite(array).all():
+    # For a few numbers, Python's sum is several times quicker than NumPy's test.
+    few = array.ndim == 1 and len(array) < 32 and math.isfinite(sum(array.tolist()))
+    if not (few or np.isfinite(array).all()):
         place = np.argwhere(~np.isfinite(array))[0]
         raise InputError(
             f"{name} holds {array[tuple(place)]} at index {place.tolist()}; it must be finite."
@@ -43,15 +46,15 @@ def finite(value: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Array:
 def direction(value: ArrayLike, name: str, size: int = 3) -> Array:
     """`value` scaled to unit length."""
     vector = finite(value, name, (size,))
-    length = math.hypot(*vector)
+    length = math.hypot(*vector.tolist())
     if length < 1e-12:
         raise InputError(f"{name} must not be zero.")
-    return vector / length
+    return vector if length == 1 else vector / length
 
 
 def positive(value: float, name: str, *, or_zero: bool = False) -> float:
     """`value` as a finite float above zero, or at least zero."""
-    if not (isinstance(value, Real) and (0 < value < math.inf or (or_zero and value == 0))):
+    if not (isinstance(value, _REAL) and (0 < value < math.inf or (or_zero and value == 0))):
         wanted = "zero or a positive number" if or_zero else "a positive number"
         raise InputError(f"{name} must be {wanted}, but is {value!r}.")
     return float(value)
@@ -59,13 +62,15 @@ def positive(value: float, name: str, *, or_zero: bool = False) -> float:
 
 def whole(value: int, name: str, least: int, most: int) -> int:
     """`value` as an integer from `least` to `most`."""
-    if not (isinstance(value, Integral) and least <= value <= most):
+    if not (isinstance(value, _WHOLE) and least <= value <= most):
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
 
 
 def as_list(value: Any) -> list[Any]:
     """Several things, one or none, as a list. A name is one thing."""
+    if isinstance(value, (list, tuple)):
+        return list(value)
     if isinstance(value, str):
         return [value]
     return list(value) if isinstance(value, Iterable) else [] if value is None else [value]

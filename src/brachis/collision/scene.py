@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from copy import copy
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -12,8 +13,8 @@ from numpy.typing import ArrayLike
 from brachis.arrays import as_list, finite, positive
 from brachis.collision.scene_robot import RobotState, attached_in
 from brachis.errors import InputError, unknown_name
-from brachis.geometry.obstacles import pack
-from brachis.geometry.shapes import Mesh, Shape
+from brachis.geometry.obstacles import TRIANGLES, pack
+from brachis.geometry.shapes import Shape
 
 
 class Scene:
@@ -29,7 +30,6 @@ class Scene:
         joint_values: Where the robot's joints stand, by name. It matters for those not planned.
 
     Attributes:
-        names: Each shape's own name, or else its kind and index, such as "box 3".
         attached: What MoveIt's file has the robot hold. It travels with `joint_values`.
     """
 
@@ -49,7 +49,7 @@ class Scene:
         for pair in self.allowed:
             if len(pair) != 2 or not all(isinstance(name, str) for name in pair):
                 raise InputError(f"allowed must hold pairs of names, not {pair!r}.")
-        if not isinstance(joint_values, Mapping | None):
+        if not (joint_values is None or isinstance(joint_values, Mapping)):
             raise InputError(f"joint_values must map names to numbers, not {joint_values!r}.")
         values = {
             str(name): float(finite(value, f"The value of the joint {name!r}", ()))
@@ -57,9 +57,13 @@ class Scene:
         }
         self.attached = attached_in(joint_values)
         self.joint_values = RobotState(values, self.attached)
-        self.names = tuple(_name(shape, index) for index, shape in enumerate(self.shapes))
         self.obstacles = pack(self.shapes, self.margin, np.zeros(3))
-        self.has_meshes = any(isinstance(shape, Mesh) for shape in self.shapes)
+        self.has_meshes = TRIANGLES in self.obstacles.table["kind"].tolist()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Each shape's own name, or else its kind and index, such as "box 3"."""
+        return tuple(_name(shape, index) for index, shape in enumerate(self.shapes))
 
     def adding(self, *shapes: Shape, allowed: Iterable[tuple[str, str]] = ()) -> Scene:
         """A new scene that also has these obstacles, and these pairs that may touch."""

@@ -37,4 +37,4 @@ class RobotState(Mapping[str, float]):
 
 def attached_in(state: Mapping[str, float] | None) -> tuple[Attached, ...]:
     """The held objects. Plain joint values have none."""
-    return state.attached if isinstance(state, RobotState) else ()
+    return state.attached if type(state) is RobotState else ()

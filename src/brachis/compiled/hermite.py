@@ -53,3 +53,41 @@ def reaching(knots: Array, values: Array, slopes: Array, levels: Array) -> Array
             place = place if low <= place <= high else (low + high) / 2
         places[i] = place
     return places
+
+
+@kernel
+def through(times: Array, heights: Array, rates: Array) -> tuple[Array, Array, Array]:
+    """Knots, values and slopes (N + 2, 1) of the C² spline through `heights` (N,) at `times`.
+
+    It has the slope and curvature `rates` (2, 2) at its ends, for which each end's piece is halved.
+    The unknowns are the curvatures. The value at a new knot is `values + gains` times its own.
+    """
+    last = len(times) + 1
+    knots, (values, slopes) = np.empty(last + 1), np.empty((2, last + 1, 1))
+    gains, bends, uppers = np.zeros((3, last + 1))
+    for i in range(1, last):
+        knots[i], values[i, 0] = times[i - 1], heights[i - 1]
+    for end in range(2):
+        outer, inner, further = (last, last - 1, last - 2) if end else (0, 1, 2)
+        knots[outer], values[outer, 0], bends[outer] = knots[inner], values[inner, 0], rates[end, 1]
+        way = (knots[further] - knots[outer]) / 2
+        knots[inner], gains[inner], slopes[outer, 0] = knots[outer] + way, way**2 / 6, rates[end, 0]
+        values[inner, 0] += way * (rates[end, 0] + way * rates[end, 1] / 3)
+    for i in range(1, last):  # Thomas's algorithm
+        before, after = knots[i] - knots[i - 1], knots[i + 1] - knots[i]
+        lower = before - 6 * gains[i - 1] / before
+        turn = (values[i + 1, 0] - values[i, 0]) / after - (
+            values[i, 0] - values[i - 1, 0]
+        ) / before
+        pivot = (
+            2 * (before + after) + 6 * gains[i] * (1 / before + 1 / after) - lower * uppers[i - 1]
+        )
+        uppers[i] = (after - 6 * gains[i + 1] / after) / pivot
+        bends[i] = (6 * turn - lower * bends[i - 1]) / pivot
+    for i in range(last - 1, 0, -1):
+        bends[i] -= uppers[i] * bends[i + 1]
+        values[i, 0] += gains[i] * bends[i]
+        after = knots[i + 1] - knots[i]
+        chord = (values[i + 1, 0] - values[i, 0]) / after
+        slopes[i, 0] = chord - after * (2 * bends[i] + bends[i + 1]) / 6
+    return knots, values, slopes

@@ -7,7 +7,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.borrowed import borrowed
-from brachis.compiled.jit import inline
+from brachis.compiled.jit import inline, lean
 from brachis.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -19,7 +19,7 @@ from brachis.compiled.lanes import (
     where,
     where_vector,
 )
-from brachis.compiled.vectors import Vector, dot, scale
+from brachis.compiled.vectors import Vector, dot, from_quaternion, read_vector, scale, subtract
 from brachis.errors import InputError
 from brachis.geometry.frames import frame_along
 from brachis.geometry.hierarchy import from_nearest
@@ -60,58 +60,72 @@ class Obstacles(NamedTuple):
 
 def pack(shapes: Sequence[Shape], margin: float, anchor: Array) -> Obstacles:
     """Shapes grown by `margin` and by their float32 error, with `anchor` as the origin."""
-    table = np.zeros(len(shapes), OBSTACLE)
-    half, rounding = np.empty((len(shapes), 3)), np.empty(len(shapes))
-    frames, kinds = np.empty((len(shapes), 4, 4)), table["kind"]
+    table, boxes = np.zeros(len(shapes), OBSTACLE), lane_array(-(-len(shapes) // WIDTH) * 6)
     starts: dict[Prepared, tuple[int, int]] = {}
-    nodes = corners = 0
+    numbers, nodes, corners = list[float](), 0, 0
     for index, shape in enumerate(shapes):
-        kinds[index], half[index], rounding[index], frames[index], part = _describe(shape)
+        sizes, placed, part = _describe(shape)
+        numbers += sizes + placed.position.tolist() + placed.quaternion_xyzw.tolist()
         if part is not None:
             if part not in starts:
                 starts[part] = nodes, corners
                 nodes, corners = nodes + len(part.nodes), corners + len(part.corners)
             table["node"][index], table["corner"][index] = starts[part]
-    axes, centres, endless = frames[:, :3, :3], frames[:, :3, 3] - anchor, kinds == HALF_SPACE
-    normals = axes[endless, :, 2]
-    centres[endless] = normals * np.vecdot(normals, centres[endless])[:, None]
-    rounding += margin + ROUNDING_ERROR * (np.abs(centres) + half).sum(axis=1)
-    table["inverse"][..., :3], table["inverse"][..., 3] = axes.mT, -np.matvec(axes.mT, centres)
-    table["half"], table["rounding"] = half, rounding
-    extents = np.matvec(np.abs(axes), half) + rounding[:, None]
-    extents[endless] = FAR
-    bounds = np.full((-(-len(shapes) // WIDTH) * WIDTH, 6), FAR)
-    bounds[: len(shapes), :3], bounds[: len(shapes), 3:] = centres - extents, centres + extents
-    boxes = lane_array(len(bounds) // WIDTH * 6)
-    boxes[:] = bounds.reshape(-1, WIDTH, 6).transpose(0, 2, 1).reshape(-1, WIDTH)
+    _fill(np.array(numbers, float), margin, anchor, table, boxes)
     return Obstacles(table, boxes, *joined(list(starts)))
 
 
-def _describe(shape: Shape) -> tuple[int, Any, float, Array, Prepared | None]:
-    """Kind, half extents, rounding, frame, and any hierarchy in that frame."""
-    frame = shape.frame
-    match shape:
-        case Box():
-            return BOX, np.asarray(shape.size) / 2, 0.0, frame, None
-        case Sphere():
-            return BOX, (0, 0, 0), shape.radius, frame, None
-        case Capsule():
-            return BOX, (0, 0, shape.height / 2), shape.radius, frame, None
-        case Cylinder():
-            return CYLINDER, (shape.radius, shape.radius, shape.height / 2), 0.0, frame, None
-        case Plane():
-            return HALF_SPACE, (0, 0, 0), 0.0, frame @ frame_along(shape.normal), None
-        case PointCloud() if not np.size(shape.points):
-            return BOX, (0, 0, 0), 0.0, frame_along((0, 0, 1), (FAR, 0, 0)), None
-        case PointCloud():
-            kind, rounding = POINTS, shape.radius
-        case Mesh():
-            kind, rounding = TRIANGLES, 0.0
-        case _:
-            raise InputError(f"{type(shape).__name__} is not a kind of obstacle.")
-    part = prepare(shape)
-    frame[:3, 3] += frame[:3, :3] @ part.centre
-    return kind, part.half, rounding, frame, part
+def _describe(shape: Any) -> tuple[list[float], Any, Prepared | None]:
+    """Kind, rounding and three half extents; a shape with the pose of those; and any hierarchy."""
+    if isinstance(shape, Box):
+        x, y, z = np.asarray(shape.size).tolist()
+        return [BOX, 0, x / 2, y / 2, z / 2], shape, None
+    if isinstance(shape, Cylinder):
+        return [CYLINDER, 0, shape.radius, shape.radius, shape.height / 2], shape, None
+    if isinstance(shape, Sphere | Capsule):
+        return [BOX, shape.radius, 0, 0, getattr(shape, "height", 0) / 2], shape, None
+    if isinstance(shape, Plane):
+        is_level = np.asarray(shape.normal)[2] == 1 and not np.asarray(shape.normal)[:2].any()
+        placed = shape if is_level else shape.at(shape.frame @ frame_along(shape.normal))
+        return [HALF_SPACE, 0, 0, 0, 0], placed, None
+    if not isinstance(shape, Mesh | PointCloud):
+        raise InputError(f"{type(shape).__name__} is not a kind of obstacle.")
+    if isinstance(shape, PointCloud) and not np.size(shape.points):
+        return [BOX, 0, 0, 0, 0], Shape(position=(FAR, 0, 0)), None
+    part, kind = prepare(shape), TRIANGLES if isinstance(shape, Mesh) else POINTS
+    middle = shape.frame[:3] @ np.append(part.centre, 1)
+    placed = Shape(position=middle, quaternion_xyzw=shape.quaternion_xyzw)
+    return [kind, getattr(shape, "radius", 0), *part.half], placed, part
+
+
+@lean
+def _fill(numbers: Array, margin: float, anchor: Array, table: Array, boxes: Array) -> None:
+    """From twelve `numbers` a shape: what `_describe` lists, a position and a quaternion."""
+    for index in range(len(boxes) // 6 * WIDTH):
+        first, lane = index // WIDTH * 6, index % WIDTH
+        for row in range(first, first + 6):
+            boxes[row, lane] = FAR
+        if index >= len(table):
+            continue
+        obstacle, own = table[index], numbers[12 * index :]
+        half, centre = read_vector(own[2:]), subtract(read_vector(own[5:]), read_vector(anchor))
+        axes, endless = from_quaternion(own[8], own[9], own[10], own[11]), own[0] == HALF_SPACE
+        if endless:
+            centre = scale(axes[2], dot(axes[2], centre))
+        rounding = own[1] + margin
+        for k in range(3):
+            rounding += ROUNDING_ERROR * (abs(centre[k]) + half[k])
+        obstacle["kind"], obstacle["rounding"] = own[0], rounding
+        for k in range(3):
+            obstacle["half"][k], obstacle["inverse"][k, 3] = half[k], -dot(axes[k], centre)
+            extent = FAR if endless else rounding
+            for j in range(3):
+                obstacle["inverse"][k, j] = axes[k][j]
+                extent += abs(axes[j][k]) * half[j]
+            boxes[first + k, lane], boxes[first + 3 + k, lane] = (
+                centre[k] - extent,
+                centre[k] + extent,
+            )
 
 
 @inline

@@ -25,10 +25,12 @@ class Shape:
     name: str | None = None
 
     def __post_init__(self) -> None:
-        self._keep("position", finite(self.position, self._field("position"), (3,)))
-        turn = direction(self.quaternion_xyzw, self._field("quaternion_xyzw"), 4)
-        self._keep("quaternion_xyzw", turn)
-        self._check()
+        try:
+            self._keep("position", finite(self.position, "position", (3,)))
+            self._keep("quaternion_xyzw", direction(self.quaternion_xyzw, "quaternion_xyzw", 4))
+            self._check()
+        except InputError as error:
+            raise InputError(f"{self.name or type(self).__name__}: {error}") from None
 
     @property
     def frame(self) -> Array:
@@ -59,13 +61,10 @@ class Shape:
     def _check(self) -> None:
         """Validate the fields that a kind adds."""
 
-    def _field(self, field: str) -> str:
-        return f"{self.name or type(self).__name__}: {field}"
-
     def _keep(self, field: str, array: Array) -> None:
         # A scene packs its shapes once, so a later edit would go unnoticed.
-        array.flags.writeable = False
-        object.__setattr__(self, field, array)
+        array.setflags(False)
+        self.__dict__[field] = array
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +74,8 @@ class Box(Shape):
     size: ArrayLike
 
     def _check(self) -> None:
-        size = finite(self.size, self._field("size"), (3,))
-        positive(size.min(), self._field("size"), or_zero=True)
+        size = finite(self.size, "size", (3,))
+        positive(min(size.tolist()), "size", or_zero=True)
         self._keep("size", size)
 
 
@@ -87,7 +86,7 @@ class Sphere(Shape):
     radius: float
 
     def _check(self) -> None:
-        positive(self.radius, self._field("radius"), or_zero=True)
+        positive(self.radius, "radius", or_zero=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +95,8 @@ class _Rod(Shape):
     height: float
 
     def _check(self) -> None:
-        positive(self.radius, self._field("radius"), or_zero=True)
-        positive(self.height, self._field("height"), or_zero=True)
+        positive(self.radius, "radius", or_zero=True)
+        positive(self.height, "height", or_zero=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +116,7 @@ class Plane(Shape):
     normal: ArrayLike = (0.0, 0.0, 1.0)
 
     def _check(self) -> None:
-        self._keep("normal", direction(self.normal, self._field("normal")))
+        self._keep("normal", direction(self.normal, "normal"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +127,10 @@ class Mesh(Shape):
     faces: ArrayLike
 
     def _check(self) -> None:
-        vertices = finite(self.vertices, self._field("vertices"), (None, 3))
-        faces = finite(self.faces, self._field("faces"), (None, 3))
+        vertices = finite(self.vertices, "vertices", (None, 3))
+        faces = finite(self.faces, "faces", (None, 3))
         if not len(faces) or (faces % 1).any() or faces.min() < 0 or faces.max() >= len(vertices):
-            raise InputError(f"{self._field('faces')} must index the {len(vertices)} vertices.")
+            raise InputError(f"faces must index the {len(vertices)} vertices.")
         self._keep("vertices", vertices)
         self._keep("faces", faces.astype(np.int64))
 
@@ -157,8 +156,8 @@ class PointCloud(Shape):
     radius: float = 0.0
 
     def _check(self) -> None:
-        self._keep("points", finite(self.points, self._field("points"), (None, 3)))
-        positive(self.radius, self._field("radius"), or_zero=True)
+        self._keep("points", finite(self.points, "points", (None, 3)))
+        positive(self.radius, "radius", or_zero=True)
 
 
 def scale_factors(scale: ArrayLike) -> Array:

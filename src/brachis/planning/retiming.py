@@ -13,7 +13,7 @@ from brachis.errors import InputError, PlanningError, Reason
 from brachis.planning.clocks import Caps, fastest
 from brachis.planning.result import Plan
 from brachis.solvers.pace_cells import STILL
-from brachis.terms.curve_states import states_at
+from brachis.terms.curve_states import REAL_TIME, states_at
 from brachis.terms.motion_limits import Limits, jumps, limits_of
 from brachis.trajectory import Trajectory
 
@@ -54,15 +54,16 @@ def retime(trajectory: Trajectory | Plan, speed: float | None = None) -> Traject
     limits = limits_of(robot, speed)
     if limits.drive:
         limits.drive.say_placeholders()
-    first, last = trajectory.times[[0, -1]].tolist()
+    first, last = float(trajectory.times[0]), float(trajectory.times[-1])
     if first == last or not (curve.slopes.any() or np.ptp(curve.values, axis=0).any()):
         return trajectory
     if np.isfinite(robot.jerk_limits).any():
         _require_smooth(curve, robot)
     # A start beyond the limits is not one that the robot is in.
     state = np.abs(states_at(curve, trajectory.times[:1])[1:, 0])
-    real = bool((state <= limits.full[:2] * (1 + 1e-6)).all())
-    if real and (state > limits.rates[:2]).any():  # it may brake as it would have
+    rests = state.max() < STILL
+    real = bool(rests or (state <= limits.full[:2] * (1 + 1e-6)).all())
+    if real and not rests and (state > limits.rates[:2]).any():  # it may brake as it would have
         limits = limits._replace(rates=np.array([limits.rates[0], *limits.full[1:]]))
     timed = retimed(curve, first, last, limits, (real, False))
     if not timed or timed.duration > NO_GAIN * (last - first):
@@ -100,12 +101,13 @@ def retimed(
     Its ends are at rest, unless their states are `kept`.
     """
     times, clock = np.array([first, last]), curve.clock
-    places = clock.at(times)[:, 0] if clock else times
-    paces = np.hstack([clock.at(times, 1), clock.at(times, 2)]) if clock else np.eye(2)[[0, 0]]
-    velocities = np.abs(curve.at(times, 1))
-    moving = (velocities.max(axis=1) > STILL) & kept
-    path, span = replace(curve, clock=None), (places[0], places[1])
-    given = paces[0] if moving[0] else None, paces[1] if moving[1] else None
+    ends = states_at(clock or REAL_TIME, times)[..., 0].T
+    velocities = np.abs(states_at(curve, times)[1])
+    moving = [
+        keep and max(row) > STILL for keep, row in zip(kept, velocities.tolist(), strict=True)
+    ]
+    path, span = Curve(curve.knots, curve.values, curve.slopes), (ends[0, 0], ends[1, 0])
+    given = ends[0, 1:] if moving[0] else None, ends[1, 1:] if moving[1] else None
     if not (moving[0] and (velocities[0] > limits.rates[0]).any()):
         return fastest(path, span, limits, given)
     tries = (_slowing(curve, first, last, limits, braking) for braking in BRAKING)

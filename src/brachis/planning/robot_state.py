@@ -62,12 +62,16 @@ def standing_in(body: Body, scene: Scene | None, pose: Any, goal: Any = None) ->
 
 def in_scene(robot: AnyBody, values: Mapping[str, float]) -> AnyBody:
     """The robot with a scene's attached objects, and its joints that nothing stronger placed."""
-    if values and robot.unplanned and values.keys().isdisjoint([*robot.names, *robot.unplanned]):
+    if (
+        values
+        and robot.unplanned_joints
+        and values.keys().isdisjoint([*robot.names, *robot.unplanned])
+    ):
         warn(
             f"The scene's joints, such as {next(iter(values))!r}, are not those of {robot}, "
             "so they do not place its unplanned joints."
         )
-    placed = robot.told(values, SCENE, "The scene")
+    placed = robot.told(values, SCENE, "The scene") if values else robot
     attached = attached_in(values)
     return _holding(placed, attached) if attached and isinstance(placed, Robot) else placed  # type: ignore[return-value]
 

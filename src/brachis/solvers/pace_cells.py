@@ -27,7 +27,7 @@ def cut_into_cells(
     limits: Array,
     paces: Array,
 ) -> tuple[Array, Array, Array]:
-    """The cells' borders (N + 1,); q′, q″ and q‴ (3, D, N) at their starts; and the ends' kinds.
+    """The cells' borders (N + 1,); q′, q″ and q‴ (3D, N) at their starts; and the ends' kinds.
 
     Toward a stop they shrink, down to the way that a joint goes while its acceleration builds up.
     `paces` (2,) are ṡ at the ends where that is given, and otherwise 0.
@@ -37,20 +37,25 @@ def cut_into_cells(
     low += low < high and knots[low + 1] - first < SLIVER * (knots[low + 1] - knots[low])
     high -= low < high and last - knots[high] < SLIVER * (knots[high + 1] - knots[high])
     ends, edges = np.full(2, EASED), np.empty(high - low + 2)
-    finest, scale = np.full(len(edges), np.inf), np.abs(slopes[low : high + 2]).max()
+    finest, scale = np.empty(len(edges)), 0.0
+    for knot in range(low, high + 2):
+        for d in range(size):
+            scale = max(scale, abs(slopes[knot, d]))
     for at in range(len(edges)):
         edges[at] = first if at == 0 else last if at == len(edges) - 1 else knots[low + at]
+        finest[at] = np.inf
         for piece in range(max(low + at - 1, low), min(low + at, high) + 1):
-            width, fine, moves, bends = knots[piece + 1] - knots[piece], np.inf, False, False
+            width, moves, bends = knots[piece + 1] - knots[piece], False, False
             for d in range(size):
                 value, a, b, c = expanded(knots, values, slopes, piece, d, edges[at])
                 noise = STILL * scale + 1e-14 * abs(value) / width
                 moves, bends = moves or abs(a) > noise, bends or abs(b) * width > noise
+            is_end = at == 0 or at == len(edges) - 1
+            for d in range(size if is_end or not moves else 0):
+                _, a, b, c = expanded(knots, values, slopes, piece, d, edges[at])
                 way = limits[1, d] * max(limits[1, d] / limits[2, d], TICK) ** 2 / 12
                 way = min(way, limits[1, d] * (10 * TICK) ** 2)
-                fine = min(fine, way / abs(a), np.sqrt(2 * way / abs(b)), np.cbrt(6 * way / abs(c)))
-            is_end = at == 0 or at == len(edges) - 1
-            if is_end or not moves:
+                fine = min(way / abs(a), np.sqrt(2 * way / abs(b)), (6 * way / abs(c)) ** (1 / 3))
                 finest[at] = min(finest[at], fine)
             if is_end and (moves or bends):
                 ends[min(at, 1)] = AT_REST
@@ -82,10 +87,10 @@ def cut_into_cells(
             way += min(widest, wanted[at] + (GROWTH - 1) * way, max(ahead, wanted[at + 1]))
         for cell in range(begun, count):
             borders[cell] = edges[at] + borders[cell] * length / way
-    borders[count], tangents = last, np.empty((3, size, count))
+    borders[count], tangents = last, np.empty((3 * size, count))
     for cell in range(count):
         piece = piece_at(knots, (borders[cell] + borders[cell + 1]) / 2)
         for d in range(size):
             _, a, b, c = expanded(knots, values, slopes, piece, d, borders[cell])
-            tangents[0, d, cell], tangents[1, d, cell], tangents[2, d, cell] = a, b, c
+            tangents[d, cell], tangents[size + d, cell], tangents[2 * size + d, cell] = a, b, c
     return borders[: count + 1].copy(), tangents, ends

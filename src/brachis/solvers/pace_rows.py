@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel
-from brachis.compiled.lanes import whole_lanes
+from brachis.compiled.lanes import Lanes, in_lanes, maximum, minimum, sqrt, whole_lanes
 from brachis.solvers.pace import FIRST, LAST, MIDDLE
 from brachis.solvers.pace_cells import AT_REST, EASED, MOVING
 
@@ -16,11 +16,23 @@ NODES, WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
 @inline
-def _put(rows: Array, cell: int, forms: Array, a: float, b: float, c: float) -> None:
+def _put(rows: Array, block: int, forms: Array, a: Lanes, b: Lanes, c: Lanes) -> None:
     """a·x + b·x′ + c·x″, by one site's `forms`, as `rows[0]`, and negated as `rows[1]`."""
     for k in range(3):
-        value = a * forms[0, k, cell] + b * forms[1, k, cell] + c * forms[2, k, cell]
-        rows[0, k, cell], rows[1, k, cell] = value, -value
+        value = a * forms[0, k, block] + b * forms[1, k, block] + c * forms[2, k, block]
+        rows[0, k, block], rows[1, k, block] = value, -value
+
+
+@kernel
+def _padded(table: Array) -> Array:
+    """(K, N) with its last column repeated up to whole lanes."""
+    padded = np.empty((len(table), whole_lanes(table.shape[1])))
+    for k in range(len(table)):
+        for i in range(table.shape[1]):
+            padded[k, i] = table[k, i]
+        for i in range(table.shape[1], padded.shape[1]):
+            padded[k, i] = table[k, -1]
+    return padded
 
 
 @kernel
@@ -35,7 +47,8 @@ def _forms(widths: Array, ends: Array) -> Array:
     for cell in range(cells):
         width, before = widths[cell], widths[cell - 1] if cell else 0.0
         after = widths[cell + 1] if cell < cells - 1 else 0.0
-        bezier[:] = 0
+        for k in range(9):
+            bezier[k // 3, k % 3] = 0.0
         bezier[0, 0], bezier[0, 1] = width / (width + before), before / (width + before)
         bezier[2, 1], bezier[2, 2] = after / (width + after), width / (width + after)
         bezier[1, 1] = 1
@@ -75,50 +88,69 @@ def limit_rows(
 
     Args:
         shares: (4, N) of each kind of limit that a cell may use.
-        loads: (2N, 3, D) efforts at the cells' starts and middles: at rest; with the acceleration
-            q′; and with the velocity q′ and the acceleration q″. Or else empty.
+        loads: (6D or 0, N) efforts at the cells' starts, then their middles: at rest; with the
+            acceleration q′; and with the velocity q′ and the acceleration q″.
         ceilings: (N + 1,) on x.
     """
-    widths, size = borders[1:] - borders[:-1], limits.shape[1]
-    cells, forms = len(widths), _forms(widths, ends)
-    count = 4 + 4 * (size + np.isfinite(limits[2]).sum() + (size if len(loads) else 0))
-    gradients, bounds = np.zeros((count, 3, forms.shape[3])), np.ones((count, forms.shape[3]))
-    jerk_sites, usual = np.full(count, -1), shares[1].max()
-    # For each control point, roughly: the most that x can be, and that it can rise by.
-    tops, rises = np.full(cells + 2, np.inf), np.full(cells + 2, np.inf)
+    cells, size, count, usual = len(borders) - 1, limits.shape[1], 4, 0.0
+    spans, extremes = np.empty((3, cells)), np.empty((2, whole_lanes(cells)))
     for cell in range(cells):
-        row, width, gentler, top = 4, widths[cell], shares[1, cell] / usual, np.inf
+        spans[0, cell], usual = borders[cell + 1] - borders[cell], max(usual, shares[1, cell])
+        spans[1, cell], spans[2, cell] = ceilings[cell], min(ceilings[cell], ceilings[cell + 1])
+    for d in range(size):
+        count += 4 * (1 + (limits[2, d] < np.inf) + (len(loads) > 0))
+    widths, forms, jerk_sites = spans[0], _forms(spans[0], ends), np.full(count, -1)
+    gradients, bounds = np.zeros((count, 3, forms.shape[3])), np.ones((count, forms.shape[3]))
+    rows, sides, own = in_lanes(gradients), in_lanes(bounds), in_lanes(forms)
+    span, rates = in_lanes(_padded(spans)), in_lanes(_padded(tangents))
+    share, load = in_lanes(_padded(shares)), in_lanes(_padded(loads))
+    for block in range(rows.shape[2]):
+        # Roughly: the most that x can be, and that it can rise by.
+        row, width, top, rise = 4, span[0, block], np.inf, np.inf
         for site in range(3):
-            way, hurry, own = site * width / 2, 0.0, forms[:, site]
+            way, hurry, form = width * (site / 2), 0.0, own[:, site]
             for d in range(size):
-                slope, bend, jerk = tangents[:, d, cell]
-                slope, bend = slope + way * (bend + way * jerk / 2), bend + way * jerk
-                hurry = max(hurry, (slope / (limits[0, d] * shares[0, cell])) ** 2)
+                slope, bend, jerk = (
+                    rates[d, block],
+                    rates[size + d, block],
+                    rates[2 * size + d, block],
+                )
+                slope, bend = slope + way * (bend + way * jerk * 0.5), bend + way * jerk
+                hurry = maximum(hurry, abs(slope) * (1 / limits[0, d]))
                 if site != LAST:
-                    unit = 1 / (limits[1, d] * shares[1, cell])
-                    _put(gradients[row:], cell, own, bend * unit, slope * unit / 2, 0.0)
-                    row, top = row + 2, min(top, 1 / abs(bend * unit))
-                    rises[cell + 1] = min(rises[cell + 1], width / abs(slope * unit) / 2)
+                    unit = 1.0 / (share[1, block] * limits[1, d])
+                    _put(rows[row:], block, form, bend * unit, slope * unit * 0.5, 0.0)
+                    row, top = row + 2, minimum(top, 1.0 / abs(bend * unit))
+                    rise = minimum(rise, width / abs(slope * unit) * 0.5)
                 if site != LAST and len(loads):
-                    weight, pushed, moved = loads[2 * cell + site, :, d]
-                    _put(gradients[row:], cell, own, moved - weight, (pushed - weight) / 2, 0.0)
-                    for load in (weight, -weight):
-                        bounds[row, cell] = max(shares[3, cell] - load, 1e-3) * gentler
-                        row += 1
+                    weight, gentler = load[3 * site * size + d, block], share[1, block] / usual
+                    pushed = load[(3 * site + 1) * size + d, block] - weight
+                    moved = load[(3 * site + 2) * size + d, block] - weight
+                    _put(rows[row:], block, form, moved, pushed * 0.5, 0.0)
+                    sides[row, block] = maximum(share[3, block] - weight, 1e-3) * gentler
+                    sides[row + 1, block] = maximum(share[3, block] + weight, 1e-3) * gentler
+                    row += 2
                 if site != MIDDLE and limits[2, d] < np.inf:
-                    unit = 1 / (limits[2, d] * shares[2, cell])
+                    unit = 1.0 / (share[2, block] * limits[2, d])
                     _put(
-                        gradients[row:], cell, own, jerk * unit, 1.5 * bend * unit, slope * unit / 2
+                        rows[row:], block, form, jerk * unit, bend * unit * 1.5, slope * unit * 0.5
                     )
-                    bounds[row, cell] = bounds[row + 1, cell] = 0.0
+                    sides[row, block] = sides[row + 1, block] = 0.0
                     jerk_sites[row] = jerk_sites[row + 1] = site
-                    row, top = row + 2, min(top, abs(jerk * unit) ** (-2 / 3))
+                    # x^(3/2) · jerk ≤ 1, by square roots alone: 1/2 + 1/8 + 1/32 is nearly 2/3.
+                    half = 1.0 / sqrt(abs(jerk * unit))
+                    eighth = sqrt(sqrt(half))
+                    row, top = row + 2, minimum(top, half * eighth * sqrt(sqrt(eighth)))
             if site != LAST:
-                most = min(1 / hurry, ceilings[cell], ceilings[cell + site])
-                top = min(top, most)
+                most = share[0, block] / hurry
+                most = minimum(most * most, span[1 + site, block])
+                top = minimum(top, most)
                 for k in range(3):
-                    gradients[site, k, cell] = own[0, k, cell] / most
-        tops[cell + 1] = top
+                    rows[site, k, block] = form[0, k, block] / most
+        in_lanes(extremes)[0, block], in_lanes(extremes)[1, block] = top, rise
+    tops, rises = np.empty(cells + 2), np.empty(cells + 2)
+    for cell in range(cells):
+        tops[cell + 1], rises[cell + 1] = extremes[0, cell], extremes[1, cell]
     tops[0], tops[-1] = tops[1], tops[-2]
     _keep_followable(gradients, bounds, forms, widths, ends, tops)
     # A start that is given cannot be changed, so it is not held to the aims.
@@ -134,7 +166,9 @@ def _keep_followable(
     gradients: Array, bounds: Array, forms: Array, widths: Array, ends: Array, tops: Array
 ) -> None:
     """Rows 2 and 3 bound x′·width / x either way. Row 1, and `tops`, get a cap for pauses."""
-    slowest, cells = tops.min(), len(widths)
+    slowest, cells = np.inf, len(widths)
+    for top in tops:
+        slowest = min(slowest, top)
     for cell in range(cells):
         first, last = cell < 3 and ends[0] == AT_REST, cell >= cells - 3 and ends[1] == AT_REST
         unit, paused = (not (first or last)) / slowest, tops[cell + 1] > MOST_SPEED_UP * slowest

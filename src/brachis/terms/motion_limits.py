@@ -11,7 +11,7 @@ from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.compiled.hermite import expanded, piece_at
 from brachis.compiled.jit import inline, integer, kernel
-from brachis.compiled.lanes import WIDTH, Lanes, highest, in_lanes, load, maximum, store
+from brachis.compiled.lanes import WIDTH, Lanes, highest, in_lanes, load, maximum, whole_lanes
 from brachis.curve import Curve
 from brachis.errors import InputError
 from brachis.spline import Path
@@ -40,8 +40,10 @@ class Limits(NamedTuple):
     drive: Drive | None
 
     def shares(self, curve: Curve, borders: Array) -> Array:
-        """(S, 3, D), each rate's peak over its limit between `borders`, which hold all breaks."""
-        return _shares(*parts(curve), *parts(curve.clock), borders, self.rates)
+        """(3, D, S), each rate's peak over its limit between `borders`, which hold all breaks."""
+        return _shares(*parts(curve), *parts(curve.clock), borders, self.rates)[
+            ..., : len(borders) - 1
+        ]
 
     def effort_shares(self, curve: Curve, borders: Array) -> tuple[Array, Array]:
         """Times (N,), which include `borders`, and the signed shares (N, D) of effort then.
@@ -50,12 +52,12 @@ class Limits(NamedTuple):
         """
         assert self.drive
         times = borders
-        if len(wide := np.flatnonzero(np.diff(times) > COARSE)):
+        if (wide := times[1:] - times[:-1] > COARSE).any():
             times = _divided(times, wide, COARSE)
         shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
-        high = np.abs(shares).max(axis=1) > STRAINED
-        if high.any():
-            times = _divided(times, np.flatnonzero(high[1:] | high[:-1]), FINE, FEWEST_PARTS)
+        if np.abs(shares).max() > STRAINED:
+            high = np.abs(shares).max(axis=1) > STRAINED
+            times = _divided(times, high[1:] | high[:-1], FINE, FEWEST_PARTS)
             shares = self.drive.shares(*states_at(curve, times), resting=False)[:, 0]
         return times, shares
 
@@ -69,11 +71,11 @@ class Limits(NamedTuple):
         borders = curve.breaks(np.array([first, last]))
         shares, found = self.shares(curve, borders), []
         if np.isfinite(self.rates[2]).any():
-            sudden = jumps(curve, borders) / (TICK * self.rates[2])
-            shares[:, 2] = np.maximum.reduce([shares[:, 2], sudden[:-1], sudden[1:]])
-        for order, excess in enumerate(shares.swapaxes(0, 1) - 1, 1):
-            piece, joint = divmod(int(excess.argmax()), len(self.names))
-            if (amount := float(excess[piece, joint])) > ROUNDING:
+            sudden = (jumps(curve, borders) / (TICK * self.rates[2])).T
+            shares[2] = np.maximum.reduce([shares[2], sudden[:, :-1], sudden[:, 1:]])
+        for order, excess in enumerate(shares - 1, 1):
+            joint, piece = divmod(int(excess.argmax()), len(borders) - 1)
+            if (amount := float(excess[joint, piece])) > ROUNDING:
                 name, time = self.names[joint], float(borders[piece : piece + 2].mean())
                 message = f"{name} passes its {RATES[order]} by {100 * amount:.3g}%"
                 found.append(Violation(message, time, amount, joint=name))
@@ -130,9 +132,9 @@ def _shares(
 ) -> Array:
     """Each stretch is one polynomial p(u). Probes 1/m apart miss its peak by under |p″|/8m²."""
     count, size = len(borders) - 1, limits.shape[1]
-    shares, given = np.zeros((count, 3, size)), np.empty((2, 4 * WIDTH))
+    shares, given = np.empty((3, size, whole_lanes(count))), np.empty((2, 4 * WIDTH))
     (clock, path), terms = in_lanes(given), in_lanes(np.empty((DEGREE + 1) * WIDTH))
-    powers, peaks = in_lanes(np.zeros((3, (DEGREE + 1) * WIDTH))), np.empty((1, WIDTH))
+    powers, peaks = in_lanes(np.zeros((3, (DEGREE + 1) * WIDTH))), in_lanes(shares)
     pieces, starts = np.empty(WIDTH, np.int64), np.empty((2, WIDTH))
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
@@ -164,9 +166,7 @@ def _shares(
             for order in range(3):
                 rounding = rounding * load(starts, 1)
                 most = _next_peak(terms[: DEGREE + 1 - order], clock[0], limits[order, d])
-                store(peaks, 0, maximum(most - rounding, 0.0) * (1 / limits[order, d]))
-                for lane in range(min(WIDTH, count - first)):
-                    shares[first + lane, order, d] = peaks[0, lane]
+                peaks[order, d, first // WIDTH] = maximum(most - rounding, 0.0) / limits[order, d]
     return shares
 
 
