@@ -97,8 +97,10 @@ def test_the_proof_finds_a_speck_that_sampling_misses(seed):
 def test_the_collision_kernel_is_vectorised():
     import numba
 
+    from brachis.collision.collide import collide
+
     poses = np.zeros((1, 3))
     world = CollisionChecker(POINT, bx.Scene(), poses).world
-    uncached = numba.njit(mark_colliding.py_func)
-    uncached(world, poses, np.empty(1, bool))
+    uncached = numba.njit(collide.py_func)
+    uncached(world, 0.0, 0)
     assert "fmul contract <16 x float>" in uncached.inspect_llvm(uncached.signatures[0])

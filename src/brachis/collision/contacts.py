@@ -31,6 +31,7 @@ from brachis.compiled.lanes import (
     where_vector,
 )
 from brachis.compiled.vectors import (
+    Frame,
     Vector,
     add,
     compose,
@@ -38,11 +39,14 @@ from brachis.compiled.vectors import (
     dot,
     read_frame,
     read_vector,
+    rotate,
     scale,
+    seen_from,
     subtract,
     transform,
     unrotate,
 )
+from brachis.geometry.convex import triple
 from brachis.geometry.distance import MEASURE, ROUGH, distance
 from brachis.geometry.obstacles import signed_distance
 from brachis.kinematics.forward import FLOATING, PRISMATIC
@@ -50,6 +54,7 @@ from brachis.kinematics.forward import FLOATING, PRISMATIC
 # A contact is eight rows of lanes: clearance, part, point and normal.
 CLEARANCE, CARRIER, POINT, NORMAL, CONTACT_ROWS = 0, 1, 2, 5, 8
 MOST_CONTACTS = 96
+CARRIED = 0.4  # of a gap
 HULLS_STEER = 0.002  # metres apart from which hulls are as good to steer by as what is in them
 
 
@@ -59,19 +64,42 @@ def _world_centre(world: World, part: int, sphere: int) -> Vector:
     return transform(frame, read_vector(world.model.spheres[sphere]["centre"]))
 
 
+@inline
+def _moved(before: Frame, after: Frame, ball: Any) -> float:
+    """A bound on how far any point in `ball` goes, as its frame changes."""
+    centre, turn = triple(ball["centre"], 0), 0.0
+    shift = subtract(transform(after, centre), transform(before, centre))
+    for axis in range(3):
+        change = subtract(after[axis], before[axis])
+        turn += dot(change, change) / 2
+    return np.sqrt(dot(shift, shift)) + np.sqrt(turn) * ball["radius"]
+
+
 @inner
 def _measure_shapes(world: World, exact: Exact, hit: Any, up_to: float) -> None:
-    """Fill the contact in `exact.lanes`. Beyond `up_to`, the clearance is infinite."""
+    """Fill the contact in `exact.lanes`. Beyond `up_to`, the clearance is infinite.
+
+    Links such as a wrist's stay close in every pose. So while the two have moved by little of
+    their gap, the last contact is carried along.
+    """
     touch, lanes, rows = touch_of(hit), integer(hit["sphere"]), exact.lanes
     own, mode = touch.other_part >= 0, integer(MEASURE | ROUGH)
     up_to *= SELF_SHARE if own else 1.0
     store(rows, CLEARANCE, spread(np.inf))
+    ball, none = world.model.spheres[world.model.parts[touch.part]["root"]], (0.0, 0.0, 0.0)
+    measured, known, witness, facing = (none, none, none, none), 0.0, none, none
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         a, b = sides(exact, world.obstacles, world.scratch.frames, touch, lane)
-        gap, point, normal = distance(exact.solids, a, b, own, up_to, HULLS_STEER, mode)
-        rows[CLEARANCE, lane] = gap if gap < up_to else np.inf
+        relative = seen_from(b.frame, a.frame)
+        if not _moved(measured, relative, ball) < CARRIED * known:
+            known, point, normal = distance(exact.solids, a, b, own, up_to, HULLS_STEER, mode)
+            measured, facing = relative, unrotate(b.frame, normal)
+            witness = unrotate(a.frame, subtract(point, a.frame[3]))
+        drift = subtract(transform(relative, witness), transform(measured, witness))
+        point, normal = transform(a.frame, witness), rotate(b.frame, facing)
+        rows[CLEARANCE, lane] = known + dot(facing, drift) if known < up_to else np.inf
         for axis in range(3):
             rows[POINT + axis, lane], rows[NORMAL + axis, lane] = point[axis], normal[axis]
 

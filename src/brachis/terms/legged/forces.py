@@ -21,7 +21,9 @@ from brachis.bodies.dynamics import (
     read_at,
     write_at,
 )
+from brachis.compiled.borrowed import borrowed
 from brachis.compiled.jit import inner, kernel
+from brachis.compiled.lanes import WIDTH, in_lanes
 from brachis.compiled.vectors import add, cross, read_frame, scale, subtract, unrotate
 from brachis.kinematics.forward import place
 
@@ -29,6 +31,7 @@ LEVER = 0.1  # metres: wrenches are in units of the robot's weight, and its weig
 NUDGE = 1e-6
 
 
+@borrowed
 class Carried(NamedTuple):
     """A tree with its masses, and its C limbs at T moments.
 
@@ -114,18 +117,36 @@ def loads(carried: Carried, states: Array, orders: int) -> tuple[Array, Array]:
     values = np.empty((len(states), 6 * count + 6 + size))
     gradients = np.zeros((len(states), values.shape[1], orders, width))
     frames, work = np.zeros((len(links), 4, 4)), np.empty((len(links), 9))
-    wrenches, nudged = np.empty((len(links), 6)), np.empty((1, values.shape[1]))
+    wrenches = np.empty((len(links), 6))
     for t in range(len(states)):
-        state = states[t].copy()
-        place(links, state[0], frames)
-        _load(carried, t, state, frames, work, wrenches, values[t : t + 1])
-        for order in range(orders - 1, -1, -1):
-            for d in range(size if order else width):
-                state[order, d] += NUDGE
-                if order == 0:
-                    place(links, state[0], frames)
-                _load(carried, t, state, frames, work, wrenches, nudged)
-                state[order, d] = states[t, order, d]
-                for k in range(values.shape[1]):
-                    gradients[t, k, order, d] = (nudged[0, k] - values[t, k]) / NUDGE
+        place(links, states[t, 0], frames)
+        _load(carried, t, states[t], frames, work, wrenches, values[t : t + 1])
+    if orders:
+        _differentiate(carried, states, size, values, gradients)
     return values, gradients
+
+
+@kernel
+def _differentiate(
+    carried: Carried, states: Array, size: int, values: Array, gradients: Array
+) -> None:
+    """By forward differences, with another number nudged in each lane."""
+    links, (_, count, orders, width) = carried.links, gradients.shape
+    given, found = np.empty((3, width * WIDTH)), np.empty((1, count * WIDTH))
+    state, frames = in_lanes(given), in_lanes(np.empty((len(links), 4, 4 * WIDTH)))
+    work = in_lanes(np.empty((len(links), 9 * WIDTH)))
+    wrenches, nudges = in_lanes(np.empty((len(links), 6 * WIDTH))), orders * width
+    for t in range(len(states)):
+        for first in range(0, nudges, WIDTH):
+            for order in range(3):
+                for d in range(width):
+                    state[order, d] = states[t, order, d]
+            for lane in range(min(WIDTH, nudges - first)):
+                given[(first + lane) // width, (first + lane) % width * WIDTH + lane] += NUDGE
+            if first < size + WIDTH:  # after that, the pose stays
+                place(links, state[0], frames)
+            _load(carried, t, state, frames, work, wrenches, in_lanes(found))
+            for lane in range(min(WIDTH, nudges - first)):
+                order, d = (first + lane) // width, (first + lane) % width
+                for k in range(count if d < size or order == 0 else 0):
+                    gradients[t, k, order, d] = (found[0, k * WIDTH + lane] - values[t, k]) / NUDGE
