@@ -71,17 +71,26 @@ def patch(balls: Array, up: Array) -> tuple[Array, Array]:
     return frame, (high - low) / 2
 
 
+def _corners(points: Array) -> Array:
+    """Those of `points` (N, 2) on their convex hull, in turn; or all, if they span no area."""
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        return points[ConvexHull(points).vertices]
+    except QhullError:
+        return points
+
+
 def _inscribed(points: Array) -> tuple[Array, Array]:
     """Two corners of a large upright rectangle within the convex hull of `points` (N, 2)."""
-    x, y = points.T
+    x, y = _corners(points).T
     stations = np.linspace(x.min(), x.max(), STATIONS)
-    bottom, top = np.empty((2, STATIONS))
-    for index, station in enumerate(stations):
-        # The hull's section here reaches as far as the chords that cross it.
-        left, right = x <= station, x >= station
-        share = (station - x[left, None]) / np.maximum(x[right] - x[left, None], 1e-12)
-        crossings = y[left, None] + share * (y[right] - y[left, None])
-        bottom[index], top[index] = crossings.min(), crossings.max()
+    # The hull's section at a station reaches as far as the edges that cross it.
+    along, next_x, next_y = stations[:, None], np.roll(x, -1), np.roll(y, -1)
+    crosses = (np.minimum(x, next_x) <= along) & (along <= np.maximum(x, next_x))
+    crossings = y + (along - x) / np.where(next_x == x, 1, next_x - x) * (next_y - y)
+    bottom = crossings.min(axis=1, where=crosses, initial=np.inf)
+    top = crossings.max(axis=1, where=crosses, initial=-np.inf)
     floors, ceilings = np.maximum.outer(bottom, bottom), np.minimum.outer(top, top)
     lengths, widths = stations - stations[:, None], ceilings - floors
     # The added millimetre lets an edge, which has no area, keep its length.

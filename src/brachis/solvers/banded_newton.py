@@ -13,8 +13,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.compiled import wide_band
+from brachis.compiled.cholesky import add_multiple
 from brachis.compiled.clock import Deadline
 from brachis.compiled.jit import kernel, lean
+from brachis.compiled.lanes import WIDTH
 from brachis.solvers.prior import Prior
 from brachis.spline import SPAN, weights_at
 from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER, Rows
@@ -38,7 +41,6 @@ def condition(
     deadline: Deadline,
 ) -> Array:
     """The likeliest change (N, X), under the prior about `pull`, widened by `variance`."""
-    from scipy.linalg.lapack import dpbsv
     from scipy.sparse import csr_array
 
     read, result = coordinates_read(blocks), pull.copy()
@@ -52,19 +54,20 @@ def condition(
     starts, size = np.r_[0, np.cumsum(lengths)].astype(np.int32), len(pull) * len(read)
     matrix = csr_array((entries, columns, starts), (len(lengths), size))
 
-    precision = np.zeros((size, SPAN * len(read)))
+    precision = wide_band.new_tiles(size, SPAN * len(read))
+    factor, padded = np.empty_like(precision), np.zeros(len(precision) * WIDTH)
+    step = padded[:size]
     change, values, counted = np.zeros(size), np.zeros(len(lower)), np.zeros(len(lower), bool)
     excess = values - values.clip(lower, upper)
     for _ in range(MOST_NEWTON_STEPS):
         deadline.check()
         binding = (excess != 0) | (lower == upper)
-        _update(precision, starts, columns, entries, binding, counted)
+        wide_band.add_rows(precision, starts, columns, entries, 1.0 * binding - counted)
         deadline.check()
-        counted, band = binding, precision.copy()
-        band[:, 0] *= 1 + 1e-13
-        _, step, failed = dpbsv(band.T, -(excess @ matrix), lower=True, overwrite_ab=True)
-        if failed:
+        if not wide_band.factorise(precision, size, factor):
             break
+        counted, step[:] = binding, -(excess @ matrix)
+        wide_band.solve(factor, padded)
         rates = matrix @ step
         length = _best_length(values, rates, lower, upper)
         change += length * step
@@ -102,43 +105,33 @@ def _entries(
     count, orders, width = gradients.shape
     lengths, room = np.empty(count, np.int64), count * SPAN * min(width, len(read))
     columns, entries, used = np.empty(room, np.int32), np.empty(room), np.empty(len(read), np.int64)
-    weights, filled = np.empty((orders, SPAN)), 0
+    weights, slopes = np.empty((orders, SPAN)), np.empty((orders, len(read)))
+    first = filled = 0
     for row in range(count):
-        gradient, first, felt = gradients[row], 0, 0
-        for k in range(orders):
+        gradient, felt = gradients[row], 0
+        known = row and table[row, MOMENT] == table[row - 1, MOMENT]
+        for k in range(0 if known and table[row, ORDER] == table[row - 1, ORDER] else orders):
             order = int(table[row, ORDER]) + k
             first, found = weights_at(pieces, table[row, MOMENT], order)
             for point in range(SPAN):
-                weights[k, point] = found[point] / (duration**order * table[row, SIGMA])
+                weights[k, point] = found[point] / duration**order
         for place in range(len(read)):
             used[felt], size = place, 0.0
             for k in range(orders if read[place] < width else 0):
-                size += abs(gradient[k, read[place]])
+                slopes[k, felt] = gradient[k, read[place]]
+                size += abs(slopes[k, felt])
             felt += size > 0
-        before = filled
+        before, gain = filled, 1 / table[row, SIGMA]
         for point in range(SPAN):
-            for place in used[:felt]:
-                entry = 0.0
-                for k in range(orders):
-                    entry += weights[k, point] * gradient[k, read[place]]
-                columns[filled], entries[filled] = (first + point) * len(read) + place, entry
-                filled += entry != 0
+            own, places, size = entries[filled:], columns[filled:], 0.0
+            for at in range(felt):
+                own[at], places[at] = 0.0, (first + point) * len(read) + used[at]
+            for k in range(orders):
+                add_multiple(own[:felt], weights[k, point] * gain, slopes[k])
+                size += abs(weights[k, point])
+            filled += felt if size > 0 else 0
         lengths[row] = filled - before
     return lengths, columns[:filled], entries[:filled]
-
-
-@lean
-def _update(
-    precision: Array, starts: Array, columns: Array, entries: Array, wanted: Array, counted: Array
-) -> None:
-    """Add the rows that are `wanted` to the band, and take off those that no longer are."""
-    for row in range(len(wanted)):
-        if wanted[row] != counted[row]:
-            end = np.uint64(starts[row + 1])
-            for i in range(np.uint64(starts[row]), end):
-                band, entry = precision[columns[i]], entries[i] if wanted[row] else -entries[i]
-                for j in range(i, end):
-                    band[np.uint32(columns[j] - columns[i])] += entry * entries[j]
 
 
 @lean

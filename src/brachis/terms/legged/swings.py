@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise, product
 from typing import Literal
 
@@ -47,6 +48,13 @@ class Arc:
     lift: float
     delay: float = 0.0
 
+    @cached_property
+    def turn(self) -> Array:
+        """(3,), the rotation vector from one frame to the other."""
+        from scipy.spatial.transform import Rotation
+
+        return Rotation.from_matrix(self.lands[:3, :3] @ self.leaves[:3, :3].T).as_rotvec()
+
     def along(self, moments: Array) -> Array:
         return (moments - self.first) / (self.last - self.first)
 
@@ -56,9 +64,10 @@ class Arc:
 
         along, move = self.along(moments), self.lands[:3, 3] - self.leaves[:3, 3]
         onward, climb = eased((along - self.delay) / (1 - 2 * self.delay))[:, None], move @ self.up
-        turn = Rotation.from_matrix(self.lands[:3, :3] @ self.leaves[:3, :3].T).as_rotvec()
         frames = np.tile(self.leaves, (len(moments), 1, 1))
-        frames[:, :3, :3] = Rotation.from_rotvec(onward * turn).as_matrix() @ self.leaves[:3, :3]
+        frames[:, :3, :3] = (
+            Rotation.from_rotvec(onward * self.turn).as_matrix() @ self.leaves[:3, :3]
+        )
         frames[:, :3, 3] += onward * move
         if lifted:
             peak, rising = max(climb, 0) + self.lift, 0.5 - self.delay / 2
