@@ -1,9 +1,8 @@
-"""Small Cholesky factors that grow a row at a time."""
-
-import numpy as np
+"""Small Cholesky factors that grow a row at a time, of numbers or of lanes."""
 
 from brachis.arrays import Array
 from brachis.compiled.jit import copied, inline
+from brachis.compiled.lanes import sqrt
 
 
 @inline
@@ -21,7 +20,8 @@ def factor_row(factor: Array, row: int, damping: float) -> None:
     for column in range(row):
         new[column] -= inner_product(new, factor[column], column)
         new[column] /= factor[column, column]
-    new[row] = np.sqrt(max(new[row] - inner_product(new, new, row), 0.0) + damping)
+    rest = new[row] - inner_product(new, new, row)
+    new[row] = sqrt((rest + abs(rest)) * 0.5 + damping)  # rounding may leave it negative
 
 
 @copied

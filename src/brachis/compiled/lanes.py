@@ -153,7 +153,7 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
 
 
 def sqrt(a: Lanes) -> Lanes:
-    """The square root of each lane."""
+    """The square root of each lane, or of one float64."""
 
 
 def floor(a: Lanes) -> Lanes:
@@ -175,7 +175,9 @@ def summed(a: Lanes) -> Any:
 _binary([operator.add, operator.iadd], _sum)
 _binary([operator.sub, operator.isub], lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _binary([operator.mul, operator.imul], lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
-_binary([operator.truediv], lambda builder, a, b: builder.fdiv(a, b, flags=_FUSE))
+_binary(
+    [operator.truediv, operator.itruediv], lambda builder, a, b: builder.fdiv(a, b, flags=_FUSE)
+)
 _binary([operator.lt], _below, types.int64)
 _binary([minimum], _smaller)
 _binary([maximum], _larger)
@@ -183,8 +185,11 @@ _unary(operator.neg, lambda builder, a: builder.fneg(a))
 _unary(abs, _llvm("fabs"))
 _unary(sqrt, _llvm("sqrt"))
 _unary(floor, _llvm("floor"))
-type_callable(floor)(lambda _: lambda a: a if a == types.float64 else None)
-lower_builtin(floor, types.float64)(lambda _, builder, __, values: _llvm("floor")(builder, *values))
+for _function in (sqrt, floor):
+    type_callable(_function)(lambda _: lambda a: a if a == types.float64 else None)
+    lower_builtin(_function, types.float64)(
+        lambda _, builder, __, values, name=_function.__name__: _llvm(name)(builder, *values)
+    )
 _unary(lowest, _folding(_smaller), folds=True)
 _unary(highest, _folding(_larger), folds=True)
 _unary(summed, _folding(_sum), folds=True)

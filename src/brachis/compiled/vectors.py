@@ -39,7 +39,7 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @inline
-def rotate(frame: Frame, v: Vector) -> Vector:
+def rotate(frame: Frame | Axes, v: Vector) -> Vector:
     """A direction in the frame, seen from outside it."""
     x, y, z = frame[0], frame[1], frame[2]
     return (

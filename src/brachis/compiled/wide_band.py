@@ -63,7 +63,7 @@ def factorise(tiles: Array, size: int, factor: Array) -> bool:
     width = tiles.shape[1]
     for block in range(len(tiles)):
         given, own, first = tiles[block], factor[block], 0
-        while first < width - WIDTH and not 0.0 < abs(load(given, first)):
+        while first < width - WIDTH and not abs(load(given, first)) > 0.0:
             store(own, first, load(given, first))
             first += 1
         first -= first % PANEL

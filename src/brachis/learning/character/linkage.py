@@ -13,13 +13,13 @@ from brachis.kinematics.euler import slerp
 from brachis.learning.character import rotations
 from brachis.learning.character.anatomy import averaging
 from brachis.learning.character.feet import Pins
+from brachis.learning.character.pinned_groups import pinning
 from brachis.learning.character.rigid_groups import rigid_groups
+from brachis.learning.character.stance import mixed
 from brachis.learning.stored import Stored, require
 
 UNTURNED = np.array([0.0, 0.0, 0.0, 1.0])
-PIN_PASSES = 3  # Gauss-Newton steps, since a far pin turns a limb too much for one
 LEAST_INERTIA = 1e-3  # of the largest, or a tiny group would spin to meet a pin
-CROSSING = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)  # from v to v × each axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Linkage(Stored):
     def rigid(self, motion: Array, progress: Array, pins: Pins) -> Array:
         """The motion with each group turned as it is there, but rigid and joined up."""
         shapes = self._shapes(motion[[0, -1]], progress)[0]
-        turns = rotations.fitted(shapes, motion[:, self.members], self.owners)
+        turns = rotations.fitted(shapes, motion.take(self.members, axis=1), self.owners)
         for leader, follower, near, far in self.hinges:
             rotations.hinge(turns, follower, leader, motion[0, far] - motion[0, near])
         shapes = rotations.turned(turns, shapes, self.owners)
@@ -96,47 +96,65 @@ class Linkage(Stored):
         shapes = shapes - (self._group_means @ shapes)[:, self.owners]
         turns = rotations.fitted(shapes[:1], shapes[1:], self.owners)
         last = rotations.turned(turns * (-1, -1, -1, 1), shapes[1:], self.owners)
-        return shapes[0] + progress[:, None, None] * (last - shapes[0]), turns[0]
+        blended = np.multiply.outer(progress, last[0] - shapes[0])
+        blended += shapes[0]
+        return blended, turns[0]
 
     def _assembled(self, shapes: Array, motion: Array, progress: Array) -> Array:
-        points = _mixed(self.chain, shapes) + (self._tree_means @ motion)[:, self.trees]
+        points = self._chained(shapes, self._tree_means @ motion)
         # Real joints have some play, so the ends never assemble exactly.
         first, last = motion[[0, -1]] - points[[0, -1]]
-        return points + first + progress[:, None, None] * (last - first)
+        points += first
+        points += np.multiply.outer(progress, last - first)
+        return points
+
+    def _chained(self, shapes: Array, centres: Array) -> Array:
+        """`chain` times `shapes` (T, M, 3), plus the `centres` (T, trees, 3) of the trees."""
+        own, offsets, trees, kinds = self._factored_chain
+        points = shapes.take(own, axis=1)
+        points[:, own < 0] = 0
+        points += (mixed(offsets, shapes) + centres[:, trees]).take(kinds, axis=1)
+        return points
 
     def _pinning(self, shapes: Array, misses: Array, pins: Pins) -> Array:
-        """The least moves (T, P, 3) that undo the pins' `misses` (T, F, 3), by Gauss-Newton.
+        """The least moves (T, P, 3) that undo the pins' `misses` (T, F, 3).
 
         Only the groups on the way from one pin to another turn.
         """
-        frames, count = pins.weights.shape
         between = np.ptp(self.chain[pins.points], axis=0) > 1e-9
-        inside = np.isin(self.owners, self.owners[between])
-        owners = np.unique(self.owners[inside], return_inverse=True)[1]
-        chain, given, groups = self.chain[:, inside], shapes[:, inside], owners.max(initial=-1) + 1
-        in_group = owners == np.arange(groups)[:, None]
-        inertia = np.square(chain @ (in_group[..., None] * given[0])).sum(axis=(1, 2))
-        ease = np.repeat(1 / (inertia + LEAST_INERTIA * inertia.max(initial=0)), 3)
-        reach = (chain[pins.points, None] * in_group).reshape(count * groups, len(owners))
-        sliding = self._tree_means[:, pins.points][self.trees]
-        compliance = np.kron(sliding[pins.points], np.eye(3))
-        compliance = compliance + np.repeat(1 / pins.weights, 3, axis=1)[..., None] * np.eye(
-            3 * count
+        groups, frames = np.unique(self.owners[between]), len(shapes)
+        in_group = self.owners == groups[:, None]
+        alone = self._chained(in_group[..., None] * shapes[0], 0 * self._tree_means[None, :, :1])
+        inertia = np.square(alone).sum(axis=(1, 2))
+        ease = 1 / (inertia + LEAST_INERTIA * inertia.max(initial=0))
+        inside = np.flatnonzero(in_group.any(axis=0))
+        reach = (self.chain[pins.points, None] * in_group)[..., inside]
+        levers = mixed(
+            reach.reshape(len(pins.points) * len(groups), len(inside)), shapes.take(inside, axis=1)
         )
-        shapes, pulls = given, np.zeros_like(misses)
-        for _ in range(PIN_PASSES):
-            levers = (reach @ shapes).reshape(frames, count, groups, 3)
-            jacobian = (levers.reshape(-1, 3) @ CROSSING).reshape(frames, count, groups, 3, 3)
-            jacobian = jacobian.swapaxes(2, 3).reshape(frames, 3 * count, 3 * groups)
-            left = misses - chain[pins.points] @ (shapes - given) - sliding[pins.points] @ pulls
-            forces = np.linalg.solve(
-                (jacobian * ease) @ jacobian.mT + compliance, left.reshape(frames, -1, 1)
-            )
-            turns = np.ones((frames, groups, 4))
-            turns[..., :3] = (ease / 2 * (jacobian.mT @ forces)[..., 0]).reshape(frames, groups, 3)
-            shapes = rotations.turned(turns, shapes, owners)
-            pulls += forces.reshape(misses.shape)
-        return _mixed(chain, shapes - given) + sliding @ pulls
+        levers = levers.reshape(frames, len(pins.points), len(groups), 3)
+        sliding, turns = (
+            self._tree_means[:, pins.points],
+            np.zeros((frames, len(self._group_means), 4)),
+        )
+        turns[..., 3] = 1
+        turns[:, groups], pulls = pinning(
+            levers, ease, sliding[self.trees[pins.points]], pins.weights, misses
+        )
+        return self._chained(rotations.turned(turns, shapes, self.owners) - shapes, sliding @ pulls)
+
+    @cached_property
+    def _factored_chain(self) -> tuple[Array, Array, Array, Array]:
+        """A marker is one member (P,), or -1 for none, plus what its whole group is moved by.
+
+        So there are only a few kinds (P,) of marker, each with its offset (K, M) and tree (K,).
+        """
+        own, rest = np.full(len(self.trees), -1), self.chain.copy()
+        own[self.members] = np.arange(len(self.members))
+        rest[own >= 0, own[own >= 0]] -= 1
+        rows = np.c_[rest.round(10) + 0.0, self.trees]
+        _, firsts, kinds = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        return own, rest[firsts], self.trees[firsts], kinds
 
     @cached_property
     def _group_means(self) -> Array:
@@ -145,8 +163,3 @@ class Linkage(Stored):
     @cached_property
     def _tree_means(self) -> Array:
         return averaging(self.trees)
-
-
-def _mixed(matrix: Array, motion: Array) -> Array:
-    """matrix (N, M) @ motion (T, M, 3), as one large product."""
-    return np.tensordot(matrix, motion, (1, 1)).transpose(1, 0, 2)

@@ -4,7 +4,18 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline, kernel, lean
-from brachis.compiled.vectors import Vector, add, cross, dot, from_quaternion, read_vector, scale
+from brachis.compiled.lanes import WIDTH, in_lanes, whole_lanes
+from brachis.compiled.vectors import (
+    Vector,
+    add,
+    cross,
+    dot,
+    from_quaternion,
+    read_vector,
+    rotate,
+    scale,
+    transform,
+)
 
 SQUARINGS = 18  # enough to tell the leading eigenvector of a group that is nearly a line
 
@@ -27,6 +38,21 @@ def turned(quaternions: Array, vectors: Array, owners: Array) -> Array:
     return result
 
 
+def mapped(points: Array, matrix: Array, shift: Array) -> Array:
+    """points (..., 3) @ matrix + shift. NumPy is slow along so short an axis."""
+    result = np.array(points, float, order="C")
+    _map(result.reshape(-1, 3), np.vstack([matrix, shift]))
+    return result
+
+
+@lean
+def _map(points: Array, rows: Array) -> None:
+    frame = read_vector(rows[0]), read_vector(rows[1]), read_vector(rows[2]), read_vector(rows[3])
+    for i in range(len(points)):
+        point = transform(frame, (points[i, 0], points[i, 1], points[i, 2]))
+        points[i, 0], points[i, 1], points[i, 2] = point
+
+
 @lean
 def hinge(quaternions: Array, follower: int, leader: int, axis: Array) -> None:
     """Turn a group of `quaternions` (T, G, 4) the least that puts `axis` on its leader's."""
@@ -44,15 +70,18 @@ def hinge(quaternions: Array, follower: int, leader: int, axis: Array) -> None:
 
 @inline
 def _turned(q: Array, v: Array) -> Vector:
-    x, y, z = from_quaternion(q[0], q[1], q[2], q[3])
-    return add(add(scale(x, v[0]), scale(y, v[1])), scale(z, v[2]))
+    return rotate(from_quaternion(q[0], q[1], q[2], q[3]), read_vector(v))
 
 
 @lean
 def _turn(quaternions: Array, vectors: Array, owners: Array, result: Array) -> None:
     for t in range(len(vectors)):
+        owner, axes = -1, from_quaternion(0.0, 0.0, 0.0, 1.0)
         for m in range(len(owners)):
-            point = _turned(quaternions[t, owners[m]], vectors[t, m])
+            if owners[m] != owner:
+                owner, q = owners[m], quaternions[t, owners[m]]
+                axes = from_quaternion(q[0], q[1], q[2], q[3])
+            point = rotate(axes, (vectors[t, m, 0], vectors[t, m, 1], vectors[t, m, 2]))
             result[t, m, 0], result[t, m, 1], result[t, m, 2] = point
 
 
@@ -66,10 +95,10 @@ def _fit(shapes: Array, targets: Array, owners: Array, quaternions: Array) -> No
             for i in range(3):
                 for j in range(3):
                     covariances[t, owners[m], i, j] += shapes[t, m, i] * targets[t, m, j]
-    power, square = np.empty((4, 4)), np.empty((4, 4))
+    powers = np.zeros((4, 4, whole_lanes(frames * groups)))
     for t in range(frames):
         for group in range(groups):
-            c = covariances[t, group]
+            c, power = covariances[t, group], powers[:, :, t * groups + group]
             trace, size = c[0, 0] + c[1, 1] + c[2, 2], 0.0
             for i in range(3):
                 for j in range(3):
@@ -80,15 +109,21 @@ def _fit(shapes: Array, targets: Array, owners: Array, quaternions: Array) -> No
             power[3, 3] = trace
             for i in range(4):
                 power[i, i] += np.sqrt(3 * size) + 1e-100  # no eigenvalue is left negative
-            for _ in range(SQUARINGS):
-                gain = (power[0, 0] + power[1, 1] + power[2, 2] + power[3, 3]) ** -2
-                for i in range(4):
-                    for j in range(4):
-                        total = 0.0
-                        for k in range(4):
-                            total += power[i, k] * power[k, j]
-                        square[i, j] = gain * total
-                power, square = square, power
+    lanes, square = in_lanes(powers), in_lanes(np.empty((4, 4 * WIDTH)))
+    for block in range(lanes.shape[2]):
+        own = lanes[:, :, block]
+        for _ in range(SQUARINGS):
+            gain = 1.0 / (own[0, 0] + own[1, 1] + own[2, 2] + own[3, 3])
+            for i in range(4):
+                for j in range(i + 1):
+                    early = own[i, 0] * own[j, 0] + own[i, 1] * own[j, 1]
+                    square[i, j] = early + own[i, 2] * own[j, 2] + own[i, 3] * own[j, 3]
+            for i in range(4):
+                for j in range(i + 1):
+                    own[i, j] = own[j, i] = square[i, j] * (gain * gain)
+    for t in range(frames):
+        for group in range(groups):
+            power = powers[:, :, t * groups + group]
             length = 0.0
             for i in range(4):
                 total = 0.0

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from brachis.arrays import Array
@@ -39,3 +41,10 @@ def mean_pose(poses: Array) -> Array:
     for _ in range(ALIGNMENTS):
         template = (poses @ facing(poses, template)).mean(axis=0)
     return template
+
+
+def mixed(matrix: Array, points: Array) -> Array:
+    """matrix (N, M) @ points (..., M, A), as one large product. Many narrow ones are slow."""
+    *frames, count, axes = points.shape
+    rows = points.mT.reshape(math.prod(frames) * axes, count) @ matrix.T
+    return rows.reshape(*frames, axes, len(matrix)).mT

@@ -6,7 +6,7 @@ from brachis.arrays import Array
 from brachis.compiled.jit import kernel, lean
 
 
-@lean
+@kernel
 def compare(
     frames: Array, centres: Array, ends: Array, travel: Array, windows: Array, found: Array
 ) -> None:
@@ -20,17 +20,23 @@ def compare(
             any common length.
     """
     marks, axes = frames.shape[1:]
+    # For each end: its heights; its level parts; and those a quarter turned. Products with these
+    # run along whole frames, and so vectorise.
+    parts, level, rows = np.zeros((2, 3, marks * axes)), 0.0, frames.reshape(len(frames), -1)
+    for end in range(2):
+        for mark in range(marks):
+            parts[end, 0, (mark + 1) * axes - 1] = ends[end, mark, axes - 1]
+            if axes == 3:
+                u, v, at = ends[end, mark, 0], ends[end, mark, 1], 3 * mark
+                parts[end, 1, at], parts[end, 1, at + 1] = u, v
+                parts[end, 2, at], parts[end, 2, at + 1], level = v, -u, level + u * u + v * v
     for n in range(windows.shape[1]):
-        squares = cos = sin = 0.0
+        squares, cos, sin = 0.5 * level, 0.0, 0.0
         for end in range(2):
-            frame, wanted = frames[windows[end, n]], ends[end]
-            for mark in range(marks):
-                squares += 0.5 * (frame[mark, axes - 1] - wanted[mark, axes - 1]) ** 2
-                if axes == 3:
-                    x, y, u, v = frame[mark, 0], frame[mark, 1], wanted[mark, 0], wanted[mark, 1]
-                    squares += 0.5 * (x * x + y * y + u * u + v * v)
-                    cos += 0.5 * (x * u + y * v)
-                    sin += 0.5 * (x * v - y * u)
+            frame, own = rows[windows[end, n]], parts[end]
+            for i in range(len(frame)):
+                squares += 0.5 * (frame[i] - own[0, i]) ** 2
+                cos, sin = cos + 0.5 * frame[i] * own[1, i], sin + 0.5 * frame[i] * own[2, i]
         first, last = centres[windows[0, n]], centres[windows[1, n]]
         x, y, u, v = last[0] - first[0], last[1] - first[1], travel[0], travel[1]
         squares += (

@@ -91,7 +91,7 @@ class Neighbours:
         self.moves = moves.reshape(len(moves), -1)
         if library.free and self.few:  # a stride that is a little longer bends much the same
             travel = np.linalg.norm(ends[0].mean(axis=0)) * 2 * np.sqrt(ends.shape[1])
-            poses -= poses.mean(axis=2, keepdims=True) * (1 - 1 / math.hypot(1, travel / STRIDE))
+            poses = _less_mean(poses, 1 - 1 / math.hypot(1, travel / STRIDE))
         self.features = np.concatenate([poses, *rates], axis=1, dtype=float if self.few else None)
         # A character's points move together, but each of a robot's joints has a move of its own.
         parts = motions.reshape(*motions.shape[:2], 1 if library.free else ends.shape[1], -1)
@@ -157,9 +157,8 @@ class Neighbours:
             return np.zeros((1, 1, 1))
         squares = []
         for limb in range(self.limbs.max() + 1):
-            own = self.features[:, :, self.limbs == limb]
-            own = _squares(own - OWN_SHAPE * own.mean(axis=2, keepdims=True))
-            squares.append(own / np.mean(self.limbs == limb))
+            own = self.features.compress(self.limbs == limb, axis=2)
+            squares.append(_squares(_less_mean(own, OWN_SHAPE)) * (len(self.limbs) / own.shape[2]))
         return OWN_LIMB * (squares - _squares(self.features))
 
     @cached_property
@@ -174,8 +173,9 @@ class Neighbours:
     @cached_property
     def _products(self) -> Array:
         """(limbs, N, N) the inner products of the windows' bends."""
+        bends = np.ascontiguousarray(self.bends[:, 1::3])
         rows = [
-            self.bends[:, 1::3, self.limbs == limb].reshape(len(self.bends), -1)
+            bends.compress(self.limbs == limb, axis=2).reshape(len(bends), -1)
             for limb in range(self.limbs.max() + 1)
         ]
         return np.array([each @ each.T for each in rows], float)
@@ -234,6 +234,14 @@ def _solved(kernels: Array, noises: Array, sides: Array) -> Array:
         matrix.flat[:: len(matrix) + 1] += noise + LEAST_NOISE * np.finfo(matrix.dtype).eps
         found[:] = solve(matrix.T, side, lower=True, overwrite_a=True)[1]
     return weights
+
+
+def _less_mean(marks: Array, share: float) -> Array:
+    """`marks` (..., L, A) less a share of their mean, as one product, which is quickest."""
+    count, axes = marks.shape[-2:]
+    sums = np.tile(np.eye(axes, dtype=marks.dtype), (count, 1))
+    flat = marks.reshape(-1, count * axes)
+    return (flat - flat @ sums @ sums.T * (share / count)).reshape(marks.shape)
 
 
 def _squares(features: Array) -> Array:

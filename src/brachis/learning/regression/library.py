@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.learning.character.stance import centred
+from brachis.learning.character.stance import centred, mixed
 from brachis.learning.regression.gathering import compare, gather
 from brachis.learning.regression.index import Index
 from brachis.learning.regression.request import Request
@@ -130,11 +130,11 @@ class Library(Stored):
 
     def landmarks(self, points: Array) -> Array:
         """Points (..., P, A) as landmarks (..., L, A)."""
-        return np.moveaxis(np.tensordot(points - self.origin, self.reduce, (-2, 1)), -1, -2)
+        return mixed(self.reduce, points - self.origin)
 
     def moves(self, landmarks: Array) -> Array:
         """Moves (..., L, A) of the landmarks as moves (..., P, A) of the points."""
-        return np.moveaxis(np.tensordot(landmarks, self.expand, (-2, 1)), -1, -2)
+        return mixed(self.expand, landmarks)
 
     def windows(self, request: Request, settings: Settings) -> Windows:
         """The best windows for a request: near its duration, or of any."""

@@ -16,6 +16,7 @@ from brachis.learning.character.feet import Feet, Pins
 from brachis.learning.character.linkage import Linkage
 from brachis.learning.character.pinning import Hold, hold
 from brachis.learning.character.rig import Rig
+from brachis.learning.character.rotations import mapped
 from brachis.learning.character.skeleton_ik import SkeletonIK
 from brachis.learning.character.stance import centred, facing
 from brachis.learning.character.turn_ranges import TurnRanges
@@ -84,14 +85,12 @@ class Character(Space):
 
     def seen(self, points: Array) -> Array:
         """Places (..., 3) in the world, as the model sees them."""
-        seen = points.reshape(-1, 3) @ (self.stance.axes.T / self.scale)
-        seen[:, 2] -= self.floor
-        return seen.reshape(points.shape)
+        return mapped(points, self.stance.axes.T / self.scale, np.array([0, 0, -self.floor]))
 
     def world(self, points: Array) -> Array:
         """The inverse of `seen`."""
-        raised = points.reshape(-1, 3) + np.array([0, 0, self.floor])
-        return (raised @ (self.scale * self.stance.axes)).reshape(points.shape)
+        matrix = self.scale * self.stance.axes
+        return mapped(points, matrix, self.floor * matrix[2])
 
     def placement(self, ends: Array) -> tuple[Array, Array]:
         return ends.mean(axis=(0, 1)), facing(ends.sum(axis=0), self.stance.template)
@@ -99,7 +98,7 @@ class Character(Space):
     def placed(self, points: Array) -> Array:
         """All are seen from where the first one's ends are."""
         centre, turn = self.placement(points.reshape(-1, *points.shape[-3:])[0, [0, -1]])
-        return super().placed(((points - centre).reshape(-1, 3) @ turn).reshape(points.shape))
+        return super().placed(mapped(points, turn, -centre @ turn))
 
     def empty_library(self, points: Array, run: Trajectory) -> Library:
         template = self.stance.template
