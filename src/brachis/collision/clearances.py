@@ -45,7 +45,7 @@ def _lower(
         count = load_poses(world, poses, first)
         for lane in range(WIDTH):
             lanes[0, lane] = min(least[first + min(lane, count - 1)], reach)
-        hits = collide(world, reach, integer(WITH_BASE | LIST_HITS))[1]
+        hits = collide(world, reach, WITH_BASE | LIST_HITS)[1]
         if hits == len(world.scratch.hits):
             return False
         for index in range(hits):
@@ -60,7 +60,7 @@ def _lower(
                     lane, own = first_lane(near), touch.other_part >= 0
                     near &= near - 1
                     a, b = sides(exact, world.obstacles, world.scratch.frames, touch, lane)
-                    limit, mode = max(lanes[0, lane], 1e-9), integer(MEASURE | PRECISE)
+                    limit, mode = max(lanes[0, lane], 1e-9), MEASURE | PRECISE
                     gap = distance(exact.solids, a, b, own, limit, np.inf, mode)[0]
                     lanes[0, lane] = min(lanes[0, lane], gap)
         for lane in range(count):

@@ -83,7 +83,7 @@ def _measure_shapes(world: World, exact: Exact, hit: Any, up_to: float) -> None:
     their gap, the last contact is carried along.
     """
     touch, lanes, rows = touch_of(hit), integer(hit["sphere"]), exact.lanes
-    own, mode = touch.other_part >= 0, integer(MEASURE | ROUGH)
+    own, mode = touch.other_part >= 0, MEASURE | ROUGH
     up_to *= SELF_SHARE if own else 1.0
     store(rows, CLEARANCE, spread(np.inf))
     ball, none = world.model.spheres[world.model.parts[touch.part]["root"]], (0.0, 0.0, 0.0)
@@ -222,7 +222,7 @@ def penetrations(
         for first in range(begin, end, WIDTH):
             count = load_poses(world, paths[k, :end], first)
             total = spread(0.0)
-            for slot in range(nearest_contacts(world, padding, integer(0), keys, contacts)):
+            for slot in range(nearest_contacts(world, padding, 0, keys, contacts)):
                 wanted = padding if keys[slot, 1] < 0 else 0.0
                 total = total + maximum(
                     wanted - load(contacts, slot * CONTACT_ROWS + CLEARANCE), 0.0
@@ -237,7 +237,7 @@ def contacts_at(world: World, pose: Array, up_to: float, query: int) -> Array:
     """(N, 4) for one pose (1, D): each clearance, its part, and the other part or the obstacle."""
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
-    load_poses(world, pose, integer(0))
+    load_poses(world, pose, 0)
     found = np.empty((nearest_contacts(world, up_to, query, keys, contacts), 4))
     for slot in range(len(found)):
         found[slot, 0] = contacts[slot * CONTACT_ROWS + CLEARANCE, 0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.borrowed import borrowed
-from brachis.compiled.jit import copied, inline, inner, integer
+from brachis.compiled.jit import copied, inline, inner
 from brachis.compiled.lanes import first_lane
 from brachis.compiled.vectors import Frame, rotate
 from brachis.geometry.convex import shifted, triple
@@ -111,6 +111,6 @@ def confirm(
         for row in exact.resting:
             if near and _rests(row, touch, poses, lane, limit):
                 raised = lifted(a, rotate(b.frame, triple(row, LIFT)))
-                near = distance(exact.solids, raised, b, own, limit, np.inf, integer(0))[0] < limit
+                near = distance(exact.solids, raised, b, own, limit, np.inf, 0)[0] < limit
         found |= near << lane
     return found

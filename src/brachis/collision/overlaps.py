@@ -24,7 +24,7 @@ WAYS = _CUBE / np.linalg.norm(_CUBE, axis=1, keepdims=True)
 @inner
 def _way_out(solids: Solids, a: Group, b: Group, own: bool, room: float, most: float) -> Vector:
     """A move of `a` that leaves `room`, along the normal or `WAYS`; infinite beyond `most`."""
-    gap, _, normal = distance(solids, a, b, own, room, np.inf, integer(MEASURE))
+    gap, _, normal = distance(solids, a, b, own, room, np.inf, MEASURE)
     best = (np.inf, np.inf, np.inf)
     for trial in range(-1, len(WAYS) if most > 0 else -1):
         way, low, high = normal if trial < 0 else triple(WAYS[trial], 0), 0.0, most
@@ -51,8 +51,8 @@ def overlaps(
 
     The list ends at a pair that no move of up to `most` metres parts. Its move is infinite.
     """
-    load_poses(world, pose, integer(0))
-    hits = collide(world, room / SELF_SHARE, integer(WITH_BASE | LIST_HITS))[1]
+    load_poses(world, pose, 0)
+    hits = collide(world, room / SELF_SHARE, WITH_BASE | LIST_HITS)[1]
     table, parts = world.obstacles.table, len(exact.parts)
     count = 0
     # A link may lie inside a mesh and far from its surface, so meshes are tried with every part.
@@ -68,7 +68,7 @@ def overlaps(
                 len(world.ignored) and world.ignored[touch.part, block] >> bit & 1
             ):
                 continue
-        a, b = sides(exact, world.obstacles, world.scratch.frames, touch, integer(0))
+        a, b = sides(exact, world.obstacles, world.scratch.frames, touch, 0)
         if meet(exact.solids, a, b, touch.other_part >= 0, room):
             move = _way_out(exact.solids, a, b, touch.other_part >= 0, room, min(most, FARTHEST))
             stuck = move[0] == np.inf

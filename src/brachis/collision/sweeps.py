@@ -5,7 +5,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.collision.collide import SEARCHING, STOP_AT_FIRST, SWEPT, WITH_BASE, World, collide
 from brachis.compiled.clock import now
-from brachis.compiled.jit import inline, inner, integer, kernel, lean
+from brachis.compiled.jit import inline, inner, kernel, lean
 from brachis.compiled.lanes import (
     WIDTH,
     first_lane,
@@ -43,7 +43,7 @@ def mark_colliding(world: World, poses: Array, colliding: Array) -> int:
     total = 0
     for first in range(0, len(poses), WIDTH):
         count = load_poses(world, poses, first)
-        lanes = collide(world, 0.0, integer(WITH_BASE))[0]
+        lanes = collide(world, 0.0, WITH_BASE)[0]
         for lane in range(count):
             colliding[first + lane] = lanes >> lane & 1
             total += lanes >> lane & 1
@@ -61,7 +61,7 @@ def edge_is_free(world: World, a: Array, b: Array, density: Array) -> bool:
         fractions = (lane_numbers() + (1.0 - batch / batches)) * (1.0 / WIDTH)
         for d in range(len(a)):
             store(world.scratch.poses, d, fractions * (b[d] - a[d]) + (a[d] - world.shift[d]))
-        if collide(world, 0.0, integer(STOP_AT_FIRST | SEARCHING))[0]:
+        if collide(world, 0.0, STOP_AT_FIRST | SEARCHING)[0]:
             return False
     return True
 
@@ -125,9 +125,9 @@ def certify(
                 world.scratch.slack[d, lane] = stray * 1.001 + abs(value) * (ROUNDING_ERROR / 4)
         todo -= count
         _widen_quaternions(world)
-        unproven = collide(world, 0.0, integer(SWEPT))[0]
+        unproven = collide(world, 0.0, SWEPT)[0]
         if unproven and not FINE < taken[0, 1] < 0.5:  # a plain hit needs no splitting to show
-            hit = collide(world, 0.0, integer(STOP_AT_FIRST))[0]
+            hit = collide(world, 0.0, STOP_AT_FIRST)[0]
             if hit:
                 return COLLIDES, taken[first_lane(hit), 0]
         for lane in range(count - 1, -1, -1):
@@ -151,4 +151,4 @@ def edge_is_proven(world: World, a: Array, b: Array) -> bool:
     for d in range(len(a)):
         points[0, d], points[1, d] = a[d], b[d]
     stretches = new_stretches(pieces, 0.0, 1.0)
-    return certify(world, pieces, points, stretches, np.inf, integer(64))[0] == FREE
+    return certify(world, pieces, points, stretches, np.inf, 64)[0] == FREE

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, integer, kernel
+from brachis.compiled.jit import inline, kernel
 
 
 @inline
@@ -45,7 +45,7 @@ def reaching(knots: Array, values: Array, slopes: Array, levels: Array) -> Array
             high if level == heights[-1] else low + (high - low) * (level - heights[piece]) / rise
         )
         for _ in range(60 if level < heights[-1] else 0):
-            value, slope, _, _ = expanded(knots, values, slopes, piece, integer(0), place)
+            value, slope, _, _ = expanded(knots, values, slopes, piece, 0, place)
             if abs(value - level) <= rounding:
                 break
             low, high = (place, high) if value < level else (low, place)

@@ -8,14 +8,13 @@ import numba
 import numpy as np
 
 from brachis.compiled.cache import KernelCache
-from brachis.compiled.linking import Linked
+from brachis.compiled.linking import Kernel, Linked
 from brachis.compiled.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba compiles a callee anew for each constant and width of integer. These have one type each.
+# For the fields of tuples and for variables, which have one type whatever is put in them.
 integer = cast(Callable[[Any], int], np.int64)
-YES, NO = cast(bool, np.True_), cast(bool, np.False_)
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -32,8 +31,8 @@ def _compile(
     function: Function, cached: bool = True, linked: bool = True, **options: Any
 ) -> Function:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
-    if cached and linked and function.__name__ == function.__qualname__:
-        dispatcher.__class__ = Linked
+    is_linked = cached and linked and function.__name__ == function.__qualname__
+    dispatcher.__class__ = Linked if is_linked else Kernel
     if cached:
         with suppress(RuntimeError):  # with nowhere to write, each run compiles anew
             dispatcher._cache = KernelCache(function)

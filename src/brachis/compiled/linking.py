@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from llvmlite import binding
+from numba import types
 from numba.core.registry import CPUDispatcher
 
 
@@ -40,7 +41,19 @@ def callees(library: Any) -> list[Callee]:
     return [_defined[name] for name in names if name in _defined]
 
 
-class Linked(CPUDispatcher):
+class Kernel(CPUDispatcher):
+    """Numba would compile a callee anew for each constant, and for each width of integer."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        plain = (types.unliteral(kind) for kind in args)
+        widened = (
+            types.int64 if isinstance(kind, types.Integer) and kind.signed else kind
+            for kind in plain
+        )
+        return super().get_call_template(tuple(widened), kws)
+
+
+class Linked(Kernel):
     """A kernel at the top level of a module."""
 
     def add_overload(self, cres: Any) -> None:

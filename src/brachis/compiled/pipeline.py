@@ -3,12 +3,32 @@
 from __future__ import annotations
 
 import gc
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from llvmlite import binding
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types.functions import BaseFunction
+
+_NEEDLESS = {
+    "with_lifting",
+    "inline_closure_likes",
+    "make_function_op_code_to_jit_function",
+    "inline_inlinables",
+    "find_literally",
+    "literal_unroll",
+    "LiteralPropagation",
+    "nopython_rewrites",
+}
+_ON_ARRAYS = {operator.getitem, operator.setitem, len}
+_ON_NUMBERS = {*filter(callable, vars(operator).values()), abs, bool, int, max, min, range, np.sqrt}
+_resolve, _resolved = BaseFunction.get_call_type, dict[Any, Any]()
 
 
 class _Library(JITCodeLibrary):
@@ -17,11 +37,8 @@ class _Library(JITCodeLibrary):
         ll_module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        import os
-
-        if os.environ.get("CHEAP"):
-            return super()._optimize_final_module()
-        passes, builder = self._codegen._module_pass_manager(opt=int(os.environ.get("O", 3)))
+        """Once, where Numba optimises twice."""
+        passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
@@ -50,14 +67,56 @@ class _Source(_Library):
 
 
 class Pipeline(Compiler):
+    """Numba's passes, less those for features that no kernel has."""
+
+    def define_pipelines(self) -> list[Any]:
+        [manager] = super().define_pipelines()
+        manager.passes = [each for each in manager.passes if each[0].name() not in _NEEDLESS]
+        manager.finalize()
+        return [manager]
+
     def compile_extra(self, func: Any) -> Any:
         kind = _Source if self.state.flags.forceinline else _Library
         self.state.library = kind(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
-        collecting = gc.isenabled()
-        gc.disable()  # the compiler makes millions of objects, and keeps most
-        try:
+        with _without_collecting(), _remembering_operators():
             return super().compile_extra(func)
-        finally:
-            if collecting:
-                gc.enable()
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects, and keeps most. They go to the oldest generation."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            if not gc.get_freeze_count():
+                gc.freeze()
+                gc.unfreeze()
+            gc.enable()
+
+
+@contextmanager
+def _remembering_operators() -> Iterator[None]:
+    """To type one addition, Numba asks dozens of templates. Its lock is held, so no other code
+    is compiled meanwhile."""
+    before, BaseFunction.get_call_type = BaseFunction.get_call_type, _get_call_type
+    try:
+        yield
+    finally:
+        BaseFunction.get_call_type = before
+
+
+def _get_call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
+    # What makes an array is compiled with or without counting references, as its caller is.
+    name, key = function.typing_key, (function, tuple(args))
+    plain = name in _ON_NUMBERS and not any(isinstance(kind, types.Array) for kind in args)
+    if kws or not (plain or name in _ON_ARRAYS):
+        return _resolve(function, context, args, kws)
+    if key not in _resolved:
+        signature = _resolve(function, context, args, kws)
+        _resolved[key] = signature, function.get_impl_key(signature)
+    signature, function._impl_keys[signature.args] = _resolved[key]
+    return signature

@@ -261,8 +261,8 @@ def _holds(outer: Solid, solid: Solid, frame: Frame, work: Array) -> bool:
     """
     if outer.kind != TRIANGLES or solid.kind == HALF_SPACE:
         return False
-    nodes, corners, box = solid.nodes, solid.corners, _piece(outer, integer(0), frame[3])
-    single, place = solid.kind < POINTS or solid.hull_rows > 0, integer(0)
+    nodes, corners, box = solid.nodes, solid.corners, _piece(outer, 0, frame[3])
+    single, place = solid.kind < POINTS or solid.hull_rows > 0, 0
     while place < (1 if single else nodes[0]["size"]):
         piece = _piece(solid, place, frame[3])
         near = box_gap(piece, box, frame)[0] == 0
@@ -280,7 +280,7 @@ def _holds(outer: Solid, solid: Solid, frame: Frame, work: Array) -> bool:
 @inner
 def meet(solids: Solids, a: Group, b: Group, own: bool, within: float) -> bool:
     """Whether the shapes come `within` a distance, or one lies inside another's mesh."""
-    if distance(solids, a, b, own, within, np.inf, integer(0))[0] < within:
+    if distance(solids, a, b, own, within, np.inf, 0)[0] < within:
         return True
     for j in range(b.first, b.last):
         for i in range(a.first, a.last):

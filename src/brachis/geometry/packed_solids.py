@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import YES, lean
+from brachis.compiled.jit import lean
 from brachis.compiled.lanes import WIDTH, lane_array
 from brachis.compiled.vectors import read_frame
 from brachis.geometry.distance import WORK_SHAPE, Group, Solids, meet
@@ -40,4 +40,4 @@ def mark_meeting(solids: Solids, pairs: Array, frames: Array, within: float, fou
         for k in range(len(pairs)):
             a = Group(solids.shapes, pairs[k, 0], pairs[k, 0] + 1, read_frame(frames[n, 0]))
             b = Group(solids.shapes, pairs[k, 1], pairs[k, 1] + 1, read_frame(frames[n, 1]))
-            found[n, k] = meet(solids, a, b, YES, within)
+            found[n, k] = meet(solids, a, b, True, within)

@@ -19,7 +19,7 @@ from brachis.collision.collide import World
 from brachis.collision.sweeps import ALL_BATCHES, FREE, certify, mark_colliding, new_stretches
 from brachis.compiled.borrowed import borrowed
 from brachis.compiled.clock import now
-from brachis.compiled.jit import YES, integer, kernel
+from brachis.compiled.jit import kernel
 from brachis.compiled.lanes import WIDTH
 from brachis.planning.initial_paths import FEW_JOINTS, SEARCHES
 from brachis.planning.problem import Problem, Run
@@ -132,17 +132,13 @@ def _solve(
     """LINE or TREE, with verified control points; or else UNPROVEN, with the last attempt's."""
     deadline = now() + seconds
     points = mean = spaced_along(ends[:2], tables.along)
-    glance = evaluate(
-        tables.pieces, mean, _even_moments(integer(WIDTH + 1)), integer(0), 1.0, len(lower)
-    )
+    glance = evaluate(tables.pieces, mean, _even_moments(WIDTH + 1), 0, 1.0, len(lower))
     touches = mark_colliding(world, glance, np.empty(WIDTH, np.bool_))
     if not touches and _unproven_at(world, tables.pieces, mean, lower, upper, deadline) < 0:
         return LINE, mean
     for _ in range(TRIES if len(ends) < NODES // 2 else 0):
         tables.forest.counts[:] = 0
-        corners = grow(
-            world, None, edges, ends, tables.forest, state, integer(ROUNDS), deadline - now()
-        )
+        corners = grow(world, None, edges, ends, tables.forest, state, ROUNDS, deadline - now())
         if not len(corners):
             break
         points = spaced_along(shorten(world, None, edges, corners, state), tables.along)
@@ -186,7 +182,7 @@ def _optimise(
         condition(
             pieces, tables.factors, tables.groups, tables.variances, 1.0, table, gradients, change
         )
-        state = advance(progress, trouble, YES, points, mean, levers, change)
+        state = advance(progress, trouble, True, points, mean, levers, change)
         before, points = points, change
         if state == GOING:
             continue
@@ -215,15 +211,13 @@ def _unproven_at(
     # A curve lies in the hull of its control points.
     if (
         most_outside(points, lower, upper)
-        and excesses(pieces, points, integer(0), lower, upper, 1.0)[0] > ROUNDING
+        and excesses(pieces, points, 0, lower, upper, 1.0)[0] > ROUNDING
     ):
         for i in range(len(points)):
             for d in range(len(lower)):
                 points[i, d] = min(max(points[i, d], lower[d]), upper[d])
     stretches = new_stretches(pieces, 0.0, float(len(pieces)))
-    outcome, place = certify(
-        world, pieces, points, stretches, deadline - now(), integer(ALL_BATCHES)
-    )
+    outcome, place = certify(world, pieces, points, stretches, deadline - now(), ALL_BATCHES)
     return -1.0 if outcome == FREE else place / len(pieces)
 
 

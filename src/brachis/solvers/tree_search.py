@@ -214,7 +214,7 @@ def _blocked(world: World, start: Array, weights: Array, batch: Array) -> int:
     for d in range(len(start)):
         probe = load(batch[1], d) + load(batch[0], d) * PROBE
         store(world.scratch.poses, d, probe * (1 / weights[d]) + (start[d] - world.shift[d]))
-    return collide(world, 0.0, integer(SEARCHING))[0]
+    return collide(world, 0.0, SEARCHING)[0]
 
 
 @kernel
@@ -233,7 +233,7 @@ def grow(
     target, reached, weighted = np.empty(size), np.empty(size), np.empty(size, np.float32)
     work, batch = workspace(manifold), np.empty((3, size + 1, WIDTH), np.float32)
     for index in range(len(ends) if counts[START_TREE] == 0 else 0):
-        _add(forest, weights, min(index, GOAL_TREE), ends[index], integer(-1))
+        _add(forest, weights, min(index, GOAL_TREE), ends[index], -1)
     deadline = now() + seconds
     while counts[ROUNDS] < until and not _is_full(forest) and now() < deadline:
         counts[ROUNDS] += WIDTH

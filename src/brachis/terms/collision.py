@@ -170,17 +170,17 @@ def contact_rows(
     keys = np.empty((MOST_CONTACTS, 3), np.int64)
     contacts = np.empty(new_contacts(keys), np.float32)
     slopes, poses = np.empty((size + 1, WIDTH), np.float32), np.empty((WIDTH, size))
-    fixed, wanted = evaluate(pieces, points, anchors, integer(0), 1.0, size), np.empty(WIDTH)
+    fixed, wanted = evaluate(pieces, points, anchors, 0, 1.0, size), np.empty(WIDTH)
     count, least = 0, np.inf
     for first in range(0, len(moments), WIDTH):
         used = min(WIDTH, len(moments) - first)
         for lane in range(used):
-            write_state(pieces, points, moments[first + lane], integer(0), poses[lane])
+            write_state(pieces, points, moments[first + lane], 0, poses[lane])
             wanted[lane] = unit * min(
                 MARGIN, margin_at(anchors, fixed, moments[first + lane], poses[lane])
             )
-        load_poses(world, poses[:used], integer(0))
-        for slot in range(nearest_contacts(world, horizon, integer(0), keys, contacts)):
+        load_poses(world, poses[:used], 0)
+        for slot in range(nearest_contacts(world, horizon, 0, keys, contacts)):
             at, other_part = slot * CONTACT_ROWS, keys[slot, 1]
             share = 1.0 if other_part < 0 else SELF_SHARE
             near = (load(contacts, at + CLEARANCE) < horizon * share) & ((1 << used) - 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.hermite import expanded, piece_at
-from brachis.compiled.jit import integer, kernel
+from brachis.compiled.jit import kernel
 from brachis.curve import Curve
 
 UNIT = np.array([0.0, 1.0])
@@ -36,9 +36,7 @@ def _states(
 ) -> Array:
     states = np.empty((3, len(times), values.shape[1]))
     for i, time in enumerate(times):
-        place, pace, gain, _ = expanded(
-            ticks, places, paces, piece_at(ticks, time), integer(0), time
-        )
+        place, pace, gain, _ = expanded(ticks, places, paces, piece_at(ticks, time), 0, time)
         piece = piece_at(knots, place)
         for d in range(values.shape[1]):
             value, slope, bend, _ = expanded(knots, values, slopes, piece, d, place)

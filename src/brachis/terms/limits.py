@@ -8,7 +8,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.hermite import piece_at
-from brachis.compiled.jit import integer, kernel, lean
+from brachis.compiled.jit import kernel, lean
 from brachis.errors import Reason
 from brachis.spline import Path, cubic_terms, write_state
 from brachis.terms.term import Rows, Term, Violation, peaks, rows
@@ -143,7 +143,7 @@ def range_rows(
         for d in range(size):
             near |= min(points[i, d] - lower[d], upper[d] - points[i, d]) <= HORIZON
     for moment in moments[: len(moments) * near]:
-        write_state(pieces, points, moment, integer(0), poses[2])
+        write_state(pieces, points, moment, 0, poses[2])
         placed = False
         for d in range(size if 0 < moment < 1 else 0):
             below, above = lower[d] - poses[2, d], upper[d] - poses[2, d]
@@ -151,7 +151,7 @@ def range_rows(
                 continue
             for side in range(0 if placed else 2):
                 anchor = anchors[piece_at(anchors, moment) + side]
-                write_state(pieces, points, anchor, integer(0), poses[side])
+                write_state(pieces, points, anchor, 0, poses[side])
             placed, outside = True, max(outside, below, -above)
             least, most = min(poses[0, d], poses[1, d]), max(poses[0, d], poses[1, d])
             row, chosen[count], count = table[count], d, count + 1

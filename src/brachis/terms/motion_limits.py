@@ -10,7 +10,7 @@ import numpy as np
 from brachis.arrays import Array, finite
 from brachis.bodies.body import Body
 from brachis.compiled.hermite import expanded, piece_at
-from brachis.compiled.jit import inline, integer, kernel
+from brachis.compiled.jit import inline, kernel
 from brachis.compiled.lanes import WIDTH, Lanes, highest, in_lanes, load, maximum, whole_lanes
 from brachis.curve import Curve
 from brachis.errors import InputError
@@ -141,7 +141,7 @@ def _shares(
             at = min(first + lane, count - 1)
             begin, width = borders[at], borders[at + 1] - borders[at]
             tick = piece_at(ticks, begin + width / 2)
-            place, a, b, c = expanded(ticks, places, paces, tick, integer(0), begin)
+            place, a, b, c = expanded(ticks, places, paces, tick, 0, begin)
             a, b, c = a * width, b * width**2 / 2, c * width**3 / 6
             piece = pieces[lane] = piece_at(knots, place + a / 2 + b / 4 + c / 8)
             quickness = abs(a + b + c) / width / (knots[piece + 1] - knots[piece])

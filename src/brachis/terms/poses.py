@@ -11,7 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.compiled.cholesky import add_multiple
 from brachis.compiled.clock import Deadline
-from brachis.compiled.jit import YES, integer, kernel
+from brachis.compiled.jit import kernel
 from brachis.spline import Basis, Path, evaluate, write_state
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.margins import margin_at
@@ -110,10 +110,10 @@ def _rows(
         most = max(most, 5 if block["tolerance"] > 0 else 1)
     table = np.empty((len(moments) * len(manifold.rows) * most, 5))
     gradients, pose, count, worst = np.zeros((len(table), 1, size)), np.empty(size), 0, 0.0
-    fixed = evaluate(pieces, points, anchors, integer(0), 1.0, size)
+    fixed = evaluate(pieces, points, anchors, 0, 1.0, size)
     for moment in moments:
-        write_state(pieces, points, moment, integer(0), pose)
-        found, first = linearise(manifold, pose, moment, YES), 0
+        write_state(pieces, points, moment, 0, pose)
+        found, first = linearise(manifold, pose, moment, True), 0
         while first < found:
             tolerance = manifold.rows[first]["tolerance"]
             parts = manifold.blocks[manifold.rows[first]["block"]]["count"] if tolerance else 1
@@ -150,7 +150,7 @@ def _probes(pieces: Array, points: Array, size: int, fewest: int) -> Array:
     for index in range(len(pieces)):
         first, width, longest = pieces[index]["first"], pieces[index]["width"], 0.0
         for k in range(3):
-            write_state(pieces, points, first + width * k / 2, integer(1), poses[k])
+            write_state(pieces, points, first + width * k / 2, 1, poses[k])
             square = 0.0
             for d in range(size):
                 square += poses[k, d] ** 2

@@ -4,7 +4,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.compiled.cholesky import factor_row, inner_product, solve_factored
-from brachis.compiled.jit import NO, YES, inline, inner, integer, kernel
+from brachis.compiled.jit import inline, inner, kernel
 from brachis.terms.residuals import Manifold, linearise
 
 EXACT = 1e-10
@@ -82,7 +82,7 @@ def workspace_shape(manifold: Manifold) -> tuple[int, int]:
 @inline
 def project(manifold: Manifold, pose: Array, moment: float, precision: float, work: Array) -> bool:
     """Move `pose` onto the manifold and inside the limits, by damped Newton steps of least norm."""
-    return descend(manifold, pose, moment, precision, work, integer(MOST_NEWTON_STEPS))
+    return descend(manifold, pose, moment, precision, work, MOST_NEWTON_STEPS)
 
 
 @inner
@@ -95,7 +95,7 @@ def descend(
     for _ in range(MOST_NEWTON_STEPS):
         for d in range(len(pose)):
             pose[d] = min(max(pose[d], lower[d]), upper[d])
-        count = _merge_tolerances(manifold, linearise(manifold, pose, moment, YES))
+        count = _merge_tolerances(manifold, linearise(manifold, pose, moment, True))
         worst = _worst(manifold, count)[0]
         if worst <= precision:
             return True
@@ -167,7 +167,7 @@ def project_onto_tangent(manifold: Manifold, path: Array, moments: Array, change
     work = np.empty(workspace_shape(manifold))
     gradients, weights, size = manifold.gradients, work[-1], len(manifold.lower)
     for step in range(1, len(path) - 1):
-        count = linearise(manifold, path[step, :size], moments[step], YES)
+        count = linearise(manifold, path[step, :size], moments[step], True)
         for index in range(count):
             if manifold.rows[index]["tolerance"] > 0:
                 _drop_row(gradients, index)
@@ -187,7 +187,7 @@ def violations(manifold: Manifold, poses: Array, moments: Array) -> tuple[Array,
     """For each of `poses` (N, D) at its moment: the largest violation (N,), and its block (N,)."""
     amounts, blocks = np.empty(len(poses)), np.empty(len(poses), np.int64)
     for i in range(len(poses)):
-        amounts[i], blocks[i] = _worst(manifold, linearise(manifold, poses[i], moments[i], NO))
+        amounts[i], blocks[i] = _worst(manifold, linearise(manifold, poses[i], moments[i], False))
     return amounts, blocks
 
 

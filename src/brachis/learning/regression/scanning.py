@@ -7,7 +7,7 @@ its end velocities, plus its traits. Lower is better.
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.compiled.jit import inline, inner, integer, kernel, lean
+from brachis.compiled.jit import inline, inner, kernel, lean
 
 # Where a frame's centre is, scaled to count for all landmarks, and the phasor of its heading.
 STANCE = np.dtype([("place", "c8"), ("height", "f4"), ("facing", "c8")], align=True)
@@ -241,7 +241,7 @@ def _rank(
 @inner
 def _offer(heap: Array, run: int, first: int, last: int, rank: float) -> None:
     """Put a window in the place of the worst, which a max-heap keeps at its head."""
-    at = integer(0)
+    at = 0
     while 2 * at + 1 < len(heap):
         left, right = 2 * at + 1, min(2 * at + 2, len(heap) - 1)
         child = right if heap[right]["rank"] > heap[left]["rank"] else left
