@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
+import sys
 import tempfile
 import warnings
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +22,7 @@ from brachis.solvers.sqp import count_exact
 
 START, GOAL = np.array([0.2, 0.3, 0.3, 0.3]), np.array([2.2, 0.3, 0.3, 0.3])
 BALL = bx.Sphere(0.1, position=(0, 0.9, 0))
+ON_THE_WAY = bx.Position("tip_end", (0, 0.6, 0), at=0.5, tolerance=0.01)
 LINK = """<link name="{}"><inertial><mass value="1"/>
 <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>
 <collision><origin xyz="0 0 0.1"/><geometry><box size="0.3 0.3 0.2"/></geometry></collision>
@@ -31,19 +35,33 @@ HOPPER = f"""<robot name="hopper">{LINK.format("foot")}{LINK.format("body")}
 def precompile() -> None:
     """Compile all kernels, or load them from the cache, so that no later call has to.
 
-    The first time takes a minute or two. Call it when a controller starts, or run
+    The first time takes up to a minute. Call it when a controller starts, or run
     `brachis compile` when a container image is built.
     """
-    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
-        warnings.simplefilter("ignore", bx.BrachisWarning)
-        chain = bx.Robot.planar_chain(4)
-        heavy = chain.holding(bx.Box((0.02, 0.02, 0.02)), "tip_end", mass=0.1)
-        for robot in (chain, replace(heavy, effort_limits=np.full(4, 5.0))):
-            _arm(robot)
-        _files(Path(folder))
-        _geodesics()
-        _characters()
-        _rare_ones()
+    _do(JOBS)
+    gc.collect()  # the compiler's garbage, which would otherwise cause a pause later
+
+
+def _do(jobs: Iterable[str]) -> None:
+    with warnings.catch_warnings(action="ignore", category=bx.BrachisWarning):
+        for job in jobs:
+            JOBS[job]()
+
+
+def _chain(heavy: bool) -> bx.Robot:
+    """One of spheres; or one that holds a box, and so has real shapes and efforts."""
+    chain = bx.Robot.planar_chain(4)
+    if not heavy:
+        return chain
+    chain = chain.holding(bx.Box((0.02, 0.02, 0.02)), "tip_end", mass=0.1)
+    return replace(chain, effort_limits=np.full(4, 5.0))
+
+
+def _optimiser() -> None:
+    """What a robot's plan needs beside its geometry, in the order that it is needed."""
+    bare = {"sphere_links": [], "sphere_centres": [], "sphere_radii": [], "collision_pairs": []}
+    robot = replace(_chain(heavy=True), **bare, solids=())  # type: ignore[arg-type]
+    bx.retime(bx.plan(START, GOAL, body=robot, constraints=[bx.OnPlane("tip_end"), ON_THE_WAY]))
 
 
 def _arm(robot: bx.Robot) -> None:
@@ -51,8 +69,7 @@ def _arm(robot: bx.Robot) -> None:
     corners = np.vstack([np.eye(3), np.zeros(3)]) - 2
     shapes = bx.Mesh(corners, [(0, 1, 2), (0, 3, 1), (1, 3, 2), (2, 3, 0)]), bx.PointCloud(corners)
     scene, level = bx.Scene([BALL, *shapes]), bx.OnPlane("tip_end")
-    on_the_way = bx.Position("tip_end", (0, 0.6, 0), at=0.5, tolerance=0.01)
-    for constraints in ([], [bx.Function(lambda pose: pose[2] - pose[3])], [level, on_the_way]):
+    for constraints in ([], [bx.Function(lambda pose: pose[2] - pose[3])], [level, ON_THE_WAY]):
         for search in (False, True):
             with suppress(bx.PlanningError):
                 plan = bx.plan(
@@ -88,16 +105,21 @@ def _arm(robot: bx.Robot) -> None:
     robot.tree.jacobian(START, "tip_end")
 
 
-def _files(folder: Path) -> None:
-    (folder / "hopper.urdf").write_text(HOPPER)
-    robot = bx.Robot.from_urdf(folder / "hopper.urdf", floating=True)
+def _legs() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "hopper.urdf").write_text(HOPPER)
+        robot = bx.Robot.from_urdf(Path(folder, "hopper.urdf"), floating=True)
     start = bx.standing(robot, ["foot"])
     turned, planted = start + 0.02 * np.eye(8)[7], [bx.Contact("foot"), bx.Balance()]
     bx.view.still(bx.plan(start, turned, body=robot, constraints=planted, duration=1))
+
+
+def _cloud_file() -> None:
     header = "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nPOINTS 1\nDATA binary_compressed\n"
     packed = np.array([13, 12], "<u4").tobytes() + bytes([11]) + bytes(12)
-    (folder / "cloud.pcd").write_bytes(header.encode() + packed)
-    bx.read_scene(folder / "cloud.pcd")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "cloud.pcd").write_bytes(header.encode() + packed)
+        bx.read_scene(Path(folder, "cloud.pcd"))
 
 
 def _geodesics() -> None:
@@ -129,3 +151,19 @@ def _rare_ones() -> None:
     count_exact(np.zeros((1, 5)))
     frames, found = np.tile(np.eye(4), (1, 2, 1, 1)), np.zeros((1, 1), bool)
     mark_meeting(pack_solids([BALL, BALL], []), np.array([[0, 1]]), frames, 0.0, found)
+
+
+# `brachis compile` has other cores take them from the end.
+JOBS: dict[str, Callable[[], None]] = {
+    "spheres": lambda: _arm(_chain(heavy=False)),
+    "shapes": lambda: _arm(_chain(heavy=True)),
+    "legs": _legs,
+    "rare ones": _rare_ones,
+    "cloud file": _cloud_file,
+    "geodesics": _geodesics,
+    "characters": _characters,
+    "optimiser": _optimiser,
+}
+
+if __name__ == "__main__":
+    _do(sys.argv[1:])

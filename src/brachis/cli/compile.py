@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from brachis.cli.console import AsJson, progress, report
+from brachis.compiled.ahead import compiling_ahead
 
 
 def compile(*, as_json: AsJson = False) -> None:
@@ -17,10 +18,10 @@ def compile(*, as_json: AsJson = False) -> None:
     brachis compile
     ```
     """
-    from brachis.compiling import precompile
+    from brachis.compiling import JOBS, precompile
 
     began = time.perf_counter()
-    with progress("Compiling, which takes a minute or two"):
+    with progress("Compiling, which takes up to a minute"), compiling_ahead([*JOBS][::-1]):
         precompile()
     seconds = time.perf_counter() - began
     report({"seconds": seconds}, f"All kernels are ready, after {seconds:.0f} s.", as_json)

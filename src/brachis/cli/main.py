@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,7 @@ from cyclopts import App, CycloptsError
 
 from brachis.cli.console import BAD_INPUT, INTERRUPTED, NO_PLAN, error_facts, report
 from brachis.cli.notices import plain_warnings
+from brachis.compiled.ahead import compiling_ahead
 from brachis.compiled.interrupts import interruptible
 from brachis.errors import BrachisError, FileError, PlanningError
 
@@ -49,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for rank, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"brachis.cli.{name}"), name), sort_key=rank)
     try:
-        with plain_warnings():
+        # While this process compiles a robot's geometry, another can see to the rest.
+        with plain_warnings(), compiling_ahead(["optimiser"], ("geometry", "collision")):
             return interruptible(app)(tokens, exit_on_error=False) or 0
     except CycloptsError:
         return BAD_INPUT
@@ -64,6 +67,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("brachis: interrupted", file=sys.stderr)
         return INTERRUPTED
+
+
+def run() -> None:
+    """The `brachis` program."""
+    code = main()
+    gc.freeze()  # after compiling, a last collection would take seconds
+    sys.exit(code)
 
 
 def _failed(error: BrachisError, as_json: bool) -> int:

@@ -17,6 +17,7 @@ from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from brachis.compiled.ahead import missed
 from brachis.compiled.linking import Callee, callees
 
 PACKAGE = Path(__file__).parents[1]
@@ -43,7 +44,8 @@ class _Entries(IndexDataCacheFile):
     def __init__(self, folder: str, function: Callable[..., Any], python: str) -> None:
         sources = "".join(sorted(_sources(Path(function.__code__.co_filename))))
         super().__init__(folder, "", None)
-        self._kernel = f"{function.__module__.rpartition('.')[2]}.{function.__name__}.{python}"
+        self._module = function.__module__
+        self._kernel = f"{self._module.rpartition('.')[2]}.{function.__name__}.{python}"
         self._current = f"{self._kernel}.{_digest((sources + self._version).encode())}"
 
     def load(self, key: Any) -> Any:
@@ -54,6 +56,7 @@ class _Entries(IndexDataCacheFile):
                 for callee in needed:
                     callee.define()
                 return code
+        missed(self._module)
         return None
 
     def save(self, key: Any, data: Any) -> None:

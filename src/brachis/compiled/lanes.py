@@ -179,6 +179,7 @@ _binary(
     [operator.truediv, operator.itruediv], lambda builder, a, b: builder.fdiv(a, b, flags=_FUSE)
 )
 _binary([operator.lt], _below, types.int64)
+_binary([operator.gt], lambda builder, a, b: _below(builder, b, a), types.int64)
 _binary([minimum], _smaller)
 _binary([maximum], _larger)
 _unary(operator.neg, lambda builder, a: builder.fneg(a))

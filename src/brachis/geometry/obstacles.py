@@ -71,7 +71,8 @@ def pack(shapes: Sequence[Shape], margin: float, anchor: Array) -> Obstacles:
                 starts[part] = nodes, corners
                 nodes, corners = nodes + len(part.nodes), corners + len(part.corners)
             table["node"][index], table["corner"][index] = starts[part]
-    _fill(np.array(numbers, float), margin, anchor, table, boxes)
+    if shapes:
+        _fill(np.array(numbers, float), margin, anchor, table, boxes)
     return Obstacles(table, boxes, *joined(list(starts)))
 
 

@@ -23,6 +23,8 @@ from typing import Any, Generic, TypeVar
 from numba.core.compiler_lock import global_compiler_lock
 from threadpoolctl import threadpool_limits
 
+from brachis.compiled.ahead import cores
+
 Result = TypeVar("Result")
 
 WORD = 8
@@ -39,8 +41,7 @@ def on_all_cores(
     task: Callable[[int], Result], count: int
 ) -> Generator[tuple[int, Result], None, None]:
     """Each index below `count` with `task(index)`, in the order that they finish."""
-    cores = len(os.sched_getaffinity(0)) if CAN_FORK else os.cpu_count() or 1
-    workers = min(cores, count)
+    workers = min(cores(), count)
     if workers <= 1:
         yield from enumerate(map(task, range(count)))
         return
