@@ -1,4 +1,4 @@
-"""An independent judge of robot plans. It uses Pinocchio, coal and NumPy, and nothing of brachis.
+"""An independent judge of robot plans. It uses Pinocchio, coal and loops of its own, no brachis.
 
 A trajectory is clean if its own curve, sampled at most 0.005 rad apart, has no penetration in
 float64 against the obstacles or itself, stays inside position and velocity limits, and begins
@@ -6,6 +6,7 @@ and ends on the poses asked for. Self-collision covers all geometry on different
 that the SRDF does not disable.
 """
 
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,10 +15,11 @@ import coal
 import numpy as np
 import pinocchio as pin
 
+from benchmarks import checker_kernels as kernels
+
 SPACING = 0.005
 POSITION_TOLERANCE = 1e-5
 END_TOLERANCE = 1e-9
-POSES_AT_ONCE = 512
 
 
 def sampled(trajectory):
@@ -45,29 +47,43 @@ def _placement(obstacle):
     return turn.normalized().matrix(), np.array(obstacle.get("position", (0, 0, 0)), float)
 
 
+def _packed(obstacle):
+    """A solid as the kernels take it."""
+    rotation, position = _placement(obstacle)
+    kind, radius = obstacle["type"], obstacle.get("radius", 0)
+    if kind == "plane":
+        sizes = kernels.PLANE, *obstacle["normal"] / np.linalg.norm(obstacle["normal"])
+    elif kind == "box":
+        sizes = kernels.BOX, *np.divide(obstacle["size"], 2)
+    else:
+        rod = kernels.CYLINDER if kind == "cylinder" else kernels.CAPSULE
+        sizes = rod, radius, radius, obstacle.get("height", 0) / 2
+    return np.concatenate([sizes, position, rotation.T.ravel()])
+
+
+class Solids(list):
+    """Obstacles that are packed once, for many checks."""
+
+    def __init__(self, obstacles):
+        super().__init__(obstacles)
+        self.clouds = [at for at, each in enumerate(self) if each["type"] == "cloud"]
+        self.numbers = [at for at in range(len(self)) if at not in self.clouds]
+        self.table = np.array([_packed(self[at]) for at in self.numbers]).reshape(-1, 16)
+
+
 def distance(obstacle, points):
     """From points (..., 3) to a solid, and zero or less inside it.
 
     An obstacle is a dictionary with a `type`, its sizes, `position` and `quaternion_xyzw`.
     """
-    rotation, position = _placement(obstacle)
-    local, kind = (points - position) @ rotation, obstacle["type"]
-    if kind == "cloud":
+    if obstacle["type"] == "cloud":
         from scipy.spatial import KDTree
 
+        rotation, position = _placement(obstacle)
+        local = (points - position) @ rotation
         return KDTree(obstacle["points"]).query(local)[0] - obstacle.get("radius", 0)
-    if kind == "plane":
-        return local @ obstacle["normal"] / np.linalg.norm(obstacle["normal"])
-    if kind in ("sphere", "capsule"):
-        half = obstacle.get("height", 0) / 2
-        local[..., 2] -= local[..., 2].clip(-half, half)
-        return np.linalg.norm(local, axis=-1) - obstacle["radius"]
-    if kind == "box":
-        beyond = np.abs(local) - np.divide(obstacle["size"], 2)
-    else:
-        across = np.hypot(local[..., 0], local[..., 1]) - obstacle["radius"]
-        beyond = np.stack([across, np.abs(local[..., 2]) - obstacle["height"] / 2], axis=-1)
-    return np.linalg.norm(np.maximum(beyond, 0), axis=-1)
+    flat = np.array(points, float, order="C").reshape(-1, 3)
+    return kernels.distances(_packed(obstacle), flat).reshape(np.shape(points)[:-1])
 
 
 def _solid(obstacle):
@@ -100,6 +116,17 @@ class Checker:
         self.lower = model.lowerPositionLimit[self.columns]
         self.upper = model.upperPositionLimit[self.columns]
         self.velocities = model.velocityLimit[[joint.idx_v for joint in moving]]
+        self._moving = [joint.id for joint in moving]
+        self._values = np.array(
+            [0, *(self.rest[j.idx_q] * (j.nq == 1) for j in list(model.joints)[1:])]
+        )
+        pin.forwardKinematics(model, self.data, self.rest)
+        twists = [
+            np.zeros(6),
+            *(np.reshape(j.S, (6, -1))[:, 0] for j in list(self.data.joints)[1:]),
+        ]
+        placements = [each.homogeneous for each in model.jointPlacements]
+        self._chain = np.array(list(model.parents)), np.array(placements), np.array(twists)
 
         self.links = [model.frames[part.parentFrame].name for part in self.parts]
         self.carriers = np.array([part.parentJoint for part in self.parts])
@@ -128,7 +155,7 @@ class Checker:
         centre = part.placement.act(part.geometry.aabb_center)
         return np.append(centre, 1), part.geometry.aabb_radius
 
-    def fault(self, trajectory, start, goal, obstacles):
+    def fault(self, trajectory, start, goal, obstacles, margin=0.0):
         """What keeps a trajectory from being clean, or None."""
         times, poses = sampled(trajectory)
         if not np.isfinite(poses).all():
@@ -143,64 +170,53 @@ class Checker:
         speeds = np.abs(np.diff(poses, axis=0) / np.diff(times)[:, None]).max(axis=0)
         if (fast := speeds > self.velocities * (1 + 1e-9)).any():
             return f"{self.joints[fast.argmax()]} is too fast"
-        return self.contact(poses, obstacles)
+        return self.contact(poses, obstacles, margin, 0.0)
 
-    def contact(self, poses, obstacles, margin=0.0):
+    def contact(self, poses, obstacles, margin=0.0, own_margin=None):
         """Two things that come nearer than `margin` at one of `poses` (N, D), or None."""
-        for first in range(0, len(poses), POSES_AT_ONCE):
-            frames = self.joint_frames(poses[first : first + POSES_AT_ONCE])
-            centres = np.einsum("nsij,sj->nsi", frames[:, self.carriers, :3], self.centres)
-            found = self._with_obstacles(frames, centres, obstacles, margin)
-            if found := found or self._with_itself(frames, centres, margin):
-                return found
-        return None
+        own_margin = margin if own_margin is None else own_margin
+        return next(
+            (what for _, what in self._contacts(poses, obstacles, margin, own_margin)), None
+        )
+
+    def colliding(self, poses, obstacles, margin=0.0):
+        """(N,): which of `poses` touch themselves, or come within `margin` of an obstacle."""
+        return np.isin(
+            range(len(poses)), [n for n, _ in self._contacts(poses, obstacles, margin, 0)]
+        )
 
     def joint_frames(self, poses):
         """Poses (N, D) to the frames (N, J, 4, 4) of all Pinocchio's joints."""
-        frames, configuration = np.empty((len(poses), self.model.njoints, 4, 4)), self.rest.copy()
-        placements = self.data.oMi
-        for index, pose in enumerate(poses):
-            configuration[self.columns] = pose
-            pin.forwardKinematics(self.model, self.data, configuration)
-            frames[index] = [placement.homogeneous for placement in placements]
+        values = np.tile(self._values, (len(poses), 1))
+        values[:, self._moving] = poses
+        frames = kernels.joint_frames(*self._chain, values)
+        configuration = self.rest.copy()  # Pinocchio vouches for one pose of each batch
+        configuration[self.columns] = poses[len(poses) // 2]
+        pin.forwardKinematics(self.model, self.data, configuration)
+        last = max(self._moving)
+        assert np.abs(self.data.oMi[last].homogeneous - frames[len(poses) // 2, last]).max() < 1e-9
         return frames
 
-    def _swept(self, centres):
-        """For each part, one ball round all the places that it takes."""
-        middles = centres.mean(axis=0)
-        return middles, np.linalg.norm(centres - middles, axis=-1).max(axis=0) + self.radii
-
-    def _with_obstacles(self, frames, centres, obstacles, margin):
-        middles, reaches = self._swept(centres)
-        for number, obstacle in enumerate(obstacles):
-            near = np.flatnonzero(distance(obstacle, middles) <= reaches + margin)
-            close = distance(obstacle, centres[:, near]) < self.radii[near] + margin
+    def _contacts(self, poses, obstacles, margin, own_margin):
+        solids = obstacles if isinstance(obstacles, Solids) else Solids(obstacles)
+        frames = self.joint_frames(poses)
+        places = kernels.placed_centres(frames, self.carriers, self.centres)
+        for number in solids.clouds:
+            close = distance(solids[number], places) < self.radii + margin
             for pose, part in zip(*close.nonzero(), strict=True):
-                part = near[part]
+                yield pose, f"{self.links[part]} touches obstacle {number}"
+        margins = float(margin), float(own_margin)
+        near = kernels.near_things(places, self.radii, solids.table, self.pairs, *margins)
+        for pose, part, index, other in near:
+            own = partial(self.placed, frames[pose])
+            if other < 0:
+                obstacle = solids[number := solids.numbers[index]]
                 if self.spheres[part] or _collide(
-                    self.placed(frames[pose], part),
-                    (_solid(obstacle), coal.Transform3s(*_placement(obstacle))),
-                    margin,
+                    own(part), (_solid(obstacle), coal.Transform3s(*_placement(obstacle))), margin
                 ):
-                    return f"{self.links[part]} touches obstacle {number}"
-        return None
-
-    def _with_itself(self, frames, centres, margin):
-        middles, reaches = self._swept(centres)
-        a, b = self.pairs.T
-        near = np.linalg.norm(middles[a] - middles[b], axis=1) <= reaches[a] + reaches[b] + margin
-        a, b = a[near], b[near]
-        apart = centres[:, a] - centres[:, b]
-        close = (
-            np.einsum("npi,npi->np", apart, apart) < (self.radii[a] + self.radii[b] + margin) ** 2
-        )
-        for pose, pair in zip(*close.nonzero(), strict=True):
-            parts = [a[pair], b[pair]]
-            if self.spheres[parts].all() or _collide(
-                *(self.placed(frames[pose], part) for part in parts), margin
-            ):
-                return f"{self.links[parts[0]]} touches {self.links[parts[1]]}"
-        return None
+                    yield pose, f"{self.links[part]} touches obstacle {number}"
+            elif self.spheres[[part, other]].all() or _collide(own(part), own(other), own_margin):
+                yield pose, f"{self.links[part]} touches {self.links[other]}"
 
     def placed(self, frames, part):
         frame = frames[self.carriers[part]] @ self.offsets[part]

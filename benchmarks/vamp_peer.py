@@ -15,7 +15,9 @@ def environment(problem):
     world = vamp.Environment()
     for each in problem.obstacles:
         place = each["position"]
-        turn = Rotation.from_quat(each.get("quaternion_xyzw", (0, 0, 0, 1))).as_euler("xyz").tolist()
+        turn = (
+            Rotation.from_quat(each.get("quaternion_xyzw", (0, 0, 0, 1))).as_euler("xyz").tolist()
+        )
         if each["type"] == "sphere":
             world.add_sphere(vamp.Sphere(place, each["radius"]))
         elif each["type"] == "box":
@@ -32,7 +34,9 @@ def planner(name):
     """A function that prepares a problem, and returns the call to time. That gives a path."""
     import vamp
 
-    robot, search, settings, simplifying = vamp.configure_robot_and_planner_with_kwargs(name, "rrtc")
+    robot, search, settings, simplifying = vamp.configure_robot_and_planner_with_kwargs(
+        name, "rrtc"
+    )
     sampler = robot.halton()
 
     def prepare(problem):

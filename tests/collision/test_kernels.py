@@ -4,7 +4,7 @@ import trimesh
 from scipy.spatial import KDTree
 
 import brachis as bx
-from benchmarks import checker, stress
+from benchmarks import checker, stress_arms
 from benchmarks.motion_bench import shape
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.contacts import contacts_at
@@ -21,8 +21,8 @@ POINT = bx.Markers(["point"])
 @pytest.mark.parametrize("seed", range(5))
 def test_poses_collide_when_the_independent_checker_says_so(seed, tmp_path):
     generator = np.random.default_rng(seed)
-    robot, judge, base = stress.random_robot(generator, tmp_path)
-    obstacles = [stress.random_obstacle(generator, base, False) for _ in range(3 + 5 * seed)]
+    robot, judge, base = stress_arms.random_robot(generator, tmp_path)
+    obstacles = [stress_arms.random_obstacle(generator, base, False) for _ in range(3 + 5 * seed)]
     obstacles = [each for each in obstacles if checker.distance(each, base[None]) > 0.15]
     poses = generator.uniform(robot.lower, robot.upper, (150, len(robot.names)))
     found = CollisionChecker(robot, bx.Scene(map(shape, obstacles)), poses).colliding(poses)
@@ -69,7 +69,9 @@ def test_contact_gradients_match_finite_differences(kind, tmp_path):
 
     def linearised(pose):
         points, ends = np.tile(pose, (4, 1)), np.array([0.0, 1.0])
-        table, gradients, _ = contact_rows(world, even_basis(1).pieces, points, ends[:1], ends, 9.0, 1.0)
+        table, gradients, _ = contact_rows(
+            world, even_basis(1).pieces, points, ends[:1], ends, 9.0, 1.0
+        )
         return -table[:, LOWER], gradients[:, 0]
 
     numerical = [

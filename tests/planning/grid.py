@@ -18,6 +18,7 @@ from tests.learning import performer
 from tests.planning.arm import GOAL, START, write_arm
 
 FEATURES = ("model", "keys", "velocities", "link", "scene", "costs", "guess", "target")
+NEED_LINKS = {"link", "scene", "target"}
 MOMENTS = np.linspace(0, 1, 61)
 FINE = np.linspace(0, 1, 601)
 KEYS, PINNED = (0.3, 0.72), 0.5
@@ -108,6 +109,32 @@ class Case:
         if "guess" in features:
             given["guess"] = self.motion(1.0)
         return given | {"constraints": constraints}
+
+    def assert_valid(self, motion, features):
+        """All that a plan with these features promises, however little time it had."""
+        known, seconds = self.known, self.duration
+        poses, exact = motion.at(FINE * seconds), 3e-4 if self.always else 1e-7
+        assert motion.duration == seconds and (motion.positions[0] == known(0)).all()
+        if "target" in features:
+            assert self.place(poses[-1]) == pytest.approx(self.place(known(1)), abs=exact)
+        else:
+            assert poses[-1] == pytest.approx(known(1), abs=1e-12)
+        if "keys" in features:
+            assert motion.at(np.multiply(KEYS, seconds)) == pytest.approx(known(KEYS), abs=1e-7)
+        if "velocities" in features:
+            assert motion.at([0, seconds], 1) == pytest.approx(known([0, 1], 1) / seconds, abs=1e-7)
+        if "link" in features:
+            reached = self.place(motion.at(PINNED * seconds))
+            assert reached == pytest.approx(self.place(known(PINNED)), abs=exact)
+        if "scene" in features:
+            assert self.clearance(poses[::2], self.ball.position) > self.ball.radius
+        if isinstance(robot := self.body, bx.Robot):
+            joints = slice(7 if self.always else 0, None)
+            assert ((robot.lower - 1e-9 <= poses) & (poses <= robot.upper + 1e-9)).all()
+            assert (np.abs(motion.at(FINE * seconds, 1)) <= robot.velocity_limits)[:, joints].all()
+        for contact in self.always:
+            foot = robot.points(poses[::10])[:, robot.tree.index(contact.link)]
+            assert np.ptp(foot, axis=0).max() < 1e-3
 
 
 def length(poses):

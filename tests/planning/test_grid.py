@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import brachis as bx
-from tests.planning.grid import BODIES, FEATURES, FINE, KEYS, PINNED, length
-
-NEED_LINKS = {"link", "scene", "target"}
+from tests.planning.grid import BODIES, FEATURES, FINE, NEED_LINKS, length
 
 
 @pytest.mark.parametrize("features", list(combinations(FEATURES, 2)), ids="+".join)
@@ -21,35 +19,14 @@ def test_a_pair_of_features_gives_a_sensible_plan(kind, features):
             bx.plan(**arguments)
         return
     plan = bx.plan(**arguments)
-    motion, known, seconds = plan.trajectory, case.known, case.duration
-    poses, exact = motion.at(FINE * seconds), 3e-4 if case.always else 1e-7
-    assert motion.duration == seconds and (motion.positions[0] == known(0)).all()
-    if "target" in features:
-        assert case.place(poses[-1]) == pytest.approx(case.place(known(1)), abs=exact)
-    else:
-        assert poses[-1] == pytest.approx(known(1), abs=1e-12)
-    if "keys" in features:
-        assert motion.at(np.multiply(KEYS, seconds)) == pytest.approx(known(KEYS), abs=1e-7)
-    if "velocities" in features:
-        assert motion.at([0, seconds], 1) == pytest.approx(known([0, 1], 1) / seconds, abs=1e-7)
-    if "link" in features:
-        reached = case.place(motion.at(PINNED * seconds))
-        assert reached == pytest.approx(case.place(known(PINNED)), abs=exact)
-    if "scene" in features:
-        assert case.clearance(poses[::2], case.ball.position) > case.ball.radius
+    case.assert_valid(plan.trajectory, features)
+    known, poses = case.known, plan.trajectory.at(FINE * case.duration)
     if "costs" in features:
         line = np.linspace(known(0), known(1), len(poses))
         assert case.cost(poses).sum() < 0.3 * case.cost(line).sum()
         assert (np.diff(plan.history) <= 0).all()
     if "model" in features and "target" not in features:
         assert np.abs(poses - known(FINE)).max() < 0.2 * np.ptp(known(FINE), axis=0).max()
-    if isinstance(robot := case.body, bx.Robot):
-        joints = slice(7 if case.always else 0, None)
-        assert ((robot.lower - 1e-9 <= poses) & (poses <= robot.upper + 1e-9)).all()
-        assert (np.abs(motion.at(FINE * seconds, 1)) <= robot.velocity_limits)[:, joints].all()
-    for contact in case.always:
-        foot = robot.points(poses[::10])[:, robot.tree.index(contact.link)]
-        assert np.ptp(foot, axis=0).max() < 1e-3
     assert length(poses) < 1.25 * length(known(FINE))
 
 

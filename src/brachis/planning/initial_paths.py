@@ -27,7 +27,7 @@ NUDGE = 0.1  # of the spread: a move that shows whether a coordinate bears on a 
 BRIEF, THOROUGH = 3, 25  # iterations without progress after which STOMP has stalled
 # A search that is stuck is better begun again, with shorter steps among smaller obstacles. These
 # strides, leeways and rounds take turns. The rounds grow, and on a manifold each costs more.
-SEARCHES = (1.0, 0.0, 20_000), (0.4, 0.02, 6_000), (0.2, 0.01, 6_000)
+SEARCHES = (0.9, 0.0, 20_000), (0.4, 0.02, 6_000), (0.2, 0.01, 6_000)
 MORE_ROUNDS, PROJECTED_ROUNDS = 1.25, 0.4
 
 

@@ -13,7 +13,7 @@ from brachis.compiled.jit import inline, inner, integer, kernel
 from brachis.spline import weights_at
 from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER
 
-NEGLIGIBLE = 0.25  # σ by which a row may be violated and stay out
+NEGLIGIBLE = 0.5  # σ by which a row may be violated and stay out
 MOST_BOUNDS = 120  # the rest wait for the next iteration
 
 

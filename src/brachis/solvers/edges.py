@@ -15,7 +15,7 @@ from brachis.terms.residuals import Manifold
 
 NEAR_MANIFOLD = 1e-3
 MOST_CORNERS = 128
-SHORTCUTS = 6  # tries, and one more for each corner
+SHORTCUTS = 20  # tries, and one more for each corner
 
 
 @borrowed

@@ -32,14 +32,14 @@ from brachis.solvers.edges import Edges, distance, step_toward, workspace
 from brachis.terms.residuals import Manifold
 
 FIRST_CAPACITY = 256
-MOST_CONNECTING_STEPS, MOST_BRANCHES = 32, 4  # the second, of a batch of steps
+MOST_CONNECTING_STEPS, MOST_BRANCHES = 32, 8  # the second, of a batch of steps
 ROOM = MOST_BRANCHES * MOST_CONNECTING_STEPS  # for the nodes that a batch may add to a tree
 SAME_POSE = 1e-6
 # Each failure adds to a node's squared distance, so dead ends give way, and shortens its steps.
 HANDICAP, SHORTENING = 0.07, 0.4
 SMALLER_TREE = 0.97  # it is the one that is stuck, so it gets this share of the effort
 SPARSE = 0.3  # the share of steps that move only some joints
-ONWARD, SWERVE = 0.4, 0.7  # the share that go on as their branch went, and how far they turn off
+ONWARD, SWERVE = 0.3, 0.7  # the share that go on as their branch went, and how far they turn off
 PROBE = 0.8  # of a step
 START_TREE, GOAL_TREE, ROUNDS = range(3)
 

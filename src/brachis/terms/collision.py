@@ -30,7 +30,7 @@ from brachis.terms.term import NOWHERE, Rows, Term, Violation
 MARGIN, HORIZON = 0.012, 0.045  # metres of clearance: to aim for, and within which things are seen
 SIGMA = 2e-3  # metres: in a gap too narrow for both margins, the path keeps to the middle
 SHORT_LEVER = 0.1  # metres a radian: on less, a full margin would take a large turn
-SITES_A_METRE, FEWEST_SITES, MOST_SITES = 12, 32, 96  # of the way that the levers say a part goes
+SITES_A_METRE, FEWEST_SITES, MOST_SITES = 8, 32, 96  # of the way that the levers say a part goes
 ROWS_A_SITE = 32
 NEARBY = np.linspace(-0.03, 0.03, 15)  # moments round a failed proof, to be watched
 
