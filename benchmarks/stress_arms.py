@@ -166,12 +166,18 @@ class Cell:
     def clutter(self):
         return self._request(*self._picked())
 
-    def grazing(self, gaps=(1e-6, 1e-3)):
-        start, goal = self._picked()
-        (centre, radius), away = self._last_ball(goal), self.arm.generator.normal(size=3)
-        gap = np.exp(self.arm.generator.uniform(*np.log(gaps)))
-        away *= (radius + 0.05 + gap) / np.linalg.norm(away)
-        ball = {"type": "sphere", "radius": 0.05, "position": centre + away}
+    def grazing(self, gaps=(3e-6, 1e-3)):
+        """A ball that misses the nearest sphere at either end by a gap in that range."""
+        ends, judge, generator = self._picked(), self.arm.judge, self.arm.generator
+        start, goal = ends
+        centres = np.matvec(judge.joint_frames(ends)[:, judge.carriers, :3], judge.centres)
+        while True:
+            place = centres[1, -1] + generator.normal(size=3) * 0.1
+            room = (np.linalg.norm(centres - place, axis=-1) - judge.radii).min() - self.margin
+            if room > 0.01:
+                break
+        radius = room - np.exp(generator.uniform(*np.log(gaps)))
+        ball = {"type": "sphere", "radius": radius, "position": place}
         return self._request(start, goal, more=[ball])
 
     def shut_in(self):

@@ -34,13 +34,14 @@ from brachis.compiled.clock import Deadline
 from brachis.compiled.lanes import WIDTH
 from brachis.errors import unknown_name
 from brachis.geometry.hierarchy import JITTER, encloses
-from brachis.geometry.obstacles import TRIANGLES, pack
+from brachis.geometry.obstacles import TRIANGLES, allowance
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
 from brachis.kinematics.tree import KinematicTree, Link
 from brachis.spline import Path
 
-# The kernels work in float32, about an origin that is moved to the body in steps this long.
-ANCHOR_METRES = 32.0
+# The kernels work in float32, about an origin that is moved to the body in steps this long. A
+# floating base has longer ones, since each makes its tables anew.
+ANCHOR_METRES, ROAMING_METRES = 4.0, 32.0
 NOTHING_IGNORED = np.zeros((0, 0), np.int64)
 # Metres: the overlap that counts as resting at an end, and the room that its proof needs there.
 RESTING, SLIP = 1.1e-4, 2e-5
@@ -98,9 +99,7 @@ class CollisionChecker:
         prepared = self._prepared = _prepared_near(body, ends)
         if not hasattr(prepared.threads, "scratch"):
             prepared.threads.scratch = new_scratch(prepared.model)
-        obstacles = scene.obstacles
-        if prepared.anchored:
-            obstacles = pack(scene.shapes, scene.margin, prepared.anchor)
+        obstacles = scene.obstacles_about(prepared.anchor) if prepared.anchored else scene.obstacles
         self.levers, self.weights = prepared.levers / body.unit, prepared.weights
         scratch, exact = prepared.threads.scratch, None
         if body.has_real_shapes:
@@ -236,9 +235,10 @@ class CollisionChecker:
             return False
         rows = [exact.resting]
         for contact in found:
-            row, other_part = contact[KEY : KEY + 2].astype(int)
+            row, other_part, obstacle = contact[KEY:LIFT].astype(int)
             # What is free at the end is lifted only by the rounding allowance, so it stays free.
             guard = model.parts["guard"][[row, other_part][: 1 + (other_part >= 0)]].sum()
+            guard += allowance(self.world.obstacles.table[obstacle]) if other_part < 0 else 0
             if guard < (lift := np.linalg.norm(contact[LIFT:POSE])) < guard + SLIP - FREE_FROM:
                 contact[LIFT:POSE] *= guard / lift
             if other_part >= 0:
@@ -298,7 +298,7 @@ def _prepared_near(body: Body, ends: Array) -> _Prepared:
     if prepared.roams:
         shift = np.zeros(ends.shape[1])
         for at in prepared.bases:
-            shift[at : at + 3] = np.round(ends[0, at : at + 3] / ANCHOR_METRES) * ANCHOR_METRES
+            shift[at : at + 3] = np.round(ends[0, at : at + 3] / ROAMING_METRES) * ROAMING_METRES
         span = 2.0 ** math.ceil(math.log2(np.abs(ends - shift).max() + 4))
         extent = body.extents(ends, span)
         if (extent != prepared.extent).any() or (shift != prepared.shift).any():

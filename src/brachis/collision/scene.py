@@ -10,10 +10,10 @@ from itertools import count
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachis.arrays import as_list, finite, positive
+from brachis.arrays import Array, as_list, finite, positive
 from brachis.collision.scene_robot import RobotState, attached_in
 from brachis.errors import InputError, unknown_name
-from brachis.geometry.obstacles import TRIANGLES, pack
+from brachis.geometry.obstacles import TRIANGLES, Obstacles, pack
 from brachis.geometry.shapes import Shape
 
 
@@ -58,12 +58,20 @@ class Scene:
         self.attached = attached_in(joint_values)
         self.joint_values = RobotState(values, self.attached)
         self.obstacles = pack(self.shapes, self.margin, np.zeros(3))
+        self._anchored = [0.0, 0.0, 0.0], self.obstacles
         self.has_meshes = TRIANGLES in self.obstacles.table["kind"].tolist()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """Each shape's own name, or else its kind and index, such as "box 3"."""
         return tuple(_name(shape, index) for index, shape in enumerate(self.shapes))
+
+    def obstacles_about(self, anchor: Array) -> Obstacles:
+        """`obstacles` with `anchor` (3,) as their origin."""
+        known, obstacles = self._anchored
+        if (key := anchor.tolist()) != known:
+            self._anchored = _, obstacles = key, pack(self.shapes, self.margin, anchor)
+        return obstacles
 
     def adding(self, *shapes: Shape, allowed: Iterable[tuple[str, str]] = ()) -> Scene:
         """A new scene that also has these obstacles, and these pairs that may touch."""

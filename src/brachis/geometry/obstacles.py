@@ -76,6 +76,12 @@ def pack(shapes: Sequence[Shape], margin: float, anchor: Array) -> Obstacles:
     return Obstacles(table, boxes, *joined(list(starts)))
 
 
+def allowance(obstacle: Any) -> float:
+    """The part of a row's rounding that is for its float32 error."""
+    centre = obstacle["inverse"][:, 3] @ obstacle["inverse"][:, :3]
+    return ROUNDING_ERROR * float(np.abs(centre).sum() + obstacle["half"].sum())
+
+
 def _describe(shape: Any) -> tuple[list[float], Any, Prepared | None]:
     """Kind, rounding and three half extents; a shape with the pose of those; and any hierarchy."""
     if isinstance(shape, Box):
