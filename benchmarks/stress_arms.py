@@ -11,6 +11,7 @@ from benchmarks import checker, constrained_tasks, motion_bench, passages
 from brachis.terms.manifold import ConstraintSet
 
 POSES_A_CELL = 16
+RESTING = 1.4e-4  # metres: an end that is given in contact may overlap so much
 SCATTERED = 0.1  # the share of cells whose poses are drawn anywhere, and may have no way between
 EXACT, ON_THE_CURVE = 1e-6, 1e-3  # by which a constraint may be missed: at a moment, and throughout
 
@@ -28,7 +29,8 @@ def _geometry(generator, reach, radius, solid):
         kinds = f'<box size="{a} {b} {radius}"/>', f'<cylinder radius="{radius}" length="{b}"/>'
         shapes, places = [kinds[generator.integers(2)]], [0.6]
     return "".join(
-        f'<collision><origin xyz="{_words(reach * along)}"/><geometry>{shape}</geometry></collision>'
+        f'<collision><origin xyz="{_words(reach * along)}"/>'
+        f"<geometry>{shape}</geometry></collision>"
         for shape, along in zip(shapes, places, strict=True)
     )
 
@@ -153,7 +155,12 @@ class Cell:
         def fault(motion):
             first = start.positions[-1] if isinstance(start, bx.Trajectory) else start
             last = end(motion) if end else goal
-            found = self.arm.judge.fault(motion, first, last, obstacles, self.margin)
+            judge, ends = self.arm.judge, np.array([first, last])
+            found = judge.fault(motion, first, last, obstacles, self.margin)
+            if found and "touches" in found and judge.contact(ends, obstacles, self.margin, 0.0):
+                found = judge.contact(
+                    checker.sampled(motion)[1], obstacles, self.margin - RESTING, -RESTING
+                )
             return found or (any(test(motion) for test in tests) and "it misses a constraint")
 
         return call, fault

@@ -59,8 +59,15 @@ def _chain(heavy: bool) -> bx.Robot:
 
 def _optimiser() -> None:
     """What a robot's plan needs beside its geometry, in the order that it is needed."""
-    bare = {"sphere_links": [], "sphere_centres": [], "sphere_radii": [], "collision_pairs": []}
-    robot = replace(_chain(heavy=True), **bare, solids=())  # type: ignore[arg-type]
+    none = np.empty(0)
+    robot = replace(
+        _chain(heavy=True),
+        sphere_links=none,
+        sphere_centres=none,
+        sphere_radii=none,
+        collision_pairs=none,
+        solids=(),
+    )
     bx.retime(bx.plan(START, GOAL, body=robot, constraints=[bx.OnPlane("tip_end"), ON_THE_WAY]))
 
 

@@ -8,7 +8,6 @@ from benchmarks import checker, stress_arms
 from benchmarks.motion_bench import shape
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.contacts import contacts_at
-from brachis.collision.sweeps import mark_colliding
 from brachis.compiled.clock import Deadline
 from brachis.spline import Path, even_basis
 from brachis.terms.collision import contact_rows
@@ -106,3 +105,20 @@ def test_the_collision_kernel_is_vectorised():
     uncached = numba.njit(collide.py_func)
     uncached(world, 0.0, 0)
     assert "fmul contract <16 x float>" in uncached.inspect_llvm(uncached.signatures[0])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_pair_of_spheres_approaches_faster_than_its_levers_say(seed, tmp_path):
+    generator = np.random.default_rng(seed)
+    robot, judge, _ = stress_arms.random_robot(generator, tmp_path)
+    poses = generator.uniform(robot.lower, robot.upper, (2, 200, len(robot.names)))
+    poses[1] = np.where(generator.random(poses[1].shape) < 0.7, poses[0], poses[1])
+    poses[1] = poses[0] + (poses[1] - poses[0]) * generator.choice([1e-3, 1], (200, 1))
+    model = CollisionChecker(robot, bx.Scene(), poses[0]).world.model
+    names = np.array(robot.tree.link_names)[model.parts["link"]]
+    frames = judge.joint_frames(poses.reshape(400, -1))[:, judge.carriers, :3]
+    centres, links = np.matvec(frames, judge.centres), np.array(judge.links)
+    for (a, b), levers in zip(names[model.pairs], model.levers[len(names) :], strict=True):
+        apart = np.linalg.norm(centres[:, links == a, None] - centres[:, None, links == b], axis=-1)
+        change = np.abs(apart[200:] - apart[:200]).max(axis=(1, 2))
+        assert (change <= np.abs(poses[1] - poses[0]) @ levers * (1 + 1e-5) + 1e-9).all()

@@ -141,7 +141,7 @@ def _frame(cell: str, column: str, line: int) -> int:
     from brachis.io.tables.grid import parsed
 
     value = parsed(cell)
-    if value is None or not value.is_:
+    if value is None or not value.is_integer():
         raise InputError(
             f"Line {line} has {cell!r} under {column}, which must be a frame's number."
         )

@@ -185,7 +185,7 @@ def _arms(
     for index, segment in enumerate(segments[1:], 1):
         beside, origin = ~carried[:, index], segment["origin"].astype(float)
         bounds = np.tile(reaches[:, segment["parent"]] + np.linalg.norm(origin[:, 3]), (2, 1))
-        for part in np.flatnonzero(parts["segment"] == segment["parent"]):
+        for part in np.flatnonzero(parts["segment"] == segment["parent"]).tolist():
             bounds[:, part] = farthest(part, origin)
         reaches[beside, index] = bounds[0, beside] + slides(segment)
         arms[beside, index] = bounds[1, beside] if segment["kind"] == REVOLUTE else np.inf

@@ -70,7 +70,7 @@ def borrowed(kind: Fields) -> Fields:
 class _Attributes(AttributeTemplate):
     key = _Borrowed
 
-    def generic_resolve(self, kind: _Borrowed, name: str) -> Any:
+    def generic_resolve(self, kind: _Borrowed, name: str) -> Any:  # type: ignore[override]
         return kind.fields.get(name)
 
 

@@ -45,11 +45,8 @@ class Kernel(CPUDispatcher):
     """Numba would compile a callee anew for each constant, and for each width of integer."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        plain = (types.unliteral(kind) for kind in args)
-        widened = (
-            types.int64 if isinstance(kind, types.Integer) and kind.signed else kind
-            for kind in plain
-        )
+        plain = map(types.unliteral, args)
+        widened = (types.int64 if kind in types.signed_domain else kind for kind in plain)
         return super().get_call_template(tuple(widened), kws)
 
 

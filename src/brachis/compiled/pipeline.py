@@ -102,11 +102,12 @@ def _without_collecting() -> Iterator[None]:
 def _remembering_operators() -> Iterator[None]:
     """To type one addition, Numba asks dozens of templates. Its lock is held, so no other code
     is compiled meanwhile."""
-    before, BaseFunction.get_call_type = BaseFunction.get_call_type, _get_call_type
+    functions: Any = BaseFunction
+    before, functions.get_call_type = functions.get_call_type, _get_call_type
     try:
         yield
     finally:
-        BaseFunction.get_call_type = before
+        functions.get_call_type = before
 
 
 def _get_call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:

@@ -6,7 +6,7 @@ and the W columns that end with those. LAPACK's `dpbsv` takes three times as lon
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def add_rows(tiles: Array, starts: Array, columns: Array, entries: Array, signs:
 
 
 @inline
-def _less(sums: Four, lanes: Lanes, factors: Array, at: int) -> Four:
+def _less(sums: Four, lanes: Lanes, factors: Array, at: Any) -> Four:
     a, b = sums[0] - lanes * factors[at], sums[1] - lanes * factors[at + 1]
     return a, b, sums[2] - lanes * factors[at + 2], sums[3] - lanes * factors[at + 3]
 

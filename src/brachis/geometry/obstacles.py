@@ -93,8 +93,8 @@ def _describe(shape: Any) -> tuple[list[float], Any, Prepared | None]:
         return [BOX, shape.radius, 0, 0, getattr(shape, "height", 0) / 2], shape, None
     if isinstance(shape, Plane):
         is_level = np.asarray(shape.normal)[2] == 1 and not np.asarray(shape.normal)[:2].any()
-        placed = shape if is_level else shape.at(shape.frame @ frame_along(shape.normal))
-        return [HALF_SPACE, 0, 0, 0, 0], placed, None
+        turned = shape if is_level else shape.at(shape.frame @ frame_along(shape.normal))
+        return [HALF_SPACE, 0, 0, 0, 0], turned, None
     if not isinstance(shape, Mesh | PointCloud):
         raise InputError(f"{type(shape).__name__} is not a kind of obstacle.")
     if isinstance(shape, PointCloud) and not np.size(shape.points):

@@ -63,7 +63,7 @@ class Shape:
 
     def _keep(self, field: str, array: Array) -> None:
         # A scene packs its shapes once, so a later edit would go unnoticed.
-        array.setflags(False)
+        array.setflags(write=False)
         self.__dict__[field] = array
 
 

@@ -11,7 +11,7 @@ It is then checked as it will run, and wherever it passes a limit, that is tight
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ def fastest(
             efforts, starts = np.abs(efforts).max(axis=1), np.searchsorted(times, clock.knots[:-1])
             used[3] = np.maximum.reduceat(np.maximum(efforts[1:], efforts[:-1]), starts)
         accepted = ACCEPTED
-        for end in np.flatnonzero(moving) if any(moving) else ():  # it may use all of a limit
+        for end in compress((0, 1), moving):  # an end that is given may use all of a limit
             accepted = np.maximum(accepted, used[:, -end].clip(0, 1))
         excess = used / accepted[:, None]
         if (slower := float((excess.max(axis=1) ** (1 / POWERS)).max())) <= 1:

@@ -34,8 +34,8 @@ def find_path(task: Task, tries: int | None = None) -> Solution | None:
     """Tries ever harder until time runs out, or only so many times."""
     problem, run = task.problem, task.run
     checker = task.checker if task.ramp == RAMP and is_plain(problem) else None
-    if checker and (found := plain_path(problem, checker, task.ends, task.poses.ranges, run)):
-        path, origin = found
+    if checker and (plain := plain_path(problem, checker, task.ends, task.poses.ranges, run)):
+        path, origin = plain
         return Solution(Candidate(task.reference(path.points[-1].copy()), path, []), origin)
     reference = task.reference(task.ends[1])
     if task.is_local:

@@ -60,9 +60,9 @@ def _pinning(
                         z = add(z, scale(u, v[2]))
                     diagonal = x[0] + y[1] + z[2] + sliding[a, b]
                     diagonal += in_lanes(give)[a, block] * (1.0 * (a == b))
-                    for i, row in enumerate((x, y, z)):
+                    for i, sums in enumerate((x, y, z)):
                         for j in range(3):
-                            matrix[3 * a + i, 3 * b + j] = diagonal * (1.0 * (i == j)) - row[j]
+                            matrix[3 * a + i, 3 * b + j] = diagonal * (1.0 * (i == j)) - sums[j]
                 for i in range(3):
                     forces[3 * a + i] = left[a, i, block]
                     factor_row(matrix, 3 * a + i, 0.0)
