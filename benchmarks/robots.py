@@ -1,4 +1,4 @@
-"""MotionBenchMaker, judged by the independent checker, beside OMPL's RRT-Connect.
+"""MotionBenchMaker, judged by the independent checker, beside OMPL and, if it is installed, VAMP.
 
 python -m benchmarks.robots                     every tenth problem
 python -m benchmarks.robots --every 1           all of them
@@ -11,11 +11,11 @@ import time
 import numpy as np
 
 import brachis as bx
-from benchmarks import checker, motion_bench, stock_robots
+from benchmarks import checker, motion_bench, stock_robots, vamp_peer
 from benchmarks.common import table, timed
 
 HEADER = ["Set", "Planner", "Clean", "False successes", "Median ms", "p95 ms", "Median length"]
-ROWS = (*motion_bench.ROBOTS, "ompl", "stomp", "mesh", "cloud")
+ROWS = (*motion_bench.ROBOTS, "ompl", "stomp", "whole", "mesh", "cloud")
 FINGERS = {"panda_finger_joint1": 0.04, "panda_finger_joint2": 0.04}
 CLOUD_POINTS = 100_000
 # The slower planners see a fifth as many problems.
@@ -23,7 +23,7 @@ THINNING = 5
 
 
 class Polyline:
-    """OMPL's path, timed so slowly that only its geometry is judged."""
+    """A peer's path, timed so slowly that only its geometry is judged."""
 
     def __init__(self, poses):
         self.poses, self.times = np.array(poses), 1e3 * np.arange(len(poses))
@@ -45,6 +45,21 @@ def brachis_planner(robot, **options):
                 ).trajectory
             except bx.PlanningError:
                 return None
+
+        return solve
+
+    return prepare
+
+
+def whole_job(robot, from_numbers):
+    """From the obstacles to a retimed trajectory. They are shapes, or else the file's numbers."""
+
+    def prepare(problem):
+        def solve():
+            shapes = map(motion_bench.shape, problem.obstacles) if from_numbers else problem.shapes
+            return bx.retime(
+                bx.plan(problem.start, problem.goal, body=robot, scene=bx.Scene(shapes))
+            )
 
         return solve
 
@@ -91,14 +106,15 @@ def ompl_planner(robot, time_limit):
     return prepare
 
 
-def row(name, label, prepare, problems, judge):
+def row(name, label, prepare, problems, judge, as_path=lambda result: result):
     """Times are of all calls, and lengths of the clean plans."""
     for problem in problems[:: max(1, len(problems) // 10)]:
         prepare(problem)()
     outcomes = [timed(prepare(problem)) for problem in problems]
     lengths, false = [], 0
-    for problem, (path, _) in zip(problems, outcomes, strict=True):
-        if path is not None:
+    for problem, (result, _) in zip(problems, outcomes, strict=True):
+        if result is not None:
+            path = as_path(result)
             fault = judge.fault(path, problem.start, problem.goal, problem.obstacles)
             false += fault is not None
             if fault is None:
@@ -106,6 +122,10 @@ def row(name, label, prepare, problems, judge):
     median, slow = np.percentile([seconds * 1e3 for _, seconds in outcomes], [50, 95]).tolist()
     length = float(np.median(lengths)) if lengths else ""
     return [name, label, f"{len(lengths)} of {len(problems)}", false, median, slow, length]
+
+
+def vamp_path(result):
+    return Polyline(vamp_peer.corners(*result))
 
 
 def mesh_rows(every, time_limit):
@@ -172,6 +192,13 @@ def main(arguments=None):
             rows.append(
                 row(name, "brachis", brachis_planner(robot, time_limit=limit), problems, judge)
             )
+        if names and vamp_peer.INSTALLED:
+            peer = vamp_peer.planner(name)
+            rows.append(row(name, "VAMP", peer, problems, judge, vamp_path))
+        if "whole" in options.only and name == "panda":
+            for label, numbers in (("shapes", False), ("numbers", True)):
+                job = whole_job(robot, numbers)
+                rows.append(row(name, f"brachis, {label} to retimed", job, problems, judge))
         if "stomp" in options.only and name == "panda":
             alone = brachis_planner(robot, time_limit=min(limit, 0.25), search=False)
             rows.append(row(name, "brachis, STOMP alone, 0.25 s", alone, problems, judge))
@@ -186,8 +213,8 @@ def main(arguments=None):
     table("MotionBenchMaker", HEADER, rows)
     if "cloud" in options.only:
         print(f"\nA cloud of {CLOUD_POINTS:,} points is ready in a median of {ready:.0f} ms.")
-    print("\nVAMP 0.6.4 has no wheel. As measured on another machine, its medians are 0.24 ms and")
-    print("length 4.90 on the Panda, 0.25 ms and 6.53 on the UR5, 0.93 ms and 9.93 on the Fetch.")
+    if not vamp_peer.INSTALLED:
+        print("\nVAMP has no wheel. Build vamp-planner from its source to have it timed here.")
 
 
 if __name__ == "__main__":

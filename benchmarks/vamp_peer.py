@@ -45,13 +45,17 @@ def planner(name):
 
         def solve():
             found = search(start, goal, world, settings, sampler)
-            return robot.simplify(found.path, world, simplifying, sampler) if found.solved else None
+            if not found.solved:
+                return None
+            return robot.simplify(found.path, world, simplifying, sampler), problem
 
         return solve
 
     return prepare
 
 
-def corners(result):
-    """(N, D), of what the timed call gave."""
-    return np.array(result.path.numpy(), float)
+def corners(result, problem):
+    """(N, D), from what the timed call gave. Its ends are only rounded to float32."""
+    poses = np.array(result.path.numpy(), float)
+    poses[[0, -1]] = problem.start, problem.goal
+    return poses

@@ -112,8 +112,7 @@ class CollisionChecker:
 
     def colliding(self, poses: Array) -> Array:
         """(N,): which of `poses` (N, D) touch something, or lie inside a mesh."""
-        flags = np.empty(len(poses), bool)
-        mark_colliding(self.world, np.ascontiguousarray(poses), flags)
+        flags = self.touching(poses)
         if exact := self.world.exact:  # clear of all surfaces, a shape may yet be inside a mesh
             most = RESTING + SLIP if len(exact.resting) else 0.0
             mark_overlapping(self.world, exact, poses, 0.0, most, self._contact_table(), flags)
@@ -181,9 +180,12 @@ class CollisionChecker:
         found = contacts_at(self.world, pose[None].copy(), 1e-6, WITH_BASE)
         return [self._named(gap, *map(int, key)) for gap, *key in sorted(found.tolist())]
 
-    def touches(self, poses: Array) -> bool:
-        """Whether any of `poses` (N, D) meets a surface."""
-        return mark_colliding(self.world, poses, np.empty(len(poses), bool)) > 0
+    def touching(self, poses: Array) -> Array:
+        """(...,): which of `poses` (..., D) meet a surface. Along a motion, that is all to ask."""
+        flags = np.empty(poses.shape[:-1], bool)
+        rows = np.ascontiguousarray(poses).reshape(-1, poses.shape[-1])
+        mark_colliding(self.world, rows, flags.reshape(-1))
+        return flags
 
     def contact(self, pose: Array) -> Contact | None:
         """The deepest overlap at a pose, or else the nearest contact within a centimetre."""

@@ -23,7 +23,6 @@ from numba.extending import (
     typeof_impl,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 
 Fields = TypeVar("Fields", bound=type)
 
@@ -107,7 +106,7 @@ def _array(context: Any, builder: Any, kind: Any, item: Any) -> Any:
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)
-    populate_array(
+    context.populate_array(
         array,
         data=_read(builder, item, _DATA, element.as_pointer()),
         shape=shape,

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from brachis.compiled.ahead import missed
 from brachis.compiled.linking import Callee, callees
@@ -76,6 +77,11 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         python = self._impl.filename_base.rpartition(".")[2]
         self._cache_file = _Entries(self.cache_path, function, python)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that compiling needs, a quarter of a command's time."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._cache_file.needed = callees(data.library)

@@ -19,7 +19,6 @@ from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
-from numba.np.arrayobj import populate_array
 
 from brachis.arrays import Array
 from brachis.compiled.jit import inline
@@ -234,7 +233,9 @@ def in_lanes(context: Any, builder: Any, signature: Any, array: Any) -> Array:
     )
     shape[-1], strides[-1] = builder.udiv(shape[-1], width), builder.mul(source.itemsize, width)
     data = builder.bitcast(source.data, view.data.type)
-    populate_array(view, data, shape, strides, strides[-1], source.meminfo)
+    context.populate_array(
+        view, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=source.meminfo
+    )
     return impl_ret_borrowed(context, builder, signature.return_type, view._getvalue())
 
 

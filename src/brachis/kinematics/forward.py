@@ -9,6 +9,7 @@ from brachis.compiled.vectors import (
     Frame,
     Vector,
     about_axis,
+    add,
     compose,
     cross,
     from_quaternion,
@@ -63,8 +64,14 @@ def place(links: Array, pose: Array, frames: Array) -> None:
                 frame = (frame[0], frame[1], frame[2], transform(frame, scale(axis, amount)))
             else:
                 sin, cos = sin_cos(amount, FLOAT64_SERIES)
-                x, y, z = about_axis(axis, cos, sin)
-                frame = (rotate(frame, x), rotate(frame, y), rotate(frame, z), frame[3])
+                x, y, z, origin = frame
+                if axis[0] == 0 and axis[1] == 0:  # as most are, in a fifth of the work
+                    sin = sin * axis[2]
+                    x, y = add(scale(x, cos), scale(y, sin)), subtract(scale(y, cos), scale(x, sin))
+                else:
+                    x, y, z = about_axis(axis, cos, sin)
+                    x, y, z = rotate(frame, x), rotate(frame, y), rotate(frame, z)
+                frame = x, y, z, origin
         write_frame(frames[index], frame)
         frames[index, 3, 3] = 1.0
 

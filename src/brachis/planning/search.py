@@ -64,7 +64,7 @@ def find_path(task: Task, tries: int | None = None) -> Solution | None:
 def _as_it_is(task: Task, reference: Reference) -> Candidate | None:
     """The mean, if it is valid. One batch of poses usually shows that it is not."""
     mean, moments = reference.mean, even_moments(WIDTH)
-    if task.checker and task.checker.touches(mean.at(moments)):
+    if task.checker and task.checker.touching(mean.at(moments)).any():
         return None
     if task.constrained and task.manifold:
         moments = np.union1d(moments[::3], task.manifold.named)
@@ -76,7 +76,7 @@ def _as_it_is(task: Task, reference: Reference) -> Candidate | None:
 
 def _valid_guess(task: Task, reference: Reference) -> Candidate | None:
     for path in task.guesses(reference):
-        if task.checker and task.checker.touches(path.at(even_moments(WIDTH))):
+        if task.checker and task.checker.touching(path.at(even_moments(WIDTH))).any():
             continue
         own = reference.on(reference.layout.cut_at(path.basis.knots))
         if not (found := finish(task, own, own.conditioned(path), task.terms())).violations:

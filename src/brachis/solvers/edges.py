@@ -15,7 +15,7 @@ from brachis.terms.residuals import Manifold
 
 NEAR_MANIFOLD = 1e-3
 MOST_CORNERS = 128
-SHORTCUTS = 20  # tries, and one more for each corner
+SHORTCUTS, PROJECTED_SHORTCUTS = 20, 6  # tries, and one more for each corner
 
 
 @borrowed
@@ -148,7 +148,7 @@ def shorten(
     walk, target = np.empty((2 if manifold is None else MOST_CORNERS, size)), np.empty(size)
     stride = np.inf if manifold is None else edges.stride
     lengths = lengths_along(path)
-    for _ in range(SHORTCUTS + len(path)):
+    for _ in range((SHORTCUTS if manifold is None else PROJECTED_SHORTCUTS) + len(path)):
         # Reaching past the ends makes the ends themselves likely picks.
         begin, end = uniform(state) * 1.4 - 0.2, uniform(state) * 1.4 - 0.2
         begin, end = (

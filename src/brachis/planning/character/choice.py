@@ -84,7 +84,7 @@ def _is_blocked(task: CharacterTask, poses: Array, places: Array) -> bool:
     if not (
         scene
         and task.checker
-        and task.checker.touches(poses)
+        and task.checker.touching(poses).any()
         and (graph := graph_for(task.model.known))
     ):
         return False

@@ -30,7 +30,7 @@ def tracked(job: Job, held: ConstraintSet, moments: Array) -> Array:
     faulty = np.abs(np.diff(poses[:count], axis=0)).max(axis=1, initial=0) > LONGEST_STEP
     if job.checker:
         # At its end it may rest on something, which is for the verifier to judge.
-        faulty |= job.checker.colliding(poses[1:count]) & (moments[1:count] < 1)
+        faulty |= job.checker.touching(poses[1:count]) & (moments[1:count] < 1)
     if (count := 1 + int(faulty.argmax()) if faulty.any() else count) < len(moments):
         raise blame(job, held, poses[count - 1 : count], moments[count])
     return poses
@@ -58,7 +58,7 @@ def searched(job: Job, held: ConstraintSet, moments: Array, width: int) -> Array
         valid &= np.abs(steps).max(axis=1) <= LONGEST_STEP
         for share in (0.1 * (moment == 1), 0.5) if job.checker else ():
             assert job.checker
-            valid[valid] = ~job.checker.colliding(poses[valid] - share * steps[valid])
+            valid[valid] = ~job.checker.touching(poses[valid] - share * steps[valid])
         if job.limits.drive and job.limits.drive.is_strained:
             valid &= np.abs(job.limits.drive.shares(poses)).max(axis=(1, 2)) < 0.95
         if not valid.any():

@@ -17,7 +17,6 @@ from brachis.arrays import Array
 from brachis.bodies.markers import Markers
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
-from brachis.collision.sweeps import mark_colliding
 from brachis.compiled.clock import Deadline
 from brachis.errors import ConstraintError, Reason
 from brachis.geometry.shapes import Plane, PointCloud, Shape
@@ -123,13 +122,6 @@ def allowing(scene: Scene, pairs: Iterable[tuple[str, str]]) -> Scene:
     changed = copy.copy(scene)
     changed.allowed = tuple(sorted(pairs))
     return changed
-
-
-def touching(checker: CollisionChecker, points: Array) -> Array:
-    """Which of `points` (..., 3) touch an obstacle; for a mesh, its surface."""
-    flags = np.empty(points.size // 3, bool)
-    mark_colliding(checker.world, np.ascontiguousarray(points.reshape(-1, 3)), flags)
-    return flags.reshape(points.shape[:-1])
 
 
 def _rests_on(supports: Scene, stance: Stance) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
 from brachis.spline import Basis, Path
-from brachis.terms.legged.ground import Ground, grounding, touching
+from brachis.terms.legged.ground import Ground, grounding
 from brachis.terms.legged.stances import SAME_TIME, Limb, Stance
 from brachis.terms.term import Rows, Term, Violation, peaks, rows
 
@@ -198,7 +198,7 @@ def _arc(before: Stance | None, after: Stance | None, ends: Array, ground: Groun
     def crowding(arc: Arc) -> int:
         ground.deadline.check()
         outward, inward = np.split(placed(arc.frames(moments), underside), 2)
-        return int(touching(early, outward).sum() + touching(late, inward).sum())
+        return int(early.touching(outward).sum() + late.touching(inward).sum())
 
     if not crowding(lowest):
         return lowest
