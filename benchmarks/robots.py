@@ -7,6 +7,7 @@ python -m benchmarks.robots --only panda mesh   some rows
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
 
@@ -106,11 +107,13 @@ def ompl_planner(robot, time_limit):
     return prepare
 
 
-def row(name, label, prepare, problems, judge, as_path=lambda result: result):
-    """Times are of all calls, and lengths of the clean plans."""
+def row(name, label, prepare, problems, judge, as_path=lambda result: result, repeats=1):
+    """Times are of all calls, each at its best of `repeats`; lengths are of the clean plans."""
     for problem in problems[:: max(1, len(problems) // 10)]:
         prepare(problem)()
     outcomes = [timed(prepare(problem)) for problem in problems]
+    again = [[timed(prepare(problem))[1] for problem in problems] for _ in range(repeats - 1)]
+    best = np.min([[seconds for _, seconds in outcomes], *again], axis=0)
     lengths, false = [], 0
     for problem, (result, _) in zip(problems, outcomes, strict=True):
         if result is not None:
@@ -119,7 +122,7 @@ def row(name, label, prepare, problems, judge, as_path=lambda result: result):
             false += fault is not None
             if fault is None:
                 lengths.append(checker.length(path))
-    median, slow = np.percentile([seconds * 1e3 for _, seconds in outcomes], [50, 95]).tolist()
+    median, slow = np.percentile(best * 1e3, [50, 95]).tolist()
     length = float(np.median(lengths)) if lengths else ""
     return [name, label, f"{len(lengths)} of {len(problems)}", false, median, slow, length]
 
@@ -182,23 +185,21 @@ def main(arguments=None):
     parser.add_argument("--every", type=int, default=10, help="take every Nth problem")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS)
     parser.add_argument("--time-limit", type=float, default=10.0, help="seconds for each problem")
+    parser.add_argument("--repeats", type=int, default=1, help="time each problem so often")
     options = parser.parse_args(arguments)
     every, limit, rows = options.every, options.time_limit, []
     names = [name for name in motion_bench.ROBOTS if name in options.only]
     for name in names or ["panda"]:
         robot, judge = motion_bench.robot(name), checker.Checker(*motion_bench.files(name))
         problems = motion_bench.problems(name, every)
+        timed_row = partial(row, name, problems=problems, judge=judge, repeats=options.repeats)
         if names:
-            rows.append(
-                row(name, "brachis", brachis_planner(robot, time_limit=limit), problems, judge)
-            )
+            rows.append(timed_row("brachis", brachis_planner(robot, time_limit=limit)))
         if names and vamp_peer.INSTALLED:
-            peer = vamp_peer.planner(name)
-            rows.append(row(name, "VAMP", peer, problems, judge, vamp_path))
+            rows.append(timed_row("VAMP", vamp_peer.planner(name), as_path=vamp_path))
         if "whole" in options.only and name == "panda":
             for label, numbers in (("shapes", False), ("numbers", True)):
-                job = whole_job(robot, numbers)
-                rows.append(row(name, f"brachis, {label} to retimed", job, problems, judge))
+                rows.append(timed_row(f"brachis, {label} to retimed", whole_job(robot, numbers)))
         if "stomp" in options.only and name == "panda":
             alone = brachis_planner(robot, time_limit=min(limit, 0.25), search=False)
             rows.append(row(name, "brachis, STOMP alone, 0.25 s", alone, problems, judge))

@@ -20,7 +20,7 @@ from brachis.compiled.vectors import Vector, add, dot, scale
 
 FIRST, MIDDLE, LAST = range(3)  # a cell's sites
 ITERATIONS = 80
-GAP, FEASIBLE = 1e-3, 1e-4  # shares of the time and of a limit, at which it has converged
+GAP, FEASIBLE = 3e-3, 1e-4  # shares of the time and of a limit, at which it has converged
 TO_BOUNDARY, LEAST_CENTRING = 0.99, 0.1
 
 
