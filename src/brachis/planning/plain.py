@@ -42,6 +42,7 @@ UNPROVEN, LINE, TREE = range(3)
 ORIGINS = {LINE: "line", TREE: "tree"}
 TRIES, NODES = 2, 1024
 ROUNDS, CHECKS = SEARCHES[0][2], Task.checks
+SCHEDULE = KINEMATIC._replace(gain=0.03)  # here an iteration is cheap, so a smaller gain pays
 RESTING_POINTS = 3  # so many equal control points are a rest, with no acceleration
 HORIZON, NEARBY, ROUNDING = collision.HORIZON, collision.NEARBY, limits.ROUNDING
 
@@ -113,7 +114,7 @@ def _tables_of(size: int) -> _Tables:
     prior, along = eased(basis, smoothness(size, None, False), True)
     forest = new_forest(2, size, NODES)
     return _Tables(
-        basis.pieces, along, ENDS, *prior.factors, prior.variances, KINEMATIC.begin(), forest
+        basis.pieces, along, ENDS, *prior.factors, prior.variances, SCHEDULE.begin(), forest
     )
 
 

@@ -42,7 +42,7 @@ from brachis.terms.term import NOWHERE, Term
 
 PLAIN_PIECES = 16  # their control points fill one batch of lanes
 CONSTRAINED_PIECES = range(32, 67)  # enough to follow a manifold; more only slow the SQP
-KINEMATIC = Schedule(reach=0.6, gain=0.03, patience=6, iterations=60)
+KINEMATIC = Schedule(reach=0.6, gain=0.05, patience=6, iterations=60)
 # Half of the promised 1e-3, which leaves room for what lies between probes.
 PROJECTED = Accuracy(sites=0.25, sigma=1e-5, probes=3, tolerance=5e-4, exact_at_poses=True)
 DEARER = 1.2  # bending a geodesic must cost this many times more, for its timing to give instead

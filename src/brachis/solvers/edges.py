@@ -13,7 +13,7 @@ from brachis.compiled.random import uniform
 from brachis.terms.projection import project, workspace_shape
 from brachis.terms.residuals import Manifold
 
-NEAR_MANIFOLD = 1e-3
+NEAR_MANIFOLD = 1e-2  # the SQP does the rest
 MOST_CORNERS = 128
 SHORTCUTS, PROJECTED_SHORTCUTS = 20, 6  # tries, and one more for each corner
 

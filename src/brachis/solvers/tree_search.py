@@ -32,7 +32,8 @@ from brachis.solvers.edges import Edges, distance, step_toward, workspace
 from brachis.terms.residuals import Manifold
 
 FIRST_CAPACITY = 256
-MOST_CONNECTING_STEPS, MOST_BRANCHES = 32, 8  # the second, of a batch of steps
+MOST_CONNECTING_STEPS = 32
+MOST_BRANCHES, PROJECTED_BRANCHES = 8, 3  # that a batch of steps may add
 ROOM = MOST_BRANCHES * MOST_CONNECTING_STEPS  # for the nodes that a batch may add to a tree
 SAME_POSE = 1e-6
 # Each failure adds to a node's squared distance, so dead ends give way, and shortens its steps.
@@ -240,7 +241,7 @@ def grow(
         smaller = integer(counts[GOAL_TREE] <= counts[START_TREE])
         tree = smaller if uniform(state) < SMALLER_TREE else 1 - smaller
         _draw(forest, tree, edges, state, batch)
-        blocked = _blocked(world, ends[0], weights, batch) if manifold is None else 0
+        blocked = _blocked(world, ends[0], weights, batch)
         branches, other = 0, 1 - tree
         for lane in range(WIDTH):
             root = tip = int(batch[0, size, lane])
@@ -267,6 +268,6 @@ def grow(
                     sides = (tip, node) if tree == START_TREE else (node, tip)
                     return _joined(forest, sides[0], sides[1])
             branches += 1
-            if branches == MOST_BRANCHES:
+            if branches == (MOST_BRANCHES if manifold is None else PROJECTED_BRANCHES):
                 break
     return np.empty((0, size))
