@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import math
-import threading
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,11 +13,10 @@ from brachis.bodies.body import Body
 from brachis.collision.clearances import clearances
 from brachis.collision.collide import WITH_BASE, World, new_scratch
 from brachis.collision.contacts import contacts_at
-from brachis.collision.exact import KEY, LIFT, POSE, Exact
-from brachis.collision.exact_model import build_exact, for_a_thread
+from brachis.collision.exact import KEY, LIFT, POSE
 from brachis.collision.overlaps import mark_overlapping, overlaps
+from brachis.collision.prepared_body import prepared_near
 from brachis.collision.scene import Scene
-from brachis.collision.sphere_model import build_sphere_model
 from brachis.collision.sweeps import (
     ALL_BATCHES,
     FREE,
@@ -35,13 +30,8 @@ from brachis.compiled.lanes import WIDTH
 from brachis.errors import unknown_name
 from brachis.geometry.hierarchy import JITTER, encloses
 from brachis.geometry.obstacles import TRIANGLES, allowance
-from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
-from brachis.kinematics.tree import KinematicTree, Link
 from brachis.spline import Path
 
-# The kernels work in float32, about an origin that is moved to the body in steps this long. A
-# floating base has longer ones, since each makes its tables anew.
-ANCHOR_METRES, ROAMING_METRES = 4.0, 32.0
 NOTHING_IGNORED = np.zeros((0, 0), np.int64)
 # Metres: the overlap that counts as resting at an end, and the room that its proof needs there.
 RESTING, SLIP = 1.1e-4, 2e-5
@@ -56,35 +46,6 @@ class Contact(NamedTuple):
     clearance: float
 
 
-class _Prepared:
-    """What is worked out once for a body, and for where in the world it is."""
-
-    def __init__(self, body: Body, shift: Array, extent: Array) -> None:
-        self.shift, self.extent, self.threads = shift, extent, threading.local()
-        self.spheres, limits = body.spheres, np.abs(body.ranges).max(axis=0)
-        tree, self.anchor = _anchored(body.tree, shift)
-        self.anchored = bool(self.anchor.any())
-        self.model = build_sphere_model(tree, self.spheres, extent, body.has_real_shapes)
-        self.levers = self.model.levers.max(axis=0, initial=0).astype(float)
-        weights = np.sqrt(self.levers + 0.02 * self.levers.max() + 1e-9)
-        self.weights = weights / weights.mean()
-        links = body.tree.links
-        self.bases = links["coordinate"][(links["kind"] == FLOATING) & _is_first_joint(body.tree)]
-        slides = links["coordinate"][links["kind"] == PRISMATIC]
-        self.roams = bool(self.bases.size) or not np.isfinite(limits[slides]).all()
-        self._exact: Exact | None = None
-
-    def exact(self, body: Body) -> Exact:
-        """The real shapes, for this thread."""
-        if not hasattr(self.threads, "exact"):
-            self._exact = self._exact or build_exact(body, self.model)
-            self.threads.exact = for_a_thread(self._exact)
-        return self.threads.exact
-
-
-_prepared: WeakKeyDictionary[Body, _Prepared] = WeakKeyDictionary()
-
-
 class CollisionChecker:
     """`body` in `scene`, near the poses `ends` (N, D). It serves the thread that made it.
 
@@ -96,7 +57,7 @@ class CollisionChecker:
 
     def __init__(self, body: Body, scene: Scene, ends: Array) -> None:
         self.body, self.scene = body, scene
-        prepared = self._prepared = _prepared_near(body, ends)
+        prepared = self._prepared = prepared_near(body, ends)
         if not hasattr(prepared.threads, "scratch"):
             prepared.threads.scratch = new_scratch(prepared.model)
         obstacles = scene.obstacles_about(prepared.anchor) if prepared.anchored else scene.obstacles
@@ -291,47 +252,3 @@ class CollisionChecker:
                 if not allowed and encloses(nodes, corners, local[sphere], np.empty(len(corners))):
                     return Contact(link, name, -float(spheres.radii[sphere]))
         return None
-
-
-def _prepared_near(body: Body, ends: Array) -> _Prepared:
-    prepared = _prepared.get(body) or _prepared.setdefault(
-        body, _Prepared(body, np.zeros(ends.shape[1]), body.extents(ends, 8.0))
-    )
-    if prepared.roams:
-        shift = np.zeros(ends.shape[1])
-        for at in prepared.bases:
-            shift[at : at + 3] = np.round(ends[0, at : at + 3] / ROAMING_METRES) * ROAMING_METRES
-        span = 2.0 ** math.ceil(math.log2(np.abs(ends - shift).max() + 4))
-        extent = body.extents(ends, span)
-        if (extent != prepared.extent).any() or (shift != prepared.shift).any():
-            prepared = _prepared[body] = _Prepared(body, shift, extent)
-    return prepared
-
-
-def _is_first_joint(tree: KinematicTree) -> Array:
-    """(L,): the moving links that hang from the world by fixed joints alone."""
-    moved = [False] * (len(tree.links) + 1)  # the last stands for the world
-    parents, moving = tree.links["parent"], tree.links["kind"] != FIXED
-    for index, parent in enumerate(parents):
-        moved[index] = moved[parent] or moving[index]
-    return moving & ~np.array(moved)[parents]
-
-
-def _anchored(tree: KinematicTree, shift: Array) -> tuple[KinematicTree, Array]:
-    """The tree for poses less `shift`, moved near the origin; and how far it was moved."""
-    first = np.flatnonzero(_is_first_joint(tree))
-    pose = shift.copy()
-    for quaternion in tree.quaternions:
-        pose[quaternion.stop - 1] = 1
-    anchor = np.round(tree.positions(pose, first[:1]).sum(axis=0) / ANCHOR_METRES) * ANCHOR_METRES
-    if not anchor.any() and not shift.any():
-        return tree, anchor
-    links = [Link(**entry) for entry in tree.describe()["links"]]
-    for index, link in enumerate(links):
-        origin = np.array(link.origin)
-        if link.kind == FLOATING:
-            origin[:3, 3] += origin[:3, :3] @ shift[link.coordinate : link.coordinate + 3]
-        if link.parent < 0:
-            origin[:3, 3] -= anchor
-        links[index] = replace(link, origin=origin)
-    return KinematicTree(links, tree.size), anchor

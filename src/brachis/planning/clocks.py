@@ -23,7 +23,7 @@ from brachis.solvers.pace import fastest_pace
 from brachis.solvers.pace_cells import MOVING, cut_into_cells
 from brachis.solvers.pace_rows import limit_rows, passings
 from brachis.terms.curve_states import parts, states_at
-from brachis.terms.efforts import STRAINED, USABLE
+from brachis.terms.drive import STRAINED, USABLE
 from brachis.terms.motion_limits import Limits
 
 # Shares of the velocity, acceleration, jerk and effort limits to aim for, and to accept. What is

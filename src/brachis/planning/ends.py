@@ -16,7 +16,7 @@ from brachis.planning.problem import Problem, Run
 from brachis.solvers.inverse_kinematics import MOST_SEEDS, Solver, sampling_box
 from brachis.spline import Path
 from brachis.terms.constraint import Constraint
-from brachis.terms.efforts import HELD, drive_of, overload
+from brachis.terms.drive import HELD, drive_of, overload
 from brachis.terms.equations import Condition
 from brachis.terms.goals import at_the_end
 from brachis.terms.limits import most_outside

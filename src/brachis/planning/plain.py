@@ -7,16 +7,15 @@ Python between them would take longer than they do. What this leaves unsolved go
 from __future__ import annotations
 
 import threading
+from functools import cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.body import Body
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.collide import World
-from brachis.collision.sweeps import ALL_BATCHES, FREE, certify, mark_colliding, new_stretches
+from brachis.collision.sweeps import FREE, certify, mark_colliding, new_stretches
 from brachis.compiled.borrowed import borrowed
 from brachis.compiled.clock import now
 from brachis.compiled.jit import kernel
@@ -28,28 +27,27 @@ from brachis.planning.task import ENDS, KINEMATIC, PLAIN_PIECES, Task
 from brachis.planning.tree_path import CHECKS_A_METRE
 from brachis.solvers.active_set import condition
 from brachis.solvers.edges import Edges, shorten, spaced_along
+from brachis.solvers.forest import Forest, new_forest
 from brachis.solvers.inverse_kinematics import sampling_box
-from brachis.solvers.tree_search import Forest, grow, new_forest
+from brachis.solvers.tree_search import grow
 from brachis.solvers.trust_region import GOING, SETTLED, advance, pull
 from brachis.spline import Path, evaluate, even_basis
-from brachis.terms import collision, limits
-from brachis.terms.collision import contact_rows, sites_a_piece
-from brachis.terms.efforts import drive_of
-from brachis.terms.limits import excesses, most_outside, range_rows
+from brachis.terms.collision import HORIZON, NEARBY, contact_rows, sites_a_piece
+from brachis.terms.drive import drive_of
+from brachis.terms.limits import ROUNDING, excesses, most_outside, range_rows
 from brachis.terms.term import SIGMA
 
 UNPROVEN, LINE, TREE = range(3)
 ORIGINS = {LINE: "line", TREE: "tree"}
-TRIES, NODES = 2, 1024
+TRIES, NODES, MOST_BATCHES = 2, 1024, 4096  # Ctrl-C waits for the call, so its work is bounded
 ROUNDS, CHECKS = SEARCHES[0][2], Task.checks
 SCHEDULE = KINEMATIC._replace(gain=0.03)  # here an iteration is cheap, so a smaller gain pays
 RESTING_POINTS = 3  # so many equal control points are a rest, with no acceleration
-HORIZON, NEARBY, ROUNDING = collision.HORIZON, collision.NEARBY, limits.ROUNDING
 
 
 @borrowed
 class _Tables(NamedTuple):
-    """What is the same for all of a body's plain queries, and one thread's memory for them.
+    """What is the same for all plain queries with so many joints, and one thread's memory for them.
 
     Attributes:
         along: (N,), the share of a path's length at which each control point starts.
@@ -67,7 +65,9 @@ class _Tables(NamedTuple):
     forest: Forest
 
 
-_tables: WeakKeyDictionary[Body, threading.local] = WeakKeyDictionary()
+class _Kept(threading.local):
+    def __init__(self) -> None:
+        self.tables = cache(_tables_of)
 
 
 def is_plain(problem: Problem) -> bool:
@@ -87,14 +87,11 @@ def plain_path(
     if run.tried is problem:
         return None
     body, run.tried = problem.body, problem
-    own = _tables.get(body) or _tables.setdefault(body, threading.local())
-    if not hasattr(own, "tables"):
-        own.tables, own.density = _tables_of(len(body.names)), checker.levers * CHECKS_A_METRE
-    box = sampling_box(body, ranges, ends)
-    edges = Edges(*box, own.density, checker.weights, SEARCHES[0][0], 0.5, False)
+    box, density = sampling_box(body, ranges, ends), checker.levers * CHECKS_A_METRE
+    edges = Edges(*box, density, checker.weights, SEARCHES[0][0], 0.5, False)
     outcome, points = _solve(
         checker.world,
-        own.tables,
+        _kept.tables(len(body.names)),
         edges,
         ends,
         *ranges,
@@ -116,6 +113,9 @@ def _tables_of(size: int) -> _Tables:
     return _Tables(
         basis.pieces, along, ENDS, *prior.factors, prior.variances, SCHEDULE.begin(), forest
     )
+
+
+_kept = _Kept()
 
 
 @kernel
@@ -218,7 +218,7 @@ def _unproven_at(
             for d in range(len(lower)):
                 points[i, d] = min(max(points[i, d], lower[d]), upper[d])
     stretches = new_stretches(pieces, 0.0, float(len(pieces)))
-    outcome, place = certify(world, pieces, points, stretches, deadline - now(), ALL_BATCHES)
+    outcome, place = certify(world, pieces, points, stretches, deadline - now(), MOST_BATCHES)
     return -1.0 if outcome == FREE else place / len(pieces)
 
 

@@ -24,7 +24,7 @@ from brachis.planning.sequences.moves import is_sequence
 from brachis.planning.solving import out_of_time, planned
 from brachis.terms.constraint import Constraint
 from brachis.terms.costs import Cost
-from brachis.terms.efforts import drive_of
+from brachis.terms.drive import drive_of
 from brachis.terms.goals import AnyOf
 from brachis.terms.tool_path import ToolPath
 from brachis.trajectory import Trajectory

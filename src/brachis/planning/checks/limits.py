@@ -13,7 +13,7 @@ from brachis.curve import MOST_STRAY
 from brachis.planning.checks.motion import Motion
 from brachis.planning.ends import LIMIT_TOLERANCE
 from brachis.planning.task import ENDS
-from brachis.terms.efforts import Drive, overload
+from brachis.terms.drive import Drive, overload
 from brachis.terms.limits import RATES, Ranges
 from brachis.terms.motion_limits import Limits, limits_of
 from brachis.terms.term import Violation

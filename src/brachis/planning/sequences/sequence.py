@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.carried import Carried
 from brachis.bodies.robot import Robot
 from brachis.compiled.clock import TimeUpError
-from brachis.curve import DWELL, Curve, chained, joined
+from brachis.curve import Curve, chained
 from brachis.errors import InputError, PlanningError, Reason
 from brachis.planning.clocks import Caps, fastest
 from brachis.planning.end_states import end_rates
@@ -22,14 +21,11 @@ from brachis.planning.result import Plan
 from brachis.planning.sequences.blending import Blender
 from brachis.planning.sequences.cell import Cell
 from brachis.planning.sequences.choices import Chooser, Leg
-from brachis.planning.sequences.moves import Follow, Grasp, Release, Step, Travel
+from brachis.planning.sequences.moves import Follow, Step, Travel
+from brachis.planning.sequences.timeline import Timeline
 from brachis.planning.solving import out_of_time
-from brachis.solvers.edges import lengths_along
-from brachis.spline import even_moments
-from brachis.terms.curve_states import states_at
 from brachis.terms.motion_limits import limits_of
 from brachis.terms.tool_path import ToolPath
-from brachis.trajectory import Trajectory
 
 TRIES = 2  # of a free move, before another choice is made; more, each time that all have failed
 SAME_POSE = 1e-9
@@ -49,7 +45,7 @@ def plan_sequence(problem: Problem, moves: Sequence[Any], even: bool, run: Run) 
                 lead, rest = _leading(problem, legs, run)
                 blender = Blender([leg for leg in rest if not _is_idle(leg)], run)
                 if not (stuck := blender.connect(TRIES * 2**round_)):
-                    return _assembled(problem, first, [*lead, *_stretches(blender)], even)
+                    return Timeline(problem, first, [*lead, *_stretches(blender)]).plan(even)
                 if not stuck.is_free:
                     stuck = next(
                         (a for a in legs[::-1] if a.is_free and a.index <= stuck.index), stuck
@@ -136,62 +132,3 @@ def _stretches(blender: Blender) -> Iterator[Curve | Leg]:
                 raise PlanningError(message, Reason.DURATION_TOO_SHORT)
             yield timed
             curves, places, paces = [], [], []
-
-
-def _assembled(problem: Problem, cell: Cell, parts: list[Curve | Leg], even: bool) -> Plan:
-    bare, pose, now = cell.bare, problem.start, 0.0
-    curves, pauses, times, events = list[Curve](), [0.0], [np.zeros(1)], dict[str, list[float]]()
-    carried = [_taken(cell, str(held.shape.name), pose, 0.0) for held in cell.held]
-    for part in parts:
-        if curve := part if isinstance(part, Curve) else part.curve:
-            dwell = DWELL if curves and not pauses[-1] else 0.0
-            pauses[-1], now = pauses[-1] + dwell, now + dwell
-            count = problem.steps if curve is part else max(problem.steps, 2 * len(curve.knots))
-            times.append(now + even_moments(count) * curve.duration)
-            for end, word in ((0, "begins"), (-1, "ends")) if curve is not part else ():
-                events.setdefault(f"tool path {word}", []).append(times[-1][end])
-            curves.append(curve)
-            pauses.append(0.0)
-            now, pose = times[-1][-1], curve.values[-1]
-            continue
-        assert isinstance(part, Leg)
-        step, cell = part.step, part.cell
-        events.setdefault(step.label, []).append(now)
-        if isinstance(step, Grasp):
-            carried.append(_taken(cell, step.name, pose, now))
-        elif isinstance(step, Release):
-            at = max(k for k, one in enumerate(carried) if one.shape.name == step.name)
-            carried[at] = carried[at]._replace(released=now, put=cell.obstacle(step.name).frame)
-        seconds = max(getattr(step, "seconds", 0.0), DWELL)
-        pauses[-1], now = pauses[-1] + seconds, now + seconds
-    for at, one in enumerate(carried):
-        if one.released == np.inf:
-            carried[at] = one._replace(put=cell.frame_of(one.link, pose) @ one.grip)
-    if not curves:
-        still = max(now, DWELL)
-        curves, pauses, now = (
-            [Curve(np.array([0, still]), np.array([pose, pose]), np.zeros((2, len(pose))))],
-            [0, 0],
-            still,
-        )
-    whole = joined(curves, pauses)
-    moments = np.concatenate([*times, *events.values(), [now]])
-    moments = even_moments(problem.steps) * now if even else np.unique(moments)
-    moments = moments[np.diff(moments, append=np.inf) > 1e-9]
-    poses = states_at(whole, moments)[0]
-    poses[0], poses[-1] = problem.start, pose
-    motion = Trajectory(poses, times=moments, body=bare, curve=whole)
-    motion.events, motion.carried = (
-        {name: np.array(each) for name, each in events.items()},
-        tuple(carried),
-    )
-    motion.paced = True
-    return Plan(motion, float(lengths_along(poses)[-1]))
-
-
-def _taken(cell: Cell, name: str, pose: Array, time: float) -> Carried:
-    held = cell.in_hand(name)
-    frame = cell.frame_of(held.link, pose) @ held.grip
-    return Carried(
-        held.shape.at(frame), held.link, time, np.inf, held.grip, frame, held.touching, held.mass
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.planning.tool.job import Job, Stuck
 from brachis.solvers.inverse_kinematics import Solver
-from brachis.terms.efforts import overload
+from brachis.terms.drive import overload
 from brachis.terms.manifold import ConstraintSet
 from brachis.terms.term import Violation
 

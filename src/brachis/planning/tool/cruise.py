@@ -13,7 +13,7 @@ from brachis.planning.tool.blame import blame
 from brachis.planning.tool.course import Course, halved, kinked
 from brachis.planning.tool.job import Job, Stuck
 from brachis.spline import Path
-from brachis.terms.efforts import USABLE
+from brachis.terms.drive import USABLE
 from brachis.terms.limits import RATES, excesses
 from brachis.terms.motion_limits import Limits
 from brachis.terms.term import Violation
