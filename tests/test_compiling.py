@@ -4,17 +4,26 @@ from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 AFTERWARD = """
-import gc, runpy, sys
+import gc, importlib.util, pkgutil, runpy, sys
 from pathlib import Path
+import brachis
 from brachis.cli.main import main
 from brachis.compiled.linking import Linked
 
+for module in pkgutil.walk_packages(brachis.__path__, "brachis."):
+    if "compiled.jit import" in Path(importlib.util.find_spec(module.name).origin).read_text():
+        importlib.import_module(module.name)
+kernels = [each for each in gc.get_objects() if type(each) is Linked]
+
 def signatures():
-    kernels = [each for each in gc.get_objects() if isinstance(each, Linked)]
     return {(k.py_func.__qualname__, str(each)) for k in kernels for each in k.signatures}
 
 assert not main(["compile"])
+assert not (missed := [k.py_func.__qualname__ for k in kernels if not k.signatures]), missed
 before, folder = signatures(), Path(sys.argv.pop())
+sys.path.append(str(folder.parent))
+from benchmarks import stress
+list(stress.one_round(1))
 for example in [*folder.glob("0[1-6]*.py"), folder / "pick_and_place.py"]:
     runpy.run_path(example, run_name="__main__")
 assert not main(["plan", str(folder / "problem.yaml"), "--retime", "-o", "motion.json"])
@@ -24,7 +33,7 @@ assert not (late := signatures() - before), sorted(name for name, _ in late)
 """
 
 
-def test_no_example_compiles_or_loads_a_kernel_after_brachis_compile(tmp_path):
+def test_brachis_compile_reaches_every_kernel_and_no_later_call_compiles_or_loads_one(tmp_path):
     command = [sys.executable, "-c", AFTERWARD, EXAMPLES]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

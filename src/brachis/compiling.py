@@ -15,7 +15,9 @@ import numpy as np
 
 import brachis as bx
 from brachis.demo import person
+from brachis.demo.performer import perform
 from brachis.geometry.packed_solids import mark_meeting, pack_solids
+from brachis.learning.character.rotations import hinge
 from brachis.planning.tool.postures import apart
 from brachis.solvers.geodesic.marching import march
 from brachis.solvers.sqp import count_exact
@@ -150,11 +152,18 @@ def _characters() -> None:
         bx.plan(take[:3], take[-3:], model=model)
 
 
+def _journeys() -> None:
+    walk = perform(8, 1.25)
+    aside = bx.Scene([bx.Sphere(0.1, position=(2, 0, 2))])
+    bx.plan(walk.positions[0], walk.positions[len(walk) // 2], model=bx.learn([walk]), scene=aside)
+
+
 def _rare_ones() -> None:
     """Those that only a large or hard problem reaches, or a robot that is not in the cache."""
     for size in range(1, 5):
         march(np.ones((3,) * size), np.ones(size), np.zeros(size))
     apart(np.zeros((1, 1)), 1.0)
+    hinge(np.ones((1, 2, 4)), 0, 1, np.ones(3))
     count_exact(np.zeros((1, 5)))
     frames, found = np.tile(np.eye(4), (1, 2, 1, 1)), np.zeros((1, 1), bool)
     mark_meeting(pack_solids([BALL, BALL], []), np.array([[0, 1]]), frames, 0.0, found)
@@ -169,6 +178,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "cloud file": _cloud_file,
     "geodesics": _geodesics,
     "characters": _characters,
+    "journeys": _journeys,
     "optimiser": _optimiser,
 }
 

@@ -149,7 +149,9 @@ class Library(Stored):
         runs, frames, misses = index.search(request, settings, seconds, most)
         travel = (ends[1] - ends[0]).mean(axis=0) if self.free else np.zeros(3)
         found, ends = np.empty((3, len(runs))), centred(ends) if self.free else ends
-        compare(index.frames, index.centres, np.ascontiguousarray(ends), travel, frames, found)
+        compare(
+            index.frames, index.centres, np.ascontiguousarray(ends, float), travel, frames, found
+        )
         mirrored, run = np.divmod(runs, len(self.runs))
         spans, turns = abs(frames[1] - frames[0]), np.exp(1j * np.arctan2(found[2], found[1]))
         whole = self.clips[run] & (spans == self.runs[run, 1] - self.runs[run, 0])
