@@ -21,7 +21,7 @@ def compile(*, as_json: AsJson = False) -> None:
     from brachis.compiling import JOBS, precompile
 
     began = time.perf_counter()
-    with progress("Compiling, which takes up to a minute"), compiling_ahead([*JOBS][::-1]):
+    with progress("Compiling, which takes half a minute or more"), compiling_ahead([*JOBS][::-1]):
         precompile()
     seconds = time.perf_counter() - began
     report({"seconds": seconds}, f"All kernels are ready, after {seconds:.0f} s.", as_json)
