@@ -11,8 +11,9 @@ from cyclopts import Parameter
 
 import brachis as bx
 from brachis.cli.console import AsJson, OptionalOutput, progress, protect_inputs, report
+from brachis.errors import listing
 
-MOST_LISTED = 20
+MOST_LISTED, IN_A_LINE = 20, 6
 
 
 def fill(
@@ -113,7 +114,9 @@ def _summary(facts: dict[str, Any], repair: bool, usual: bool) -> list[str]:
     if faults and not repair:
         lines.append("No fill learned from those. They are kept as measured; --repair mends them.")
     if usual and (skipped := facts["skipped"]):
-        lines.append(f"Computed or unlabelled points are not filled: {_some(skipped)}.")
+        lines.append(
+            f"Computed or unlabelled points are not filled: {listing(skipped, IN_A_LINE)}."
+        )
     if facts["table"]:
         return [*lines, f"Wrote {facts['output']}."]
     return [*lines, f"There were no gaps. Wrote a copy, {facts['output']}."]
@@ -128,7 +131,7 @@ def _listing(title: str, kind: str, spans: list[dict[str, Any]]) -> list[str]:
     samples = sum(span["last"] - span["first"] + 1 for span in spans)
     counts = f"{_counted(len(spans), kind)}, {_counted(samples, 'sample')}"
     lines = [f"{title} {counts}. Frames, counted from 0:"]
-    lines += [f"  {name}: {_some(found)}" for name, found in list(ranges.items())[:MOST_LISTED]]
+    lines += [f"  {name}: {listing(ranges[name], IN_A_LINE)}" for name in [*ranges][:MOST_LISTED]]
     if len(ranges) > MOST_LISTED:
         lines.append(f"  and {len(ranges) - MOST_LISTED} others; --table or --json lists them all")
     return lines
@@ -136,7 +139,3 @@ def _listing(title: str, kind: str, spans: list[dict[str, Any]]) -> list[str]:
 
 def _counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:6]) + (f" and {len(items) - 6} more" if len(items) > 6 else "")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from brachis import errors
 from brachis.io.source import NOT_STATED
 from brachis.trajectory import Trajectory
 
@@ -57,13 +58,12 @@ def headline(facts: dict[str, Any]) -> str:
 def text(facts: dict[str, Any]) -> str:
     """The facts of one take, a few lines long."""
     names = facts["point_names"] if facts["body"] in ("markers", "skeleton") else facts["names"]
-    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
     start = f", from {facts['start']:.12g} s" if facts["start"] else ""
     rows = {
         "Length": f"{facts['frames']:,} frames, {facts['duration']:.6g} s{start}",
         "Rate": _rate(facts),
         "Units": facts["units"],
-        "Names": f"{_contents(facts)}: {', '.join(names[:MOST_NAMES])}{more}",
+        "Names": f"{_contents(facts)}: {errors.listing(names, MOST_NAMES)}",
         "Also": "; ".join(f"{key}: {value}" for key, value in facts["extras"].items()),
         "Gaps": f"in {len(facts['gaps'])} of them" if facts["gaps"] else "none",
     }

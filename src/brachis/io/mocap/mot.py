@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.errors import InputError
+from brachis.errors import InputError, listing
 from brachis.io.mocap import mot_header, osim
 from brachis.io.mocap.mot_header import COMPONENTS, Header
 from brachis.io.source import NOT_STATED, Options, distinct, kept, source_rows, sourced
@@ -133,4 +133,5 @@ def _units(header: Header, others: list[str]) -> str:
         return "quaternions, w first"
     if not header.degrees:
         return NOT_STATED if header.degrees is None else "SI, with angles in rad"
-    return "rad (degrees in the file)" + (f"; not angles: {osim.listed(others)}" if others else "")
+    rest = f"; not angles: {listing(others, osim.MOST_LISTED)}" if others else ""
+    return f"rad (degrees in the file){rest}"

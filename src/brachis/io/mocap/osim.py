@@ -12,7 +12,7 @@ import numpy as np
 
 from brachis.archive import reading
 from brachis.arrays import Array
-from brachis.errors import InputError
+from brachis.errors import InputError, listing
 from brachis.files import PathLike
 
 # How many of each joint's coordinates turn. They come before those that slide.
@@ -68,15 +68,9 @@ def angles(labels: Sequence[str], values: Array, model: PathLike | None) -> list
         )
         raise InputError(
             f"Its angles are in degrees, but the names do not tell whether these are angles: "
-            f"{listed(doubtful)}. {way_out}"
+            f"{listing(doubtful, MOST_LISTED)}. {way_out}"
         )
     return [bool(angle) for angle in found]
-
-
-def listed(names: Sequence[str]) -> str:
-    """The first few of `names`, for a message."""
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(names[:MOST_LISTED]) + more
 
 
 def _name(label: str) -> tuple[str, str]:
