@@ -9,6 +9,7 @@ import numpy as np
 
 from brachis import errors
 from brachis.io.source import NOT_STATED
+from brachis.learning.gaps.frames import run_bounds
 from brachis.trajectory import Trajectory
 
 MOST_NAMES, MOST_GAPS = 60, 12
@@ -22,8 +23,7 @@ def facts(take: Trajectory) -> dict[str, Any]:
     missing: Any = np.isnan(take.positions).reshape(len(take), len(names), -1).any(axis=2)
     gaps = {}
     for index in np.flatnonzero(missing.any(axis=0)):
-        edges = np.flatnonzero(np.diff(missing[:, index], prepend=False, append=False))
-        spans = edges[1::2] - edges[::2]
+        spans = np.diff(run_bounds(missing[:, index]))
         gaps[names[index]] = {
             "count": len(spans),
             "frames": int(spans.sum()),

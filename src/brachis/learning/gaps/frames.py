@@ -13,10 +13,14 @@ from brachis.arrays import Array
 BESIDE = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 16, 19, 23, 28, 34, 42, 52, 64, 80])
 
 
+def run_bounds(flags: Array) -> Array:
+    """(N, 2): the first index of each run of true `flags` (T,), and the one after its last."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 def runs(flags: Array) -> Iterator[Array]:
     """The frames of each unbroken run of true `flags` (T,)."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return (np.arange(first, stop) for first, stop in edges.reshape(-1, 2))
+    return (np.arange(first, stop) for first, stop in run_bounds(flags))
 
 
 def beside(measured: Array, gap: Array) -> Array:

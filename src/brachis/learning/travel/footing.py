@@ -6,6 +6,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.learning.character.stance import level
+from brachis.learning.gaps.frames import run_bounds
 from brachis.learning.travel.gait import Gait
 from brachis.learning.travel.legs import Leg
 from brachis.learning.travel.signals import FIXED, eased, envelope, fitted, smoothed
@@ -148,7 +149,7 @@ def _undragged(soles: Array, down: Array) -> Array:
     The first step from rest is such a swing, since it fades in from a pose with the foot down.
     """
     lifts = np.zeros(len(soles))
-    for first, last in _stretches(~down):
+    for first, last in run_bounds(~down):
         swing = soles[first : last + 1]
         way, risen = np.linalg.norm(swing[-1, 0] - swing[0, 0]), np.ptp(swing[..., 2], axis=0).min()
         lacking = min(CLEARANCE, way / 4, 0.003 * len(swing)) - risen
@@ -156,15 +157,10 @@ def _undragged(soles: Array, down: Array) -> Array:
     return lifts
 
 
-def _stretches(flags: Array) -> Array:
-    """(N, 2): the first index of each run of true `flags`, and the one after its last."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
 def _off_obstacles(foot: Array, down: Array, headings: Array, terrain: Terrain) -> Array:
     """(T, 3): for each footprint of a foot (T, K, 3), the least shift that leaves room to swing."""
     shifts = np.zeros((len(foot), 3))
-    for first, last in _stretches(down):
+    for first, last in run_bounds(down):
         if first == 0 or last == len(down):
             continue
         middle = (first + last) // 2
