@@ -18,6 +18,7 @@ from brachis.io.tables.csv_columns import as_take
 from brachis.io.tables.grid import Grid
 from brachis.io.tables.table import Table, edited, plain_names, tabbed
 from brachis.io.text import formatted, read_text, write_text
+from brachis.kinematics.euler import steady_signs
 from brachis.trajectory import Trajectory
 
 
@@ -123,9 +124,7 @@ def _keep_sign(poses: Array) -> None:
     """q and -q are one rotation. Take the nearer to the last, so that values between are right."""
     for first in range(0, poses.shape[1], 4):
         seen = np.flatnonzero(np.isfinite(poses[:, first : first + 4]).all(axis=1))
-        turns = poses[seen, first : first + 4]
-        signs = np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1, 1).cumprod()
-        poses[seen[1:], first : first + 4] *= signs[:, None]
+        poses[seen, first : first + 4] *= steady_signs(poses[seen, first : first + 4])
 
 
 def _units(header: Header, others: list[str]) -> str:
