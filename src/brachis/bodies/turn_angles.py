@@ -7,6 +7,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.bodies.skeleton import Skeleton
 from brachis.kinematics.euler import wrapped
+from brachis.kinematics.quaternions import inverse, product
 
 
 def turn_angles(skeleton: Skeleton, poses: Array, middle: Array) -> Array:
@@ -15,10 +16,8 @@ def turn_angles(skeleton: Skeleton, poses: Array, middle: Array) -> Array:
     A ball joint's three columns hold its rotation vector, in its own frame.
     """
     angles = wrapped(poses - middle) * skeleton.is_angle
-    own, base = skeleton.quaternions(poses), skeleton.quaternions(middle)
-    scalar = np.vecdot(own, base)[..., None]
-    vector = base[..., 3:] * own[..., :3] - own[..., 3:] * base[..., :3]
-    vector -= np.cross(base[..., :3], own[..., :3])
+    turns = product(inverse(skeleton.quaternions(middle)), skeleton.quaternions(poses))
+    vector, scalar = turns[..., :3], turns[..., 3:]
     size = np.linalg.norm(vector, axis=-1, keepdims=True) + 1e-300
     vector *= np.copysign(2 * np.arctan2(size, abs(scalar)) / size, scalar)
     angles[:, skeleton.rotation_columns] = np.take_along_axis(
@@ -31,8 +30,6 @@ def turned_to(skeleton: Skeleton, poses: Array, middle: Array, angles: Array) ->
     """`poses` (T, D) with the ball joints at these `turn_angles` (T, D) from `middle` (D,)."""
     order = skeleton.rotation_axes.argsort(axis=1)
     vector = angles[:, np.take_along_axis(skeleton.rotation_columns, order, 1)] / 2
-    half, base = np.linalg.norm(vector, axis=-1, keepdims=True), skeleton.quaternions(middle)
-    vector, scalar = vector * np.sinc(half / np.pi), np.cos(half)
-    turned = base[:, 3:] * vector + scalar * base[:, :3] + np.cross(base[:, :3], vector)
-    scalar = base[:, 3:] * scalar - np.vecdot(base[:, :3], vector)[..., None]
-    return skeleton.with_quaternions(poses, np.concatenate([turned, scalar], axis=-1))
+    half = np.linalg.norm(vector, axis=-1, keepdims=True)
+    turns = np.concatenate([vector * np.sinc(half / np.pi), np.cos(half)], axis=-1)
+    return skeleton.with_quaternions(poses, product(skeleton.quaternions(middle), turns))

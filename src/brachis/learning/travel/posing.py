@@ -11,6 +11,7 @@ from brachis.bodies.skeleton import Skeleton
 from brachis.bodies.turn_angles import turn_angles, turned_to
 from brachis.kinematics.euler import steady_signs, wrapped
 from brachis.kinematics.forward import FIXED
+from brachis.kinematics.quaternions import product
 from brachis.learning.spaces.characters import SkeletonCharacter
 from brachis.learning.travel.signals import envelope, resampled
 
@@ -55,13 +56,7 @@ def moved(space: SkeletonCharacter, poses: Array, angles: Array, places: Array) 
     unturned[:, columns] = 0
     up = space.upright[2] @ body.tree.frames(unturned)[:, pivot, :3, :3]
     turns, half = body.quaternions(poses), angles[:, None] / 2
-    (vector, scalar), axis = np.split(turns[:, ball], [3], axis=1), np.sin(half) * up
-    turns[:, ball] = np.hstack(
-        [
-            np.cos(half) * vector + scalar * axis + np.cross(axis, vector),
-            np.cos(half) * scalar - np.vecdot(axis, vector)[:, None],
-        ]
-    )
+    turns[:, ball] = product(np.hstack([np.sin(half) * up, np.cos(half)]), turns[:, ball])
     turned = poses.copy()
     turned[:, columns] = body.with_quaternions(poses, turns)[:, columns]
     root = body.point_links[space.rig.joints[:1]]
