@@ -12,6 +12,7 @@ from brachis.learning.regression.library import Library
 from brachis.learning.spaces.characters import Character, SkeletonCharacter
 from brachis.learning.spaces.space import Space
 from brachis.learning.travel.posing import handle_of, moved
+from brachis.solvers.geodesic.kernel_field import squared_distances
 from brachis.trajectory import Trajectory
 
 GLANCE = 0.1  # seconds before and after a frame, whose poses count in how alike it is to another
@@ -104,4 +105,4 @@ def _centred(ours: Array, theirs: Array, weights: Array) -> tuple[list[Array], l
 
 def _squares(ours: Array, theirs: Array, weights: Array) -> Array:
     a, b = ((each * np.sqrt(weights)[:, None]).reshape(len(each), -1) for each in (ours, theirs))
-    return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
+    return squared_distances(a, b)
