@@ -21,7 +21,7 @@ MOVING = 1e-4  # of all the bones' length
 
 
 def turns_of(skeleton: Skeleton, poses: Array) -> Array:
-    """Each joint's rotation (T, J, 4) in poses (T, D) of a skeleton of the BVH kind."""
+    """Each joint's rotation (T, J, 4) in poses (T, D), about the axes of its `frame`."""
     columns, axes = np.full((len(skeleton.joints), 3), -1), np.empty((len(skeleton.joints), 3), int)
     for turns in skeleton.turns:
         columns[turns.joint, : len(turns.columns)] = turns.columns

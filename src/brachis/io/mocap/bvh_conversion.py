@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.bodies.joints import Joint
+from brachis.bodies.joints import BVH_CHANNELS, Joint
+from brachis.bodies.retargeting import turns_of
 from brachis.bodies.skeleton import Skeleton
 from brachis.io.source import distinct
 from brachis.kinematics import euler
 
-POSITIONS = ("Xposition", "Yposition", "Zposition")
 ROTATIONS = ("Zrotation", "Xrotation", "Yrotation")
 ROTATION_AXES = np.array([[2, 0, 1]])
 
@@ -34,19 +34,15 @@ def from_acclaim(skeleton: Skeleton, poses: Array) -> tuple[Skeleton, Array]:
     As rigs expect, the joint named after a bone is where that bone starts, and turns it. The far
     end of a last bone gets a joint too, named `<bone>_tip`.
     """
-    joints, columns = [], []
+    joints, columns, turns = [], [], turns_of(skeleton, poses)
     for index, bone in enumerate(skeleton.joints):
         frame, shifts = np.array(bone.frame), skeleton.shifts[index]
         offset = np.add(bone.offset, skeleton.joints[bone.parent].tip if bone.parent >= 0 else 0)
-        channels = POSITIONS + ROTATIONS if shifts.axes or bone.parent < 0 else ROTATIONS
+        channels = BVH_CHANNELS[:3] + ROTATIONS if shifts.axes or bone.parent < 0 else ROTATIONS
         joints.append(Joint(bone.name, bone.parent, channels, offset.tolist()))
         if channels != ROTATIONS:
             columns.append(offset + poses[:, list(shifts.columns)] @ frame.T[list(shifts.axes)])
-        turns = skeleton.turns[index]
-        axes = [*turns.axes, *sorted({0, 1, 2} - set(turns.axes))]
-        angles = np.zeros((len(poses), 1, 3))
-        angles[:, 0, : len(turns.axes)] = poses[:, list(turns.columns)]
-        quaternions = euler.to_quaternions(angles, np.array([axes]))
+        quaternions = turns[:, [index]]
         quaternions[..., :3] = quaternions[..., :3] @ frame.T
         columns.append(euler.continuous(quaternions, ROTATION_AXES)[:, 0])
     last = sorted(set(range(len(joints))) - {bone.parent for bone in skeleton.joints})
