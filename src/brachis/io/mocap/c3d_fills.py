@@ -15,12 +15,13 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import warn
 from brachis.io.mocap.c3d_file import C3d
-from brachis.io.mocap.c3d_parameters import FLOAT, MOST_ENTRIES
+from brachis.io.mocap.c3d_parameters import FLOAT, MOST_ENTRIES, part_key
 from brachis.io.sampling import frame_times
 from brachis.learning.gaps.frames import runs
 from brachis.trajectory import Trajectory
 
 GROUP = "BRACHIS"
+FILLED = f"{GROUP}:FILLED"
 MOST_GAPS = 20 * MOST_ENTRIES  # 80 of the 127 kB that all parameters share
 
 
@@ -41,7 +42,7 @@ def record(c3d: C3d, take: Trajectory) -> None:
     table = _merged(np.array(gaps))
     c3d.parameters.put_texts(f"{GROUP}:LABELS", [take.point_names[at] for at in markers])
     for part, first in enumerate(range(0, len(table), MOST_ENTRIES), 1):
-        c3d.parameters.put(_key(part), FLOAT, table[first : first + MOST_ENTRIES])
+        c3d.parameters.put(part_key(FILLED, part), FLOAT, table[first : first + MOST_ENTRIES])
 
 
 def recall(c3d: C3d, indices: Array, take: Trajectory) -> None:
@@ -52,7 +53,7 @@ def recall(c3d: C3d, indices: Array, take: Trajectory) -> None:
         return
     filled, bounds = np.zeros((len(take), len(indices)), bool), np.zeros((len(take), len(indices)))
     for part in count(1):
-        table = c3d.parameters.numbers(_key(part))
+        table = c3d.parameters.numbers(part_key(FILLED, part))
         if not len(table):
             break
         for at, first, last, bound in table[: len(table) // 4 * 4].reshape(-1, 4):
@@ -79,7 +80,3 @@ def _merged(table: Array) -> Array:
     apart = np.where(np.diff(table[:, 0]), np.inf, table[1:, 1] - table[:-1, 2])
     starts = np.append(0, np.sort(apart.argsort()[1 - MOST_GAPS :]) + 1)
     return np.column_stack([table[starts, :2], np.maximum.reduceat(table[:, 2:], starts)])
-
-
-def _key(part: int) -> str:
-    return f"{GROUP}:FILLED{part if part > 1 else ''}"

@@ -77,7 +77,7 @@ class Parameters:
     def texts(self, key: str) -> list[str]:
         """A parameter's strings, with those that overflow into KEY2, KEY3 and so on."""
         texts, part = [], 1
-        while (entry := self.entries.get(_part(key, part))) and entry.kind == TEXT:
+        while (entry := self.entries.get(part_key(key, part))) and entry.kind == TEXT:
             width = entry.shape[0] if entry.shape else 1
             for start in range(0, len(entry.data), width or 1):
                 text = entry.data[start : start + width].partition(b"\0")[0]
@@ -107,7 +107,7 @@ class Parameters:
         for part, start in enumerate(range(0, len(texts) or 1, MOST_ENTRIES), 1):
             some = encoded[start : start + MOST_ENTRIES]
             data = b"".join(text.ljust(width) for text in some)
-            self._put(_part(key, part), TEXT, (width, len(some)), data)
+            self._put(part_key(key, part), TEXT, (width, len(some)), data)
 
     def encoded(self) -> bytes:
         """The whole section for an Intel file, in whole blocks."""
@@ -197,5 +197,6 @@ def _record(name: str, group: int, entry: Parameter) -> bytes:
     return struct.pack("bb", length, group) + label + struct.pack("<H", len(body) + 2) + body
 
 
-def _part(key: str, part: int) -> str:
+def part_key(key: str, part: int) -> str:
+    """KEY for the first `MOST_ENTRIES` values, then KEY2, KEY3 and so on."""
     return key if part == 1 else f"{key}{part}"

@@ -7,6 +7,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.errors import InputError
 from brachis.io.mocap.c3d_file import C3d
+from brachis.io.mocap.c3d_parameters import MOST_ENTRIES, part_key
 from brachis.io.sampling import frame_times
 from brachis.io.source import NOT_STATED, distinct
 from brachis.io.tables.csv_columns import factor
@@ -80,7 +81,7 @@ def analog(c3d: C3d) -> tuple[Trajectory, str]:
 
 def _each(c3d: C3d, key: str, count: int) -> Array:
     """The first `count` numbers of a parameter. Past 255 they go on in KEY2, KEY3 and so on."""
-    keys = [key, *(f"{key}{part}" for part in range(2, count // 255 + 2))]
+    keys = [part_key(key, part) for part in range(1, count // MOST_ENTRIES + 2)]
     values = np.concatenate([c3d.parameters.numbers(name) for name in keys])
     if len(values) < count:
         raise InputError(
