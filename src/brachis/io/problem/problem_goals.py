@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
 
 from brachis.arrays import Array
 from brachis.errors import InputError, listing
-from brachis.io.problem.problem_parts import build_constraint
+from brachis.io.problem.problem_parts import build_constraint, plain
 from brachis.io.problem.problem_poses import Poses
 from brachis.io.problem.problem_schema import ConstraintSection, ToolPathSection
 from brachis.io.schema import naming, validated
@@ -30,7 +29,7 @@ def read_goal(written: Any, poses: Poses) -> Any:
     """What `plan` takes as its goal."""
     if isinstance(written, dict):
         for key, read in (("any_of", _any_of), ("tool_path", _tool_path)):
-            if own := [name for name in written if _plain(name) == _plain(key)]:
+            if own := [name for name in written if plain(name) == plain(key)]:
                 if len(written) > 1:
                     raise InputError(f"{key} must be the goal's only key. Put the others under it.")
                 with naming(key):
@@ -41,10 +40,6 @@ def read_goal(written: Any, poses: Poses) -> Any:
     if isinstance(written, list) and written and not any(map(_is_number, written)):
         return np.array([poses.read(entry) for entry in written])
     return poses.read(written)
-
-
-def _plain(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name).lower())
 
 
 def _any_of(written: Any, poses: Poses) -> AnyOf:
@@ -74,7 +69,7 @@ def _tool_path(written: Any, poses: Poses) -> ToolPath:
 
 def _columns(table: Trajectory) -> dict[str, Array]:
     """A column that is not understood may be an orientation, so none is passed over."""
-    names, found = list(map(_plain, table.names)), {}
+    names, found = list(map(plain, table.names)), {}
     if names == ["x0", "x1", "x2"]:
         names = ["x", "y", "z"]
     left = dict(zip(names, table.names, strict=True))

@@ -48,13 +48,17 @@ CONSTRAINTS = (
 )
 
 
+def plain(name: object) -> str:
+    """In lower case, and without punctuation."""
+    return "".join(filter(str.isalnum, str(name).lower()))
+
+
 def _kind(word: str, kinds: tuple[type, ...]) -> type:
     """The class that `word` names: on_line, OnLine and online are all the same."""
     by_name = {kind.__name__.lower(): kind for kind in kinds}
-    plain = "".join(filter(str.isalnum, word.lower()))
-    if plain not in by_name:
+    if plain(word) not in by_name:
         raise unknown_name("type", word, by_name)
-    return by_name[plain]
+    return by_name[plain(word)]
 
 
 def built(kind: Any, values: Mapping[str, Any]) -> Any:
