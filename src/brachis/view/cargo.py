@@ -5,12 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
-from brachis.geometry.shapes import Capsule, Sphere
-from brachis.geometry.solids import triangles
 from brachis.trajectory import Trajectory
 from brachis.view.palette import CARGO
 from brachis.view.parts import Rigid
-from brachis.view.solids import surface_of
+from brachis.view.solids import shape_surface
 
 
 def cargo(take: Trajectory, times: Array) -> list[Rigid]:
@@ -20,7 +18,7 @@ def cargo(take: Trajectory, times: Array) -> list[Rigid]:
         assert take.body
         name = str(one.shape.name)
         if name not in parts:
-            surface = surface_of(triangles(one.shape), isinstance(one.shape, Sphere | Capsule))
+            surface = shape_surface(one.shape)
             parts[name] = Rigid(name, CARGO, surface, np.tile(np.eye(3, 4), (len(times), 1, 1)))
             first[name] = np.linalg.inv(one.shape.frame)
         held, frames = (one.grasped <= times) & (times < one.released), parts[name].frames

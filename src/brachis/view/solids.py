@@ -79,6 +79,10 @@ def surface_of(corners: Array, smooth: bool = False) -> Surface:
     return Surface(flat[firsts], faces.reshape(-1, 3).astype(np.int32), smooth)
 
 
+def shape_surface(shape: Shape) -> Surface:
+    return surface_of(triangles(shape), isinstance(shape, Sphere | Capsule))
+
+
 def carried(name: str, surface: Surface, frames: Array, colour: Colour) -> Solid:
     """One surface that follows frames (T, 3 or 4, 4)."""
     positions, turns = frames[:, None, :3, 3], frames[:, None, :3, :3]
@@ -128,8 +132,7 @@ def obstacle(name: str, shape: Shape, colour: Colour, centre: Array, reach: floa
         foot = centre - normal * (normal @ (centre - frame[:3, 3]) + depth / 2)
         slab = surface_of(triangles(Box((1.6 * reach, 1.6 * reach, depth))))
         return carried(name, slab, frame_along(normal, foot)[None], colour)
-    surface = surface_of(triangles(shape), isinstance(shape, Sphere | Capsule))
-    return carried(name, surface, np.eye(4)[None], colour)
+    return carried(name, shape_surface(shape), np.eye(4)[None], colour)
 
 
 @cache
