@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from brachis.cli.console import AsJson, Output, progress, protect_inputs, report
+from brachis.cli.console import AsJson, Output, Switch, progress, protect_inputs, report
 from brachis.cli.takes import read_take, split
 from brachis.errors import InputError
 
@@ -23,7 +20,7 @@ def convert(
     character: Path | None = None,
     unit: str | None = None,
     resample: float | None = None,
-    points: Annotated[bool, Parameter(negative="")] = False,
+    points: Switch = False,
     as_json: AsJson = False,
 ) -> None:
     """Save a recording or a plan in another format.

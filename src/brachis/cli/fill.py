@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 import brachis as bx
-from brachis.cli.console import AsJson, OptionalOutput, progress, protect_inputs, report
+from brachis.cli.console import AsJson, OptionalOutput, Switch, progress, protect_inputs, report
 from brachis.errors import listing
 
 MOST_LISTED, IN_A_LINE = 20, 6
@@ -24,7 +22,7 @@ def fill(
     markers: str | None = None,
     longest: float | None = None,
     extrapolate: bool = True,
-    repair: Annotated[bool, Parameter(negative="")] = False,
+    repair: Switch = False,
     table: Path | None = None,
     picture: Path | None = None,
     model: Path | None = None,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from brachis.cli.console import AsJson, OptionalOutput, progress, report
+from brachis.cli.console import AsJson, OptionalOutput, Switch, progress, report
 from brachis.cli.setting import (
     Arguments,
     FramePlaces,
@@ -19,7 +19,6 @@ from brachis.cli.setting import (
 from brachis.errors import InputError
 from brachis.io.frame_names import split
 
-Switch = Annotated[bool, Parameter(negative="")]
 PoseText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 

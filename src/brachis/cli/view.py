@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import brachis as bx
-from brachis.cli.console import AsJson, OptionalOutput, progress, protect_inputs, report
+from brachis.cli.console import AsJson, OptionalOutput, Switch, progress, protect_inputs, report
 from brachis.cli.setting import Arguments, FramePlaces, PackageFolders, setting
 from brachis.errors import InputError
 
@@ -38,7 +38,7 @@ def view(
     *files: str,
     output: OptionalOutput = None,
     figure: Figure | None = None,
-    plan: Annotated[bool, Parameter(negative="")] = False,
+    plan: Switch = False,
     overlay: Annotated[bool | None, Parameter(negative="--side-by-side")] = None,
     key: Repeatable = None,
     trace: Repeatable = None,
