@@ -170,3 +170,10 @@ class Player:
         listed = [node.get("name") for node in self.json["nodes"]]
         chosen = [listed.index(each) for each in names]
         return np.array([self.world(name, time)[chosen, :3, 3] for time in times])
+
+
+def posed(mesh, skeleton, pose):
+    """The vertices (V, 3) of a `SkinnedMesh` in a pose (D,), as its docstring defines them."""
+    links = skeleton.tree.frames(pose)[skeleton.point_links[mesh.joints]]
+    blend = np.einsum("vk,vkij->vij", mesh.weights, (links @ mesh.inverse_binds)[mesh.bones, :3])
+    return np.einsum("vij,vj->vi", blend[..., :3], mesh.vertices) + blend[..., 3]

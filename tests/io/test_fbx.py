@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import brachis as bx
 from brachis.io.gltf.mesh import skinned_meshes
-from tests.io.gltf_samples import Player
+from tests.io.gltf_samples import Player, posed
 
 pytest.importorskip("ufbx")
 
@@ -91,7 +91,7 @@ def test_an_arm_in_metres_with_y_up_and_its_mesh(read_text, folder):
     hand = np.c_[0.4 * np.cos(angles), np.ones(25), -0.4 * np.sin(angles)]
     assert_allclose(take.points()[:, 1], hand, atol=1e-6)
     (glove,) = skinned_meshes(take.body)
-    corners = glove.posed(take.body, take.positions[16])  # when the arm points along -z
+    corners = posed(glove, take.body, take.positions[16])  # when the arm points along -z
     square = [[x, 1, z] for x in (-0.1, 0) for z in (-0.5, -0.4)]
     assert_allclose(sorted(corners.round(5).tolist()), square, atol=1e-5)
     assert len(glove.faces) == 2

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import brachis as bx
 from brachis.io.dispatch import parts, read_all
 from brachis.io.gltf.mesh import skinned_meshes
-from tests.io.gltf_samples import ARMATURE, HAT, JOINTS, PNG, Asset, Player
+from tests.io.gltf_samples import ARMATURE, HAT, JOINTS, PNG, Asset, Player, posed
 
 
 def assert_plays(take, path, name="a", start=0):
@@ -137,7 +137,7 @@ def test_the_mesh_is_skinned_as_the_specification_says(tmp_path):
     blend = np.einsum("vk,vkij->vij", asset.weights, (world[:6] @ asset.binds)[asset.bones])
     expected = np.einsum("vij,vj->vi", blend, vertices), vertices @ world[HAT].T
     for mesh, moved in zip((skin, hat), expected, strict=True):
-        assert_allclose(mesh.posed(take.body, take.positions[5]), moved[:, :3], atol=1e-6)
+        assert_allclose(posed(mesh, take.body, take.positions[5]), moved[:, :3], atol=1e-6)
     assert (skin.texture, hat.texture, skin.faces.shape) == (PNG, None, (3, 3))
 
 

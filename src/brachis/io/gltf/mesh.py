@@ -44,14 +44,6 @@ class SkinnedMesh:
     texture: bytes | None
     uv: Array | None
 
-    def posed(self, skeleton: Skeleton, pose: Array) -> Array:
-        """The vertices (V, 3) in a pose (D,)."""
-        links = skeleton.tree.frames(pose)[skeleton.point_links[self.joints]]
-        blend = np.einsum(
-            "vk,vkij->vij", self.weights, (links @ self.inverse_binds)[self.bones, :3]
-        )
-        return np.einsum("vij,vj->vi", blend[..., :3], self.vertices) + blend[..., 3]
-
 
 def skinned_meshes(skeleton: Skeleton) -> list[SkinnedMesh]:
     """All that moves with a skeleton from a glTF or FBX file; for any other, nothing.
