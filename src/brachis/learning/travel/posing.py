@@ -16,11 +16,11 @@ from brachis.learning.spaces.characters import SkeletonCharacter
 from brachis.learning.travel.signals import envelope, resampled
 
 ROAMS = 0.1  # statures: a joint above the true root that goes so far holds the root motion
+FREE, STIFFEST = 0.6, 200.0  # an axis with a range of fewer radians is stiffer, up to so many times
 HELD, PASSES = 1e5, 3  # the same for one that has left its range, and how often others may then
 # Radians inside a range to which it is brought, and over how many frames.
 INSIDE, EASING = 0.04, 3.0
 SWING, FINEST = 0.2, 8  # radians a frame that show gimbal lock; the most poses a frame then
-FREE, STIFFEST = 0.6, 200.0  # an axis with a range of fewer radians is stiffer, up to so many times
 
 
 class Handle(NamedTuple):

@@ -1,1 +1,1 @@
-"""Plans for a skeleton that has a model: its own terms, journeys, and joining and looping clips."""
+"""Plans for a skeleton that has a model: its own terms, journeys, and where to cut clips."""
