@@ -74,3 +74,8 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [value]
     return list(value) if isinstance(value, Iterable) else [] if value is None else [value]
+
+
+def run_bounds(flags: Array) -> Array:
+    """(N, 2): the first index of each run of true `flags` (T,), and the one after its last."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

@@ -272,7 +272,7 @@ class Robot(Body):
         parent, held, name = self.tree.index(link), len(self.tree.links), shape.name or "held"
         if name in self.tree.link_names:
             raise InputError(f"The robot has a link named {name!r}; give the shape another name.")
-        links = [Link(**entry) for entry in self.tree.describe()["links"]]
+        links = self.tree.listed()
         excused = set(map(self.tree.index, as_list(touching)))
         solid = Geometry.from_shape(name, shape)
         bodies, cover = rigid_bodies(self.tree), spheres_round(solid)
@@ -307,10 +307,10 @@ class Robot(Body):
     def empty_handed(self) -> Self:
         """This robot without what it holds. Those are its last links."""
         count = len(self.tree.links) - len(self.held)
-        links, own = self.tree.describe()["links"][:count], self.sphere_links < count
+        links, own = self.tree.listed()[:count], self.sphere_links < count
         return replace(
             self,
-            tree=KinematicTree([Link(**entry) for entry in links], self.tree.size),
+            tree=KinematicTree(links, self.tree.size),
             collision_pairs=self.collision_pairs[(self.collision_pairs < count).all(axis=1)],
             unchecked={pair: why for pair, why in self.unchecked.items() if max(pair) < count},
             held=(),

@@ -15,7 +15,7 @@ from brachis.errors import InputError, warn
 from brachis.geometry.excuses import WHOLE, Findings, Judge, Verdict
 from brachis.geometry.link_pairs import path_between
 from brachis.kinematics.forward import PRISMATIC
-from brachis.kinematics.tree import KinematicTree, Link
+from brachis.kinematics.tree import KinematicTree
 
 # Readings this close are the same. The angle is MoveIt's allowed_start_tolerance.
 SAME_ANGLE, SAME_LENGTH = 0.01, 0.001
@@ -96,7 +96,7 @@ class UnplannedJoint:
 
 def folded(tree: KinematicTree, joints: Iterable[UnplannedJoint]) -> KinematicTree:
     """`tree` with the links of `joints` fixed where their values put them."""
-    links = [Link(**entry) for entry in tree.describe()["links"]]
+    links = tree.listed()
     for joint in joints:
         for name, frame in zip(
             joint.links.link_names, joint.links.frames([joint.value]), strict=True

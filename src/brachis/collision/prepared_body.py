@@ -15,7 +15,7 @@ from brachis.collision.exact import Exact
 from brachis.collision.exact_model import build_exact, for_a_thread
 from brachis.collision.sphere_model import build_sphere_model
 from brachis.kinematics.forward import FIXED, FLOATING, PRISMATIC
-from brachis.kinematics.tree import KinematicTree, Link
+from brachis.kinematics.tree import KinematicTree
 
 # The kernels work in float32, about an origin that is moved to the body in steps this long. A
 # floating base has longer ones, since each makes its tables anew.
@@ -84,7 +84,7 @@ def _anchored(tree: KinematicTree, shift: Array) -> tuple[KinematicTree, Array]:
     anchor = np.round(tree.positions(pose, first[:1]).sum(axis=0) / ANCHOR_METRES) * ANCHOR_METRES
     if not anchor.any() and not shift.any():
         return tree, anchor
-    links = [Link(**entry) for entry in tree.describe()["links"]]
+    links = tree.listed()
     for index, link in enumerate(links):
         origin = np.array(link.origin)
         if link.kind == FLOATING:

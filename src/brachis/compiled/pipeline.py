@@ -100,8 +100,7 @@ def _without_collecting() -> Iterator[None]:
 
 @contextmanager
 def _remembering_operators() -> Iterator[None]:
-    """To type one addition, Numba asks dozens of templates. Its lock is held, so no other code
-    is compiled meanwhile."""
+    """To type one addition, Numba asks dozens of templates. Its lock keeps other threads out."""
     functions: Any = BaseFunction
     before, functions.get_call_type = functions.get_call_type, _get_call_type
     try:

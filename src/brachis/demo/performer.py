@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from brachis.arrays import Array
 from brachis.bodies.joints import Joint
 from brachis.bodies.skeleton import Skeleton
+from brachis.easing import smoothstep
 from brachis.trajectory import Trajectory
 
 SIDES = {"Left": 1, "Right": -1}
@@ -99,7 +100,7 @@ def _foot(
         for at in (steps, steps + 1)
     )
     swing = ((within - stance) / (1 - stance)).clip(0)
-    flat = left + (next_one - left) * (swing**2 * (3 - 2 * swing))[:, None]
+    flat = left + (next_one - left) * smoothstep(swing)[:, None]
     size = np.tanh(1.5 * np.linalg.norm((next_one - left)[:, :3], axis=1))
     heel_off = ((within - 0.55 * stance) / (1 - 0.55 * stance)).clip(0)
     pitches = 0.9 * size * np.sin(np.pi * heel_off) ** 2

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from brachis import errors
+from brachis.arrays import run_bounds
 from brachis.io.source import NOT_STATED
-from brachis.learning.gaps.frames import run_bounds
 from brachis.trajectory import Trajectory
 
 MOST_NAMES, MOST_GAPS = 60, 12

@@ -86,6 +86,10 @@ class KinematicTree:
         forward.jacobian_batch(self.links, flat, self.index(link), jacobians)
         return jacobians.reshape(*batch, 6, self.size)
 
+    def listed(self) -> list[Link]:
+        """The links, from which a changed tree can be made."""
+        return [Link(**entry) for entry in self.describe()["links"]]
+
     def describe(self) -> dict[str, Any]:
         """The tree as values that JSON can hold."""
         links = [

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from brachis.arrays import Array
+from brachis.arrays import Array, run_bounds
 from brachis.bodies.retargeting import is_other_rig
 from brachis.bodies.skeleton import Skeleton
 from brachis.errors import InputError, listing, warn
@@ -177,8 +177,7 @@ def _between_gaps(take: Trajectory, index: int) -> list[Trajectory]:
 
 def kept_runs(take: Trajectory, kept: Array) -> list[Trajectory]:
     """The stretches of frames that are `kept` (T,), and long enough to learn from."""
-    edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-    return [take[first:stop] for first, stop in edges if stop - first >= SHORTEST_RUN]
+    return [take[first:stop] for first, stop in run_bounds(kept) if stop - first >= SHORTEST_RUN]
 
 
 def sampled(runs: Sequence[Trajectory], later: int = 0) -> list[Array]:

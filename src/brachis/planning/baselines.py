@@ -9,6 +9,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.upright import upright_axes
+from brachis.easing import smoothstep
 from brachis.learning.character.anatomy import distances
 from brachis.learning.character.stance import level, turning
 from brachis.trajectory import Trajectory
@@ -38,7 +39,7 @@ class Baselines:
 
     def __init__(self, examples: Sequence[Trajectory], steps: int, free: bool) -> None:
         self.examples, self.fractions = examples, np.linspace(0, 1, steps)
-        self.eased = self.fractions**2 * (3 - 2 * self.fractions)
+        self.eased = smoothstep(self.fractions)
         self.motions = np.array([scored(clip, evenly(clip, steps)) for clip in examples])
         self.axes = upright_axes(list(self.motions), examples[0].body) if free else None
 

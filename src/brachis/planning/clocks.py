@@ -68,16 +68,7 @@ def fastest(
         times, rates = passings(sites, widths, points, ends)
         clock = Curve(*through(times, borders, rates))
         timed = Curve(path.knots, path.values, path.slopes, clock)
-        used = np.zeros((4, len(clock.knots) - 1))
-        limits.shares(timed, clock.knots).max(axis=1, out=used[:3])
-        if (
-            drive
-            and np.abs((probed := limits.effort_shares(timed, clock.knots))[1]).max() > STRAINED
-        ):
-            times, efforts = probed
-            efforts, starts = np.abs(efforts).max(axis=1), np.searchsorted(times, clock.knots[:-1])
-            used[3] = np.maximum.reduceat(np.maximum(efforts[1:], efforts[:-1]), starts)
-        accepted = ACCEPTED
+        used, accepted = _used(limits, timed, clock.knots), ACCEPTED
         for end in compress((0, 1), moving):  # an end that is given may use all of a limit
             accepted = np.maximum(accepted, used[:, -end].clip(0, 1))
         excess = used / accepted[:, None]
@@ -99,6 +90,18 @@ def fastest(
         excess[:, 1:-1] = np.maximum.reduce([excess[:, :-2], excess[:, 1:-1], excess[:, 2:]])
         shares /= np.where(excess > 1, np.minimum(excess, 2) * ACCEPTED[:, None] / AIMS[:, None], 1)
     return best
+
+
+def _used(limits: Limits, timed: Curve, borders: Array) -> Array:
+    """(4, S), the share of each kind of limit between `borders`. Efforts count only near theirs."""
+    used = np.zeros((4, len(borders) - 1))
+    limits.shares(timed, borders).max(axis=1, out=used[:3])
+    if limits.drive:
+        times, efforts = limits.effort_shares(timed, borders)
+        if np.abs(efforts).max() > STRAINED:
+            efforts, starts = np.abs(efforts).max(axis=1), np.searchsorted(times, borders[:-1])
+            used[3] = np.maximum.reduceat(np.maximum(efforts[1:], efforts[:-1]), starts)
+    return used
 
 
 def slowed(timed: Curve, factor: float) -> Curve:

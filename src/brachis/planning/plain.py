@@ -22,7 +22,7 @@ from brachis.compiled.jit import kernel
 from brachis.compiled.lanes import WIDTH
 from brachis.planning.initial_paths import FEW_JOINTS, SEARCHES
 from brachis.planning.problem import Problem, Run
-from brachis.planning.reference import eased, smoothness
+from brachis.planning.reference import line_prior, smoothness
 from brachis.planning.task import ENDS, KINEMATIC, PLAIN_PIECES, Task
 from brachis.planning.tree_path import CHECKS_A_METRE
 from brachis.solvers.active_set import condition
@@ -108,7 +108,7 @@ def plain_path(
 
 def _tables_of(size: int) -> _Tables:
     basis = even_basis(PLAIN_PIECES)
-    prior, along = eased(basis, smoothness(size, None, False), True)
+    prior, along = line_prior(basis, smoothness(size, None, False), True)
     forest = new_forest(2, size, NODES)
     return _Tables(
         basis.pieces, along, ENDS, *prior.factors, prior.variances, SCHEDULE.begin(), forest

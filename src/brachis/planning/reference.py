@@ -77,7 +77,7 @@ def conditioned_on(
 def straight(conditions: Sequence[Condition], layout: Layout, duration: float) -> Reference:
     """The same for a line under its end conditions alone, which is the same shape every time."""
     basis, (start, goal) = layout.basis(), (each.values for each in conditions[:2])
-    prior, progress = eased(basis, layout.stiffness, len(conditions) > 2)
+    prior, progress = line_prior(basis, layout.stiffness, len(conditions) > 2)
     mean = Path(basis, spaced_along(np.array([start, goal]), progress), len(start), duration)
     return Reference(mean, prior, Equations(conditions, (), basis, duration), layout, None)
 
@@ -154,7 +154,7 @@ def _plain_prior(basis: Basis, stiffness: Stiffness, orders: int) -> Prior:
 
 
 @lru_cache(maxsize=16)
-def eased(basis: Basis, stiffness: Stiffness, rests: bool) -> tuple[Prior, Array]:
+def line_prior(basis: Basis, stiffness: Stiffness, rests: bool) -> tuple[Prior, Array]:
     """The plain prior, and how far along a line (N,) its likeliest control points are."""
     prior, size = _plain_prior(basis, stiffness, 1 + 2 * rests), len(stiffness.scales)
     start, goal = np.zeros(size), np.ones(size)

@@ -14,15 +14,7 @@ from brachis.arrays import Array
 from brachis.collision.collide import SEARCHING, World, collide
 from brachis.compiled.clock import Deadline, now
 from brachis.compiled.jit import inner, integer, kernel
-from brachis.compiled.lanes import (
-    WIDTH,
-    load,
-    minimum,
-    spread,
-    sqrt,
-    store,
-    where,
-)
+from brachis.compiled.lanes import WIDTH, load, minimum, spread, sqrt, store, where
 from brachis.compiled.random import uniform, uniform_lanes
 from brachis.solvers.edges import Edges, distance, step_toward, workspace
 from brachis.solvers.forest import (

@@ -11,7 +11,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.compiled.clock import Deadline
 from brachis.compiled.jit import kernel
-from brachis.errors import ConstraintError, PlanningError, Reason
+from brachis.errors import ConstraintError, PlanningError, Reason, listing
 from brachis.spline import Basis, Path, even_moments, weights_at, write_state
 from brachis.terms.constraint import Constraint
 from brachis.terms.linear import Linear, Prescribed
@@ -200,8 +200,7 @@ def contradiction(violations: Sequence[Violation]) -> PlanningError:
             rival = GOAL if culprit.time else START
         message = f"{culprit.constraint} contradicts {rival}."
     else:
-        more = f" and {len(labels) - MOST_LABELS} more" if len(labels) > MOST_LABELS else ""
-        message = f"These contradict each other: {', '.join(labels[:MOST_LABELS])}{more}."
+        message = f"These contradict each other: {listing(labels, MOST_LABELS)}."
     return culprit.error(message, reason, kind=ConstraintError)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.easing import smoothstep
 from brachis.errors import InputError
 from brachis.io.gltf.document import Document, intact
 from brachis.io.source import check_size
@@ -46,7 +47,7 @@ class Track:
         if self.tangents is not None:
             leaving, arriving = self.tangents[before, 1], self.tangents[after, 0]
             bend = span * u * (1 - u) * ((1 - u) * leaving - u * arriving)
-            return self._unit(first + u * u * (3 - 2 * u) * (second - first) + bend)
+            return self._unit(first + smoothstep(u) * (second - first) + bend)
         if self.is_rotation:
             return euler.slerp(self._unit(first), self._unit(second), u)
         return first + u * (second - first)

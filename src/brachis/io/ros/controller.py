@@ -18,6 +18,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.curve import MOST_STRAY, Curve
+from brachis.easing import smootherstep
 from brachis.io.bounds import largest, peaks, subdivision, weighted
 from brachis.io.ros.message import NANO, along, quintics
 from brachis.trajectory import Trajectory
@@ -94,7 +95,7 @@ class _Spline:
         controls[ticks < 0] -= 2 * self._end_steps[0]
         controls[ticks > self._count] += 2 * self._end_steps[1]
         near = (1 - np.stack([inside, self._count - inside], axis=-1) / FADING_TICKS).clip(0)
-        return controls - (near**3 * (10 - 15 * near + 6 * near**2)) @ self._misses
+        return controls - smootherstep(near) @ self._misses
 
 
 def _rounded(seconds: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.upright import FLOOR_QUANTILES
+from brachis.easing import smoothstep
 from brachis.learning.character.anatomy import spread_out, tracks
 from brachis.learning.character.stance import centred
 from brachis.learning.stored import Stored
@@ -142,5 +143,4 @@ def _shares(amounts: Array) -> Array:
 
 def ramp(values: Array) -> Array:
     """Smoothly from 0, below a half, to 1, above three halves."""
-    rise = np.clip(values - 0.5, 0, 1)
-    return rise * rise * (3 - 2 * rise)
+    return smoothstep(values - 0.5)

@@ -7,15 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from brachis.arrays import Array
+from brachis.arrays import Array, run_bounds
 
 # How many measured frames away from a gap the frames lie that are always learned from.
 BESIDE = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 16, 19, 23, 28, 34, 42, 52, 64, 80])
-
-
-def run_bounds(flags: Array) -> Array:
-    """(N, 2): the first index of each run of true `flags` (T,), and the one after its last."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def runs(flags: Array) -> Iterator[Array]:

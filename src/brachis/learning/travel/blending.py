@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.easing import smoothstep
 from brachis.learning.travel.graph import OVERLAP, SNIPPET, TURN, Graph
 from brachis.learning.travel.search import Chain
 from brachis.learning.travel.signals import RATE, resampled, smoothed
@@ -74,7 +75,7 @@ def clock(
     rates = np.ones(len(times))
     for rest, since in zip(rests, (times, natural - times), strict=True):
         u = (since / ramp).clip(0, 1)
-        rates *= u * u * (3 - 2 * u) if rest else 1
+        rates *= smoothstep(u) if rest else 1
     played = np.append(0, rates.cumsum())[::FINE]
     return np.interp(played * own[-1] / played[-1], own, frames), seconds, natural / moving
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from brachis.arrays import Array
+from brachis.arrays import Array, run_bounds
+from brachis.easing import smootherstep
 from brachis.learning.character.stance import level
-from brachis.learning.gaps.frames import run_bounds
 from brachis.learning.travel.gait import Gait
 from brachis.learning.travel.legs import Leg
-from brachis.learning.travel.signals import FIXED, eased, envelope, fitted, smoothed
+from brachis.learning.travel.signals import FIXED, envelope, fitted, smoothed
 from brachis.learning.travel.terrain import STRIDE_ROOM, Terrain
 
 # Weights, against that of an offset's acceleration from frame to frame.
@@ -96,7 +96,7 @@ def _bent(points: Array, recorded: Array, headings: Array, gait: Gait, leg: Leg)
     # A foot that points down has no heading to speak of.
     twists = np.vecdot(level(before), level(after)) + np.vecdot(before[..., 2], after[..., 2]) / 2
     frames = np.arange(len(own))
-    inside = eased(np.minimum(frames, frames[::-1]) / 3)  # the ends are as they were given
+    inside = smootherstep(np.minimum(frames, frames[::-1]) / 3)  # the ends are as they were given
     followed = headings + WITH_FOOT * inside * smoothed(np.angle(twists + 1e-9), 2.0)
     left, turned = (np.column_stack([-np.sin(a), np.cos(a), 0 * a]) for a in (headings, followed))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.easing import smootherstep
 from brachis.learning.character.feet import ramp
 from brachis.learning.character.rig import ancestry
 from brachis.learning.travel.blending import SETTING_OFF, Steps
@@ -13,7 +14,7 @@ from brachis.learning.travel.ends import End
 from brachis.learning.travel.gait import Gait
 from brachis.learning.travel.legs import LOW, SLOW, contacts_in
 from brachis.learning.travel.routes import Route
-from brachis.learning.travel.signals import RATE, eased, smoothed
+from brachis.learning.travel.signals import RATE, smoothed
 
 SETTLING, MOMENTUM = 0.5, 0.3  # seconds in which an end's own pose, and velocity, give way
 LANDING = 0.12  # seconds from an end, before a foot that is up there can be down
@@ -48,7 +49,7 @@ def met(
     bones[:, 0, 2] -= smoothed(rises, 1.0, trend=True)
     left = np.zeros(len(bones))
     for end, at, since in zip(ends, (0, -1), sinces, strict=True):
-        shares = eased(1 - since / min(SETTLING + end.rests * SETTING_OFF / 3, span))
+        shares = smootherstep(1 - since / min(SETTLING + end.rests * SETTING_OFF / 3, span))
         _lead(bones, bones[at].copy(), wanted[at], shares)
         left += (1 - left) * shares
     times -= times[0]
@@ -67,7 +68,7 @@ def met(
         soles = end.points[gait.feet]
         later = soles if end.velocities is None else soles + end.velocities[gait.feet] / RATE
         own = contacts_in(np.array([soles, later]), gait.standing, slow=2 * SLOW)
-        contacts = np.minimum(contacts, own + eased(since / LANDING - 0.5)[:, None])
+        contacts = np.minimum(contacts, own + smootherstep(since / LANDING - 0.5)[:, None])
     return Steps(points, contacts, steps.distances), left
 
 

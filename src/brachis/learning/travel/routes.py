@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.easing import smootherstep, smoothstep
 from brachis.kinematics.euler import wrapped
 from brachis.learning.travel.ends import End
 from brachis.learning.travel.graph import TURN
 from brachis.learning.travel.search import PITCH
-from brachis.learning.travel.signals import eased, resampled, smoothed
+from brachis.learning.travel.signals import resampled, smoothed
 
 TIGHTEST = 0.1  # statures: the radius of an easy turn from rest
 SIDEWAYS = 1.0  # statures a second squared, in an easy turn
@@ -61,7 +62,7 @@ def routes(start: End, goal: End, way: Array | None = None) -> Iterator[Route]:
             np.exp(1j * bearing) * distance if abs(end.pace) else goal.place - start.place
             for end, bearing in zip(ends, bearings, strict=True)
         )
-        places = start.place + (goal.place - start.place) * u * u * (3 - 2 * u)
+        places = start.place + (goal.place - start.place) * smoothstep(u)
         places += u * (1 - u) * ((1 - u) * leaving - u * arriving)
         yield _evenly(places, start.heading + u * wrapped(np.array(goal.heading - start.heading)))
 
@@ -141,7 +142,7 @@ def _facing(places: Array, start: End, goal: End) -> Route:
     headings += 2 * np.pi * np.round((start.heading - headings[0]) / (2 * np.pi))
     reach = min(SLIP, along[-1]) + 1e-9
     for end, at, apart in (start, 0, along), (goal, -1, along[-1] - along):
-        headings += wrapped(end.heading - headings[at]) * eased(1 - apart / reach)
+        headings += wrapped(end.heading - headings[at]) * smootherstep(1 - apart / reach)
     route = _evenly(places, headings)
     width = ROUNDING / route.pitch
     return _evenly(*(smoothed(each, min(width, len(each) / 4), trend=True) for each in route[:2]))

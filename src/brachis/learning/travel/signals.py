@@ -18,12 +18,6 @@ def frames_in(seconds: float) -> Array:
     return even_moments(max(round(RATE * seconds), 4) + 1)
 
 
-def eased(shares: Array) -> Array:
-    """From 0 to 1 as `shares` go from 0 to 1, with no slope or curvature at either end."""
-    u = np.clip(shares, 0, 1)
-    return u**3 * (10 - 15 * u + 6 * u * u)
-
-
 def smoothed(values: Array, width: float, trend: bool = False) -> Array:
     """`values` (T,) under a Gaussian, `width` frames wide. A `trend` keeps the ends and slopes."""
     reach = int(3 * width) + 1

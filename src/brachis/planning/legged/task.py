@@ -12,6 +12,7 @@ from brachis.arrays import Array
 from brachis.bodies.robot import Robot
 from brachis.collision.checker import CollisionChecker
 from brachis.collision.scene import Scene
+from brachis.easing import smootherstep
 from brachis.errors import InputError, PlanningError, Reason
 from brachis.learning.motion_model import Inbetween
 from brachis.planning.ends import Poses
@@ -31,7 +32,7 @@ from brachis.terms.legged.balance import Balancing
 from brachis.terms.legged.constraints import Balance, Contact
 from brachis.terms.legged.ground import Ground, allowing
 from brachis.terms.legged.stances import held_in_place, limbs_of
-from brachis.terms.legged.swings import eased, swinging
+from brachis.terms.legged.swings import swinging
 from brachis.terms.limits import RateLimits
 from brachis.terms.links import LinkConstraint
 from brachis.terms.poses import Accuracy
@@ -185,7 +186,7 @@ class LeggedTask(Task):
         routes = np.array([foot.route(basis.centres, lifted=False) for foot in feet])
         poses = carried_along(start, routes) if feet else np.tile(start, (basis.count, 1))
         goal = self.robot.equivalents(goal[None], poses[-1:])[0]
-        poses += eased(basis.centres)[:, None] * (goal - poses[-1])
+        poses += smootherstep(basis.centres)[:, None] * (goal - poses[-1])
         poses[:3], poses[-3:] = start, goal
         return self._with_forces(Path(basis, poses, len(start), self.duration))
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from brachis.arrays import Array, numbers
+from brachis.easing import smoothstep
 from brachis.errors import Reason
 from brachis.planning.problem import Problem, Run
 from brachis.planning.task import Task
@@ -147,5 +148,5 @@ def _easing(basis: Basis, leaving: bool, arriving: bool) -> Array:
     shares = ((moments - first) / (last - first)).clip(0, 1)
     # As under a constant acceleration, where the timing will be much like that.
     if leaving and arriving:
-        return shares**2 * (3 - 2 * shares)
+        return smoothstep(shares)
     return shares**2 if leaving else 1 - (1 - shares) ** 2

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachis.arrays import Array
+from brachis.easing import smootherstep
 from brachis.errors import Reason
 from brachis.planning.task import PROJECTED
 from brachis.planning.tool.blame import blame
@@ -136,7 +137,7 @@ def _on_course(job: Job, course: Course, guide: Path) -> Path:
             found = Violation(f"{name} comes to the end of its range", 0, joint=name)
             raise Stuck(places[at + 1], found)
         left = (1 - places / min(FADING, length)).clip(0)[:, None]
-        poses += (tool.start - poses[0]) * left**3 * (10 - 15 * left + 6 * left**2)
+        poses += (tool.start - poses[0]) * smootherstep(left)
         poses[0] = tool.start
         path = Path(basis, basis.through(basis.centres, poses), guide.size, way / tool.goal.speed)
         ways = knots[:-1] + np.outer(PROBES, np.diff(knots))

@@ -12,6 +12,7 @@ import numpy as np
 
 from brachis.arrays import Array
 from brachis.bodies.robot import Robot
+from brachis.easing import smootherstep
 from brachis.spline import Basis, Path
 from brachis.terms.legged.ground import Ground, grounding
 from brachis.terms.legged.stances import SAME_TIME, Limb, Stance
@@ -24,12 +25,6 @@ PROBES_A_PIECE = 8
 # in points of the underside that lack room.
 RISES, DELAYS = np.arange(0, 0.5, 0.015), (0.0, 0.1, 0.2, 0.3)
 RISE_COST, DELAY_COST = 100, 30
-
-
-def eased(along: Array) -> Array:
-    """From 0 to 1, with no slope or curvature at either end."""
-    along = np.clip(along, 0, 1)
-    return along**3 * (10 - along * (15 - 6 * along))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +58,10 @@ class Arc:
         from scipy.spatial.transform import Rotation
 
         along, move = self.along(moments), self.lands[:3, 3] - self.leaves[:3, 3]
-        onward, climb = eased((along - self.delay) / (1 - 2 * self.delay))[:, None], move @ self.up
+        onward, climb = (
+            smootherstep((along - self.delay) / (1 - 2 * self.delay))[:, None],
+            move @ self.up,
+        )
         frames = np.tile(self.leaves, (len(moments), 1, 1))
         frames[:, :3, :3] = (
             Rotation.from_rotvec(onward * self.turn).as_matrix() @ self.leaves[:3, :3]
@@ -71,7 +69,9 @@ class Arc:
         frames[:, :3, 3] += onward * move
         if lifted:
             peak, rising = max(climb, 0) + self.lift, 0.5 - self.delay / 2
-            height = peak * eased(along / rising) + (climb - peak) * eased(1 - (1 - along) / rising)
+            height = peak * smootherstep(along / rising) + (climb - peak) * smootherstep(
+                1 - (1 - along) / rising
+            )
             frames[:, :3, 3] += (height[:, None] - onward * climb) * self.up
         return frames
 
@@ -156,7 +156,7 @@ class Swinging(Term):
         lifts = np.zeros(len(moments))
         for before, after in pairwise(self.limb.stances):
             inside = np.minimum(moments - before.last, after.first - moments)
-            lifts += after.contact.lift * eased(2 * inside / (after.first - before.last))
+            lifts += after.contact.lift * smootherstep(2 * inside / (after.first - before.last))
         return lifts
 
 
