@@ -4,7 +4,7 @@ import copy
 import gc
 import pickle
 import weakref
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -119,3 +119,17 @@ def test_bad_changes_are_refused():
         scene.moving("ball", (0, np.nan, 0))
     with pytest.raises(bx.InputError, match="must be a shape"):
         scene.adding("box")
+
+
+def test_a_users_own_kind_of_shape_collides_as_the_kind_that_it_extends():
+    @dataclass(frozen=True, eq=False, slots=True)
+    class Ball(bx.Sphere):
+        height: float = 5.0
+
+    @dataclass(frozen=True, eq=False)
+    class Rock(bx.Mesh):
+        radius: float = 5.0
+
+    scene = bx.Scene([Ball(0.1, position=(1, 0, 0)), Rock(np.eye(3) + 9, [(0, 1, 2)])])
+    found = bx.clearance(bx.Markers(["point"]), [[1, 0, 1], [9, 9, 9]], scene=scene)
+    assert found == pytest.approx([0.9, 3**-0.5], abs=2e-4)

@@ -89,8 +89,10 @@ def _describe(shape: Any) -> tuple[list[float], Any, Prepared | None]:
         return [BOX, 0, x / 2, y / 2, z / 2], shape, None
     if isinstance(shape, Cylinder):
         return [CYLINDER, 0, shape.radius, shape.radius, shape.height / 2], shape, None
-    if isinstance(shape, Sphere | Capsule):
-        return [BOX, shape.radius, 0, 0, getattr(shape, "height", 0) / 2], shape, None
+    if isinstance(shape, Sphere):
+        return [BOX, shape.radius, 0, 0, 0], shape, None
+    if isinstance(shape, Capsule):
+        return [BOX, shape.radius, 0, 0, shape.height / 2], shape, None
     if isinstance(shape, Plane):
         is_level = np.asarray(shape.normal)[2] == 1 and not np.asarray(shape.normal)[:2].any()
         turned = shape if is_level else shape.at(shape.frame @ frame_along(shape.normal))
@@ -99,10 +101,11 @@ def _describe(shape: Any) -> tuple[list[float], Any, Prepared | None]:
         raise InputError(f"{type(shape).__name__} is not a kind of obstacle.")
     if isinstance(shape, PointCloud) and not np.size(shape.points):
         return [BOX, 0, 0, 0, 0], Shape(position=(FAR, 0, 0)), None
-    part, kind = prepare(shape), TRIANGLES if isinstance(shape, Mesh) else POINTS
+    kind, rounding = (TRIANGLES, 0.0) if isinstance(shape, Mesh) else (POINTS, shape.radius)
+    part = prepare(shape)
     middle = shape.frame[:3] @ np.append(part.centre, 1)
     placed = Shape(position=middle, quaternion_xyzw=shape.quaternion_xyzw)
-    return [kind, getattr(shape, "radius", 0), *part.half], placed, part
+    return [kind, rounding, *part.half], placed, part
 
 
 @lean

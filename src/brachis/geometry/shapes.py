@@ -64,7 +64,7 @@ class Shape:
     def _keep(self, field: str, array: Array) -> None:
         # A scene packs its shapes once, so a later edit would go unnoticed.
         array.setflags(write=False)
-        self.__dict__[field] = array
+        object.__setattr__(self, field, array)
 
 
 @dataclass(frozen=True, eq=False)

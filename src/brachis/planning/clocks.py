@@ -66,6 +66,8 @@ def fastest(
         if not fastest_pace(gradients, bounds, jerk_sites, sites, widths, points, free):
             return best
         times, rates = passings(sites, widths, points, ends)
+        if not times[-1] < np.inf:
+            return best
         clock = Curve(*through(times, borders, rates))
         timed = Curve(path.knots, path.values, path.slopes, clock)
         used, accepted = _used(limits, timed, clock.knots), ACCEPTED
