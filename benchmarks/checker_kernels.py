@@ -79,8 +79,11 @@ def _apart(places, n, a, m, b):
 
 @njit(cache=True)
 def near_things(places, radii, solids, pairs, margin, own_margin):
-    """Yields (pose, part, solid or -1, other part or -1) wherever a part's ball is too near."""
-    reaches = np.empty(len(radii))
+    """(pose, part, solid or -1, other part or -1), wherever a part's ball is too near.
+
+    It is a list, since a compiled generator that is left unfinished keeps its arrays for ever.
+    """
+    reaches, found = np.empty(len(radii)), []
     for first in range(0, len(places), STRETCH):
         last = min(first + STRETCH, len(places))
         middle = (first + last) // 2
@@ -95,10 +98,11 @@ def near_things(places, radii, solids, pairs, margin, own_margin):
                     for n in range(first, last):
                         u, v, w = places[n, part]
                         if distance(solids[index], u, v, w) < radii[part] + margin:
-                            yield n, part, index, -1
+                            found.append((n, part, index, -1))
         for pair in range(len(pairs)):
             a, b = pairs[pair, 0], pairs[pair, 1]
             if _apart(places, middle, a, middle, b) <= reaches[a] + reaches[b] + own_margin:
                 for n in range(first, last):
                     if _apart(places, n, a, n, b) < radii[a] + radii[b] + own_margin:
-                        yield n, a, -1, b
+                        found.append((n, a, -1, b))
+    return found
