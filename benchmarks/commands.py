@@ -1,6 +1,7 @@
-"""Each command from start to exit, with its kernels cached, on small and large inputs made here."""
+"""Each command from start to exit, compiling first or not, on small and large inputs made here."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -10,9 +11,20 @@ from pathlib import Path
 import numpy as np
 
 import brachis as bx
-from benchmarks.common import ROOT, median_seconds, table, timed
+from benchmarks.batches import costs
+from benchmarks.common import ROOT, median_seconds, table
 
-PROBLEM = ROOT / "examples" / "problem.yaml"
+PROBLEM = shlex.quote(str(ROOT / "examples" / "problem.yaml"))
+JOBS = {
+    "`--help`": ["--help"],
+    "`plan examples/problem.yaml`": [f"plan {PROBLEM} -o motion.json"],
+    "`learn`, then `plan`, on a skeleton": [
+        "learn hero.glb -o hero.npz",
+        "plan --model hero.npz --start hero.glb:Walk:60 --goal hero.glb:Walk:90 -o between.glb",
+    ],
+    "`demo`": ["demo"],
+    "`compile`": ["compile"],
+}
 
 
 def swaying(frames, markers):
@@ -29,36 +41,33 @@ def swaying(frames, markers):
     return bx.Trajectory(points, rate=120)
 
 
-def run(line, folder, **environment):
-    command = [Path(sys.executable).with_name("brachis"), *line]
-    subprocess.run(
-        command, cwd=folder, check=True, capture_output=True, env=os.environ | environment
-    )
+def run(lines, folder, **environment):
+    for line in lines:
+        command = [Path(sys.executable).with_name("brachis"), *shlex.split(line)]
+        subprocess.run(
+            command, cwd=folder, check=True, capture_output=True, env=os.environ | environment
+        )
+
+
+def compiling_first(lines, folder):
+    """Seconds by the clock and of all processes' CPU, with nothing cached."""
+    with tempfile.TemporaryDirectory() as empty:
+        return costs(partial(run, lines, folder, NUMBA_CACHE_DIR=empty, BRACHIS_CACHE=empty))
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
 
-        def seconds(*line):
-            return median_seconds(partial(run, line, folder), 3)
+        def seconds(*lines):
+            return median_seconds(partial(run, lines, folder), 3)
 
+        run(["demo character -o hero.glb"], folder)
         rows = [
-            ["`--help`", seconds("--help")],
-            [
-                "`plan examples/problem.yaml -o motion.json`",
-                seconds("plan", PROBLEM, "-o", "motion.json"),
-            ],
-            ["`demo`", seconds("demo")],
+            [label, seconds(*lines), *compiling_first(lines, folder)]
+            for label, lines in JOBS.items()
         ]
-        for label, line in (("demo", ["demo"]), ("plan examples/problem.yaml", ["plan", PROBLEM])):
-            with tempfile.TemporaryDirectory() as empty:
-                rows.append(
-                    [
-                        f"`{label}`, compiling first",
-                        timed(run, line, folder, NUMBA_CACHE_DIR=empty)[1],
-                    ]
-                )
-        table("Commands", ["`brachis`", "Seconds"], rows)
+        header = ["`brachis`", "Kernels cached", "Compiling first", "Its CPU time"]
+        table("Commands, seconds", header, rows)
 
         lines = [
             "info take.c3d",
@@ -70,7 +79,7 @@ def main():
         columns = []
         for frames in (3600, 36_000):
             swaying(frames, 41).write(Path(folder) / "take.c3d")
-            columns.append([seconds(*line.split()) for line in lines])
+            columns.append([seconds(line) for line in lines])
         rows = [
             [f"`{line.split()[0]}`", *times] for line, *times in zip(lines, *columns, strict=True)
         ]

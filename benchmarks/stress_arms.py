@@ -11,7 +11,8 @@ from benchmarks import checker, constrained_tasks, motion_bench, passages
 from brachis.terms.manifold import ConstraintSet
 
 POSES_A_CELL = 16
-RESTING = 1.4e-4  # metres: an end that is given in contact may overlap so much
+# Metres, from docs/scenes.md: a gap at an end that counts as contact, and the overlap then allowed.
+IN_CONTACT, RESTING = 2e-6, 1.4e-4
 SCATTERED = 0.1  # the share of cells whose poses are drawn anywhere, and may have no way between
 EXACT, ON_THE_CURVE = 1e-6, 1e-3  # by which a constraint may be missed: at a moment, and throughout
 
@@ -157,7 +158,8 @@ class Cell:
             last = end(motion) if end else goal
             judge, ends = self.arm.judge, np.array([first, last])
             found = judge.fault(motion, first, last, obstacles, self.margin)
-            if found and "touches" in found and judge.contact(ends, obstacles, self.margin, 0.0):
+            near = self.margin + IN_CONTACT, IN_CONTACT
+            if found and "touches" in found and judge.contact(ends, obstacles, *near):
                 found = judge.contact(
                     checker.sampled(motion)[1], obstacles, self.margin - RESTING, -RESTING
                 )
