@@ -107,6 +107,6 @@ def listing(names: Sequence[str], most: int = MOST_NAMES_SHOWN) -> str:
 def warn(message: str) -> None:
     """Issue a `BrachisWarning` from the line of the user's that called into brachis."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("brachis."):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "brachis":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, BrachisWarning, stacklevel=level)

@@ -51,8 +51,9 @@ def test_quaternions_second_solids_and_other_tools_tags_are_read(tmp_path):
     assert edited(tmp_path, "</link>", "<sensor:camera/><collision_checking/></link>").names == (
         "j",
     )
-    with pytest.warns(bx.BrachisWarning, match="2 different <axis>"):
+    with pytest.warns(bx.BrachisWarning, match="2 different <axis>") as caught:
         edited(tmp_path, "<limit", '<axis xyz="1 0 0"/><limit')
+    assert caught[0].filename == __file__
 
 
 def test_a_planar_joint_goes_by_its_own_name_in_moveit_s_files(tmp_path):
