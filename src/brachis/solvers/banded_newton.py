@@ -9,6 +9,7 @@ search, finds which.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER, Rows
 
 MOST_NEWTON_STEPS = 12
 IMMOBILE = 1e-6  # of the greatest σ: a coordinate with less, such as a bone's length, is left out
-SETTLED = 0.01  # the share of the energy that a Newton step must save, for another to follow
+SETTLED = 0.05  # the share of the energy that a Newton step must save, for another to follow
 
 
 def coordinates_read(blocks: Sequence[Rows]) -> Array:
@@ -41,19 +42,10 @@ def condition(
     deadline: Deadline,
 ) -> Array:
     """The likeliest change (N, X), under the prior about `pull`, widened by `variance`."""
-    from scipy.sparse import csr_array
-
     read, result = coordinates_read(blocks), pull.copy()
     read = read[prior.scales[read] > IMMOBILE * prior.scales.max()]
-    parts = [_prior_entries(prior, read, pull[:, read], variance)]
-    for table, gradients, *_ in blocks:
-        deadline.check()
-        bounds = table[:, [LOWER, UPPER]] / table[:, [SIGMA]]
-        parts.append((*_entries(prior.basis.pieces, duration, table, gradients, read), *bounds.T))
-    lengths, columns, entries, lower, upper = map(np.concatenate, zip(*parts, strict=True))
-    starts, size = np.r_[0, np.cumsum(lengths)].astype(np.int32), len(pull) * len(read)
-    matrix = csr_array((entries, columns, starts), (len(lengths), size))
-
+    matrix, lower, upper = _system(prior, duration, blocks, read, pull[:, read], variance, deadline)
+    size, rows = matrix.shape[1], (matrix.indptr, matrix.indices, matrix.data)
     precision = wide_band.new_tiles(size, SPAN * len(read))
     factor, padded = np.empty_like(precision), np.zeros(len(precision) * WIDTH)
     step = padded[:size]
@@ -62,7 +54,7 @@ def condition(
     for _ in range(MOST_NEWTON_STEPS):
         deadline.check()
         binding = (excess != 0) | (lower == upper)
-        wide_band.add_rows(precision, starts, columns, entries, 1.0 * binding - counted)
+        wide_band.add_rows(precision, *rows, 1.0 * binding - counted)
         deadline.check()
         if not wide_band.factorise(precision, size, factor):
             break
@@ -80,6 +72,34 @@ def condition(
     return result
 
 
+def _system(
+    prior: Prior,
+    duration: float,
+    blocks: Sequence[Rows],
+    read: Array,
+    pull: Array,
+    variance: float,
+    deadline: Deadline,
+) -> tuple[Any, Array, Array]:
+    """A sparse matrix of the prior's rows and the blocks', and their bounds, all in units of σ."""
+    from scipy.sparse import csr_array
+
+    lengths, own_columns, own_entries, wanted = _prior_entries(prior, read, pull, variance)
+    filled, parts = len(own_entries), [(lengths, wanted, wanted)]
+    room = filled + SPAN * len(read) * sum(len(rows.table) for rows in blocks)
+    columns, entries = np.empty(room, np.int32), np.empty(room)
+    columns[:filled], entries[:filled] = own_columns, own_entries
+    for table, gradients, *_ in blocks:
+        deadline.check()
+        free = columns[filled:], entries[filled:]
+        lengths = _write_entries(prior.basis.pieces, duration, table, gradients, read, *free)
+        parts.append((lengths, *(table[:, [LOWER, UPPER]] / table[:, [SIGMA]]).T))
+        filled += lengths.sum()
+    lengths, lower, upper = map(np.concatenate, zip(*parts, strict=True))
+    starts, shape = np.r_[0, np.cumsum(lengths)].astype(np.int32), (len(lengths), pull.size)
+    return csr_array((entries[:filled], columns[:filled], starts), shape), lower, upper
+
+
 def _prior_entries(prior: Prior, read: Array, pull: Array, variance: float) -> tuple[Array, ...]:
     """The prior as rows of the same form: R · change = R · pull."""
     count, size = pull.shape
@@ -88,23 +108,22 @@ def _prior_entries(prior: Prior, read: Array, pull: Array, variance: float) -> t
     columns = np.arange(pull.size).reshape(count, size, 1) + size * np.arange(SPAN)
     inside = columns < pull.size
     wanted = (entries * np.pad(pull, ((0, SPAN), (0, 0))).ravel()[columns]).sum(axis=2).ravel()
-    return (
-        inside.sum(axis=2).ravel(),
-        columns[inside].astype(np.int32),
-        entries[inside],
-        wanted,
-        wanted,
-    )
+    return inside.sum(axis=2).ravel(), columns[inside], entries[inside], wanted
 
 
 @kernel
-def _entries(
-    pieces: Array, duration: float, table: Array, gradients: Array, read: Array
-) -> tuple[Array, Array, Array]:
-    """The rows as a sparse matrix, in units of σ: their lengths, columns and entries."""
+def _write_entries(
+    pieces: Array,
+    duration: float,
+    table: Array,
+    gradients: Array,
+    read: Array,
+    columns: Array,
+    entries: Array,
+) -> Array:
+    """Fill `columns` and `entries` with the rows, one after another. Returns their lengths."""
     count, orders, width = gradients.shape
-    lengths, room = np.empty(count, np.int64), count * SPAN * min(width, len(read))
-    columns, entries, used = np.empty(room, np.int32), np.empty(room), np.empty(len(read), np.int64)
+    lengths, used = np.empty(count, np.int64), np.empty(len(read), np.int64)
     weights, slopes = np.empty((orders, SPAN)), np.empty((orders, len(read)))
     first = filled = 0
     for row in range(count):
@@ -131,7 +150,7 @@ def _entries(
                 size += abs(weights[k, point])
             filled += felt if size > 0 else 0
         lengths[row] = filled - before
-    return lengths, columns[:filled], entries[:filled]
+    return lengths
 
 
 @lean

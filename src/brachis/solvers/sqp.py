@@ -8,6 +8,7 @@ many rows in few.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from brachis.spline import Path
 from brachis.terms.term import LOWER, SIGMA, UPPER, Rows, Term
 
 FEW_ROWS = 150  # so many are cheap to factorise, whatever the coordinates
+SHORT = 0.5  # of the longest step: after such a one the linearisation is good, and softness ends
 
 
 def settle(
@@ -38,8 +40,11 @@ def settle(
     `levers` (D,) are metres for a unit of each coordinate.
     """
     progress, before = schedule.begin(), path.points
-    for iteration in range(schedule.iterations):
-        softness = schedule.softness[iteration] if iteration < len(schedule.softness) else 1.0
+    softnesses = takewhile(
+        lambda _: progress[0]["last_stride"] >= SHORT * schedule.stride, schedule.softness
+    )
+    for _ in range(schedule.iterations):
+        softness = next(softnesses, 1.0)
         blocks, trouble = [], 0.0
         for term in terms:
             for rows in term.linearise(path):
