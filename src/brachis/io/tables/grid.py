@@ -97,23 +97,16 @@ class Grid:
 
     def numbers(self, rows: Sequence[int], columns: Sequence[int]) -> Array:
         """The chosen cells of rows whose width was checked, with NaN for gaps."""
-        separator = self.separator
-        text = "\n".join(self.rows[row] for row in rows)
-        commas = separator != "," and "," in text
-        if not commas or (separator == ";" and "." not in text):
-            text = f"\n{text.replace(',', '.') if commas else text}\n"
-            for left, right in [(separator, separator)] * 2 + [
-                ("\n", separator),
-                (separator, "\n"),
-            ]:
-                text = text.replace(left + right, f"{left}nan{right}")
+        separator, last = self.separator, max(columns, default=0)
+        texts = [self.rows[row] for row in rows]
+        if rows and 2 * last < self.width(rows[0]):  # a clock is read without its long row
+            texts = [separator.join(text.split(separator, last + 1)[: last + 1]) for text in texts]
+        commas = separator != "," and any("," in text for text in texts)
+        if not commas or (separator == ";" and not any("." in text for text in texts)):
+            texts = [_gaps_named(t.replace(",", ".") if commas else t, separator) for t in texts]
             with suppress(ValueError):
                 values = np.loadtxt(
-                    text[1:-1].split("\n"),
-                    comments=None,
-                    delimiter=separator,
-                    usecols=columns,
-                    ndmin=2,
+                    texts, comments=None, delimiter=separator, usecols=columns, ndmin=2
                 )
                 if len(values) == len(rows) and not np.isinf(values).any():
                     self.decimal = "," if commas else self.decimal
@@ -204,6 +197,13 @@ def parsed(cell: str) -> float | None:
         value = float(cell.replace(",", ".").replace("−", "-"))
         return value if math.isfinite(value) else None
     return math.nan if cell.lower() in GAPS else None
+
+
+def _gaps_named(row: str, separator: str) -> str:
+    """With "nan" in each empty cell."""
+    if separator * 2 in row:
+        return separator.join([cell or "nan" for cell in row.split(separator)])
+    return "nan" * (row[:1] in ("", separator)) + row + "nan" * row.endswith(separator)
 
 
 def _delimiter(lines: list[str]) -> str:
