@@ -25,7 +25,7 @@ from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER, Rows
 
 MOST_NEWTON_STEPS = 12
 IMMOBILE = 1e-6  # of the greatest σ: a coordinate with less, such as a bone's length, is left out
-SETTLED = 0.05  # the share of the energy that a Newton step must save, for another to follow
+SETTLED = 0.01  # the share of the energy that a Newton step must save, for another to follow
 
 
 def coordinates_read(blocks: Sequence[Rows]) -> Array:
@@ -93,7 +93,8 @@ def _system(
         deadline.check()
         free = columns[filled:], entries[filled:]
         lengths = _write_entries(prior.basis.pieces, duration, table, gradients, read, *free)
-        parts.append((lengths, *(table[:, [LOWER, UPPER]] / table[:, [SIGMA]]).T))
+        lower, upper = (table[:, [LOWER, UPPER]] / table[:, [SIGMA]]).T
+        parts.append((lengths, lower, upper))
         filled += lengths.sum()
     lengths, lower, upper = map(np.concatenate, zip(*parts, strict=True))
     starts, shape = np.r_[0, np.cumsum(lengths)].astype(np.int32), (len(lengths), pull.size)

@@ -22,7 +22,7 @@ from brachis.spline import Path
 from brachis.terms.term import LOWER, SIGMA, UPPER, Rows, Term
 
 FEW_ROWS = 150  # so many are cheap to factorise, whatever the coordinates
-SHORT = 0.5  # of the longest step: after such a one the linearisation is good, and softness ends
+SHORT = 1 / 3  # of the longest step: after one this short the linearisation holds, so softness ends
 
 
 def settle(
