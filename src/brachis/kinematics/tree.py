@@ -66,10 +66,11 @@ class KinematicTree:
 
     def frames(self, poses: ArrayLike) -> Array:
         """Poses (..., D) to every link's transform in the world, (..., L, 4, 4)."""
-        flat, batch = self._flatten(poses)
-        frames = np.zeros((len(flat), len(self.links), 4, 4))
-        forward.place_batch(self.links, flat, frames)
-        return frames.reshape(*batch, *frames.shape[1:])
+        return self._placed(self.links, poses)
+
+    def frames_of(self, poses: ArrayLike, index: int) -> Array:
+        """Poses (..., D) to one link's transform (..., 4, 4). Its parents come before it."""
+        return self._placed(self.links[: index + 1], poses)[..., index, :, :]
 
     def positions(self, poses: ArrayLike, links: ArrayLike) -> Array:
         """Poses (..., D) to the origins (..., P, 3) of the links with the P given indices."""
@@ -102,6 +103,12 @@ class KinematicTree:
     def from_description(cls, description: dict[str, Any]) -> Self:
         """The inverse of `describe`."""
         return cls((Link(**link) for link in description["links"]), description["size"])
+
+    def _placed(self, links: Array, poses: ArrayLike) -> Array:
+        flat, batch = self._flatten(poses)
+        frames = np.zeros((len(flat), len(links), 4, 4))
+        forward.place_batch(links, flat, frames)
+        return frames.reshape(*batch, *frames.shape[1:])
 
     def _flatten(self, poses: ArrayLike) -> tuple[Array, tuple[int, ...]]:
         array = numbers(poses, "poses")

@@ -32,14 +32,14 @@ def with_hand_carried(
     if arm.unit_quaternions or (hand := next(carried, None)) is None:
         return bent
     link = tree.index(hand)
-    places, turns = _split(tree.frames(shown)[:, link])
-    wanted, facing = _split(tree.frames(keys)[:, link])
-    twists = facing * _split(tree.frames(Path.through(shown).at(at))[:, link])[1].inv()
+    places, turns = _split(tree.frames_of(shown, link))
+    wanted, facing = _split(tree.frames_of(keys, link))
+    twists = facing * _split(tree.frames_of(Path.through(shown).at(at), link))[1].inv()
     path = bend(np.c_[places, 0 * places], np.eye(3, 6), at, np.c_[wanted, twists.as_rotvec()])
     aims, poses = Rotation.from_rotvec(path[:, 3:]) * turns, bent.copy()
     weights = np.repeat([1, LEVER], 3)
     for _ in range(STEPS):
-        places, turns = _split(tree.frames(poses)[:, link])
+        places, turns = _split(tree.frames_of(poses, link))
         misses = weights * np.c_[path[:, :3] - places, (aims * turns.inv()).as_rotvec()]
         jacobians = weights[:, None] * tree.jacobian(poses, hand)
         normal = jacobians @ jacobians.mT + DAMPING**2 * np.eye(6)

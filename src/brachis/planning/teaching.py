@@ -142,7 +142,7 @@ class HandModel(MotionModel):
 
     def _hand(self, poses: Array) -> Array:
         """Joint values (..., T, D) to the model's coordinates, with no jumps of sign along T."""
-        frames = self.body.tree.frames(poses)[..., self._index, :, :]
+        frames = self.body.tree.frames_of(poses, self._index)
         if len(self.model.names) == 3:
             return frames[..., :3, 3]
         turns = Rotation.from_matrix(frames[..., :3, :3].reshape(-1, 3, 3)).as_quat()

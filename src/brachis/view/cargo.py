@@ -22,7 +22,7 @@ def cargo(take: Trajectory, times: Array) -> list[Rigid]:
             parts[name] = Rigid(name, CARGO, surface, np.tile(np.eye(3, 4), (len(times), 1, 1)))
             first[name] = np.linalg.inv(one.shape.frame)
         held, frames = (one.grasped <= times) & (times < one.released), parts[name].frames
-        hand = take.body.tree.frames(take.at(times[held]))[:, take.body.tree.index(one.link)]
+        hand = take.body.tree.frames_of(take.at(times[held]), take.body.tree.index(one.link))
         frames[held] = (hand @ one.grip @ first[name])[:, :3]
         frames[times >= one.released] = (one.put @ first[name])[:3]
     return list(parts.values())

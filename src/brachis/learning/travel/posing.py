@@ -54,7 +54,7 @@ def moved(space: SkeletonCharacter, poses: Array, angles: Array, places: Array) 
     pivot = np.flatnonzero((links["coordinate"] == columns[0]) & (links["kind"] != FIXED))[0]
     unturned = poses.copy()
     unturned[:, columns] = 0
-    up = space.upright[2] @ body.tree.frames(unturned)[:, pivot, :3, :3]
+    up = space.upright[2] @ body.tree.frames_of(unturned, pivot)[:, :3, :3]
     turns, half = body.quaternions(poses), angles[:, None] / 2
     turns[:, ball] = product(np.hstack([np.sin(half) * up, np.cos(half)]), turns[:, ball])
     turned = poses.copy()

@@ -114,7 +114,7 @@ class Line:
         moments, tree = path.basis.moments(PROBES_A_PIECE), self.problem.body.tree
         shares = Path(path.basis, progress[:, None], 1).at(moments)[:, 0]
         errors = np.square(
-            tree.frames(path.at(moments))[:, tree.index(self.link)] - self._frames(shares)
+            tree.frames_of(path.at(moments), tree.index(self.link)) - self._frames(shares)
         )
         worst = np.maximum(
             errors[:, :3, 3].sum(axis=1) / OFF_LINE[0] ** 2,

@@ -105,7 +105,7 @@ class Swinging(Term):
             return
         poses, planes = path.at(moments), self._planes(path.basis, moments, "right")
         frames, twists = (
-            tree.frames(poses)[:, tree.index(self.limb.link)],
+            tree.frames_of(poses, tree.index(self.limb.link)),
             tree.jacobian(poses, self.limb.link),
         )
         underside = np.array([stance.underside for stance in stances])[planes]
@@ -134,7 +134,7 @@ class Swinging(Term):
 
     def check(self, path: Path) -> Violation | None:
         probes, tree = path.basis.moments(PROBES_A_PIECE), self.robot.tree
-        frames = tree.frames(path.at(probes))[:, tree.index(self.limb.link)]
+        frames = tree.frames_of(path.at(probes), tree.index(self.limb.link))
         depths = np.zeros(len(probes))
         for side in ("left", "right"):  # a knot belongs to the pieces on both sides
             planes = self._planes(path.basis, probes, side)
@@ -173,7 +173,7 @@ def _heights(frames: Array, balls: Array, soles: Array) -> Array:
 
 def swinging(robot: Robot, limb: Limb, ground: Ground, ends: Array) -> Swinging:
     """The term for a limb of a robot that goes between the poses `ends` (2, D)."""
-    frames, arcs = robot.tree.frames(ends[:2])[:, robot.tree.index(limb.link)], []
+    frames, arcs = robot.tree.frames_of(ends[:2], robot.tree.index(limb.link)), []
     for before, after in pairwise([None, *limb.stances, None]):
         if (after.first if after else 1.0) - (before.last if before else 0.0) > SAME_TIME:
             arcs.append(_arc(before, after, frames, ground))
