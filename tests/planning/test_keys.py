@@ -160,3 +160,20 @@ def test_a_key_that_touches_is_refused_though_an_end_may():
     assert bx.plan(straight, [1, 0], body=chain, scene=scene)
     with pytest.raises(bx.PlanningError, match=r"via pose at 0\.5 is in collision"):
         bx.plan([-1, 0], [1, 0], body=chain, scene=scene, constraints=[bx.Via(straight, at=0.5)])
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("count", [12, 40])
+def test_many_keys_on_either_side_of_a_thin_wall(arm, count, seed):
+    (robot, judge), generator = arm, np.random.default_rng(seed)
+    wall = {"type": "box", "size": (0.5, 0.02, 0.5), "position": (0.55, 0, 0.15)}
+    scene, sides = scene_of(wall), np.array([GOAL, START] * (2 * count))
+    poses = sides + generator.uniform(-0.3, 0.3, sides.shape)
+    keys = poses[bx.clearance(robot, poses, scene=scene) > 0.02][:count]
+    moments = np.cumsum(generator.uniform(0.5, 1, count + 1))
+    moments = moments[:-1] / moments[-1]
+    vias = [bx.Via(key, at=moment) for key, moment in zip(keys, moments, strict=True)]
+    motion = bx.plan(START, GOAL, body=robot, scene=scene, constraints=vias).trajectory
+    assert judge.contact(np.linspace(START, GOAL, 50), [wall]), "the straight way is blocked"
+    assert judge.fault(motion, START, GOAL, [wall]) is None
+    assert motion.at(moments * motion.duration) == pytest.approx(keys, abs=1e-8)

@@ -85,3 +85,14 @@ def test_a_value_that_is_not_a_number_fails_its_check():
     probes = np.arange(3.0)
     assert peaks(np.full((3, 2), -1.0), probes) is None
     assert peaks(np.array([[-1, -1], [-1, np.nan], [-1, -1]]), probes) == (1, 1, (1.0,))
+
+
+def test_each_leg_gives_as_its_covariance_says():
+    ends, keys = np.zeros((2, 1)), np.array([0.1, 0.101, 0.4])
+    vias = [Condition("via", key, key, 0, np.zeros(1)) for key in keys]
+    tension = Stiffness(np.array([[0, 1, 0, 0]]), np.zeros(1, int), np.ones(1), deviation=0.1)
+    conditions, layout = [*end_conditions(*ends, False), *vias], Layout(400, keys, tension)
+    moments, shares = conditioned_on(line(*ends, 1.0), conditions, (), layout).prior.give
+    assert moments == pytest.approx(keys)
+    # A Brownian bridge spreads by the root of its length. The crowded keys leave no room.
+    assert shares == pytest.approx(np.sqrt([0.1 / 0.6, 0.02**2, 0.3 / 0.6, 1]), rel=0.25)

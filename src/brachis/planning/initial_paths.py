@@ -12,7 +12,7 @@ import numpy as np
 from brachis.arrays import Array
 from brachis.planning.reference import Reference
 from brachis.planning.task import Task
-from brachis.planning.tree_path import Effort, tree_path, waypoints
+from brachis.planning.tree_path import Effort, along, tree_legs, waypoints, with_knots_for
 from brachis.solvers.descent import escape, sensitive_coordinates
 from brachis.solvers.sqp import settle
 from brachis.solvers.stomp import Stomp
@@ -79,10 +79,15 @@ def _by_tree(task: Task, reference: Reference, effort: Effort) -> Start | None:
     problem, mean, several = task.problem, reference.mean, len(task.ends) > 2
     keys = waypoints(task, reference, _near(task, reference)) if problem.constraints else {}
     ends = task.ends if several else mean.points[:: len(mean.points) - 1].copy()
-    if not (path := tree_path(task, mean, ends, keys, effort)):
+    if not (legs := tree_legs(task, ends, keys, effort)):
         return None
-    if several and (path.points[-1] != mean.points[-1]).any():
-        reference = task.reference(path.points[-1].copy())
+    if several and (legs[-1][-1] != mean.points[-1]).any():
+        reference = task.reference(legs[-1][-1].copy())
+    if keys:
+        reference = with_knots_for(
+            reference, legs, np.array([*keys]), task.levers, effort.resolution
+        )
+    path = along(reference.mean, legs, [*keys])
     if problem.constraints or problem.model or several:
         path = reference.conditioned(path)
     return Start(reference, path, "tree", (), effort.resolution)

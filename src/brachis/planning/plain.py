@@ -163,7 +163,7 @@ def _optimise(
 ) -> tuple[bool, Array]:
     """As `optimise`: where the proof fails, contacts are watched more closely, and it goes on."""
     pieces, anchors, progress = tables.pieces, tables.anchors, tables.schedule.copy()
-    sites = _even_moments(len(pieces) * sites_a_piece(points, levers, len(pieces)))
+    sites = _even_moments(len(pieces) * sites_a_piece(points, levers, len(pieces), 1))
     range_sites, before, failures = _even_moments(2 * len(pieces)), points, 0
     for _ in range(int(progress[0]["iterations"])):
         table, gradients, trouble = contact_rows(

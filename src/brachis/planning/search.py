@@ -95,7 +95,9 @@ def _optimised(task: Task, start: Start) -> Candidate | None:
     if task.problem.model or start.resolution != 1:
         gain = FAITHFUL_GAIN if task.problem.model else schedule.gain
         schedule = schedule._replace(reach=schedule.reach / start.resolution, gain=gain)
-    latest = found = optimise(task, start.reference, start.path, terms, schedule)
+    # A check passes only once every leg does, so each doubling of the legs gets one more.
+    checks = task.checks + (len(task.anchors) - 1).bit_length() - 1
+    latest = found = optimise(task, start.reference, start.path, terms, schedule, checks)
     if found.violations:
         return None
     # Markers give way one by one. Their rigid groups follow, and are pushed until clear.

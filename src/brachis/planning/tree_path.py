@@ -14,11 +14,13 @@ from brachis.planning.reference import Reference
 from brachis.planning.task import Task
 from brachis.solvers.edges import Edges, lengths_along, shorten, spaced_along
 from brachis.solvers.tree_search import search
-from brachis.spline import Path
+from brachis.spline import Path, even_moments
 from brachis.terms.equations import key_poses
 from brachis.terms.term import Violation
 
 CHECKS_A_METRE = 8.0
+PIECES_A_METRE, PIECES_A_LEG = 8.0, 16  # at most as many as a motion without keys has
+MOST_FINER = 4.0  # times as many of them, after failures
 PROVE_EDGES = 2.5  # the resolution beyond which sampling edges has evidently missed something thin
 
 
@@ -62,10 +64,10 @@ def _conflict(task: Task, labels: list[str], moment: float, poses: Array) -> Pla
     return found.error(f"At {moment:g} of the duration, {what}.", reason, kind=ConstraintError)
 
 
-def tree_path(
-    task: Task, mean: Path, ends: Array, keys: dict[float, Array], effort: Effort
-) -> Path | None:
-    """A path at the pace of `mean`, from `ends[0]` through `keys` to another end; or None."""
+def tree_legs(
+    task: Task, ends: Array, keys: dict[float, Array], effort: Effort
+) -> list[Array] | None:
+    """Polylines from `ends[0]` to each of `keys` in turn, and on to another end; or None."""
     checker, run, legs = task.checker, task.run, [ends[:1]]
     assert checker
     stride, leeway, rounds, resolution = effort
@@ -81,13 +83,31 @@ def tree_path(
         if corners is None:
             return None
         legs.append(shorten(world, manifold, edges, corners, run.state))
+    return legs[1:]
+
+
+def with_knots_for(
+    reference: Reference, legs: list[Array], keys: Array, levers: Array, resolution: float
+) -> Reference:
+    """`reference`, cut until it can follow each leg. Between many keys it has a piece or none."""
+    knots, metres = reference.mean.basis.knots, [lengths_along(leg * levers)[-1] for leg in legs]
+    pieces = np.minimum(PIECES_A_METRE * np.array(metres), PIECES_A_LEG)
+    density = pieces * min(resolution, MOST_FINER) / np.diff(keys, prepend=0, append=1)
+    widths = np.diff(knots)
+    parts = (widths * density[np.searchsorted(keys, knots[:-1] + widths / 2)]).round().astype(int)
+    cuts = [knots[i] + widths[i] * even_moments(n + 1)[1:-1] for i, n in enumerate(parts) if n > 1]
+    return reference.on(reference.layout.cut_at(np.concatenate(cuts))) if cuts else reference
+
+
+def along(mean: Path, legs: list[Array], keys: list[float]) -> Path:
+    """A path on the `legs`, which meet at the moments `keys`, at the pace of `mean`."""
     centres, progress = mean.basis.centres, lengths_along(mean.points)
     if not keys and progress[-1] > 0:
-        return mean.with_points(spaced_along(legs[1], progress / progress[-1]))
+        return mean.with_points(spaced_along(legs[0], progress / progress[-1]))
     progress += 1e-3 * (progress[-1] or 1) * centres
-    lengths = np.cumsum([lengths_along(leg)[-1] for leg in legs])
-    along = np.interp(progress, np.interp([0, *keys, 1], centres, progress), lengths)
-    return mean.with_points(spaced_along(np.vstack(legs), along / (lengths[-1] or 1)))
+    lengths = np.cumsum([0, *(lengths_along(leg)[-1] for leg in legs)])
+    reached = np.interp(progress, np.interp([0, *keys, 1], centres, progress), lengths)
+    return mean.with_points(spaced_along(np.vstack(legs), reached / (lengths[-1] or 1)))
 
 
 def _shrunk(world: World, metres: float) -> World:

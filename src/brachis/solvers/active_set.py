@@ -14,7 +14,7 @@ from brachis.spline import weights_at
 from brachis.terms.term import LOWER, MOMENT, ORDER, SIGMA, UPPER
 
 NEGLIGIBLE = 0.5  # σ by which a row may be violated and stay out
-MOST_BOUNDS = 120  # the rest wait for the next iteration
+MOST_BOUNDS = 120  # that bind at once
 
 
 @inner
@@ -48,10 +48,11 @@ def condition(
     table: Array,
     gradients: Array,
     change: Array,
-) -> None:
+) -> bool:
     """Turn `change` (N, X), in place, from the unconstrained pull into the conditioned change.
 
     Coordinate x has the covariance `variances[x]` · R⁻¹R⁻ᵀ, with R from `factors[groups[x]]`.
+    Returns False if more bounds would bind than there is room for.
     """
     count, size, exact = len(table), gradients.shape[2], 0
     first, weights = np.empty(count, np.uint64), np.empty((count, 4))
@@ -159,3 +160,4 @@ def condition(
                     change[point, d] += influence[point] * pushes[d] * (groups[d] == group)
         for d in range(size):
             pushes[d] = 0.0
+    return active < exact + MOST_BOUNDS

@@ -26,6 +26,8 @@ REDUNDANT = 1e-9  # a dense equation's strength, of its size, below which it say
 MODES = 11  # more would add roughness, and no reach
 SMOOTHING = 0.05  # modes smaller than this count for little in a fit
 LEAST_DEVIATION = 1e-5  # where equations leave no freedom at all
+LEAST_GIVE = 0.02  # of the deviation: a pose that is held must not make its rows infinitely firm
+DRAWS = 64  # enough for a spread to a tenth
 PASSES = 4
 GAUSS = 0.5 + np.array([-1, 1]) / np.sqrt(12)
 
@@ -256,6 +258,21 @@ class Prior:
         return (
             self.scales * (self._deviation / self.modes.deviation if self._deviation else 1)
         ) ** 2
+
+    @cached_property
+    def give(self) -> tuple[Array, Array] | None:
+        """The moments (K,) of its equations between the ends, and how far a pose spreads in each
+        leg (K + 1,), as a share of the `deviation`. None if there is one leg, or no `deviation`."""
+        fixed = np.unique(self._table.moments)
+        if not (self._deviation and len(fixed) > 2):
+            return None
+        middles, spreads = self.basis.rows((fixed[:-1] + fixed[1:]) / 2), []
+        for group in self.groups:  # from draws, since exact figures would be quadratic in the keys
+            drawn = np.random.default_rng(0).standard_normal((self.basis.count, DRAWS))
+            solve_upper(group.factor, drawn)
+            spreads.append(middles.times(drawn[None])[0].std(axis=1))
+        most = np.max(spreads, axis=0)
+        return fixed[1:-1], np.maximum(most / max(most.max(), LEAST_DEVIATION), LEAST_GIVE)
 
     def _grouped(self, equations: Band, bound: Array) -> list[Group]:
         alike: dict[bytes, list[int]] = {}

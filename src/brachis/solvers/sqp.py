@@ -19,7 +19,7 @@ from brachis.solvers import active_set, banded_newton
 from brachis.solvers.prior import Prior
 from brachis.solvers.trust_region import SETTLED, STUCK, Schedule, advance, pull
 from brachis.spline import Path
-from brachis.terms.term import LOWER, SIGMA, UPPER, Rows, Term
+from brachis.terms.term import LOWER, MOMENT, SIGMA, UPPER, Rows, Term
 
 FEW_ROWS = 150  # so many are cheap to factorise, whatever the coordinates
 SHORT = 1 / 3  # of the longest step: after one this short the linearisation holds, so softness ends
@@ -52,6 +52,9 @@ def settle(
                     trouble = rows.trouble
                 if softness != term.weight and rows.required:
                     rows.table[:, SIGMA] *= softness / term.weight
+                if prior.give and rows.required:  # or a short, stiff leg would overpower its rows
+                    keys, shares = prior.give
+                    rows.table[:, SIGMA] *= shares[np.searchsorted(keys, rows.table[:, MOMENT])]
                 blocks += [rows] * bool(len(rows.table))
             deadline.check()
         points, change = path.points, np.empty(path.points.shape)
@@ -76,26 +79,28 @@ def _conditioned(
     tables, slopes, *_ = zip(*blocks, strict=True)
     table, shape = np.concatenate(tables) if len(tables) > 1 else tables[0], (1, change.shape[1])
     alike = all([gradients.shape[1:] == shape for gradients in slopes])  # noqa: C419
-    if (len(table) > FEW_ROWS or not alike) and _suits_the_band(prior, table, blocks):
-        change = banded_newton.condition(prior, path.duration, blocks, change, variance, deadline)
-        return prior.project(change[None])[0]
-    if not alike:
-        slopes = tuple(np.pad(g, ((0, 0), (0, 0), (0, shape[1] - g.shape[2]))) for g in slopes)
-    gradients = np.concatenate(slopes) if len(slopes) > 1 else slopes[0]
-    variances = prior.variances if variance == 1 else variance * prior.variances
-    pieces = prior.basis.pieces
-    active_set.condition(pieces, *prior.factors, variances, path.duration, table, gradients, change)
-    return prior.project(change[None], dense_only=True)[0] if prior.has_dense else change
+    mixes_orders = not alike and any(gradients.shape[1] > 1 for gradients in slopes)
+    exact = count_exact(table) if len(table) > FEW_ROWS else 0
+    if not (mixes_orders or _suits_the_band(prior, exact, blocks)):
+        if not alike:
+            slopes = tuple(np.pad(g, ((0, 0), (0, 0), (0, shape[1] - g.shape[2]))) for g in slopes)
+        gradients, found = np.concatenate(slopes) if len(slopes) > 1 else slopes[0], change.copy()
+        variances = prior.variances if variance == 1 else variance * prior.variances
+        fits = active_set.condition(
+            prior.basis.pieces, *prior.factors, variances, path.duration, table, gradients, found
+        )
+        if fits or not _suits_the_band(prior, len(table), blocks):
+            return prior.project(found[None], dense_only=True)[0] if prior.has_dense else found
+    change = banded_newton.condition(prior, path.duration, blocks, change, variance, deadline)
+    return prior.project(change[None])[0]
 
 
-def _suits_the_band(prior: Prior, table: Array, blocks: list[Rows]) -> bool:
-    """By the multiplications that each back end needs, where both can do the job."""
-    if any(rows.gradients.shape[1] > 1 for rows in blocks):
-        return True
-    if (exact := count_exact(table)) <= FEW_ROWS:
+def _suits_the_band(prior: Prior, binding: int, blocks: list[Rows]) -> bool:
+    """By the multiplications that each back end needs, if so many rows bind."""
+    if binding <= FEW_ROWS:
         return False
     size = len(banded_newton.coordinates_read(blocks))
-    return exact**3 / 6 + exact**2 * size > prior.basis.count * size * (4 * size) ** 2
+    return binding**3 / 6 + binding**2 * size > prior.basis.count * size * (4 * size) ** 2
 
 
 @lean

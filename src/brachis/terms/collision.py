@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,7 +33,7 @@ SIGMA = 2e-3  # metres: in a gap too narrow for both margins, the path keeps to 
 SHORT_LEVER = 0.1  # metres a radian: on less, a full margin would take a large turn
 SITES_A_METRE, FEWEST_SITES, MOST_SITES = 8, 32, 96  # of the way that the levers say a part goes
 ROWS_A_SITE = 32
-NEARBY = np.linspace(-0.03, 0.03, 15)  # moments round a failed proof, to be watched
+NEARBY = np.linspace(-0.03, 0.03, 15)  # shares of a leg round a failed proof, to be watched
 
 
 class Collision(Term):
@@ -40,6 +41,7 @@ class Collision(Term):
 
     Attributes:
         padding: Metres of clearance below which `costs` begin.
+        keys: The moments that part the motion into legs. Each leg is watched as a whole motion is.
     """
 
     padding = 0.0
@@ -54,7 +56,7 @@ class Collision(Term):
         switches: Array = NOWHERE,
     ) -> None:
         self.checkers, self.switches, self.anchors = checkers, switches, anchors
-        self.deadline, self.per_piece = deadline, per_piece
+        self.deadline, self.per_piece, self.keys = deadline, per_piece, anchors[1:-1]
 
     def linearise(self, path: Path) -> Iterable[Rows]:
         basis, found = path.basis, list[Rows]()
@@ -91,11 +93,12 @@ class Collision(Term):
 
     def check(self, path: Path) -> Violation | None:
         """The curve is proven clear everywhere, or else the violation says where it is not."""
-        found = []
+        found, keys = [], np.searchsorted(path.basis.knots, self.keys).tolist()
         for checker, first, last in self._phases(path.basis):
-            moment = checker.first_unproven(path, first, last, self.deadline)
-            if moment is not None:
-                found.append((moment, checker))
+            for leg in pairwise([first, *(key for key in keys if first < key < last), last]):
+                moment = checker.first_unproven(path, *leg, self.deadline)
+                if moment is not None:
+                    found.append((moment, checker))
         if not found:
             return None
         (moment, checker), moments = found[0], tuple(moment for moment, _ in found)
@@ -107,11 +110,14 @@ class Collision(Term):
 
     def insist(self, violation: Violation) -> None:
         super().insist(violation)
-        self.watched = np.union1d(self.watched, (violation.time + NEARBY).clip(0, 1))
+        moments = np.array(violation.moments)
+        legs = np.diff(self.keys, prepend=0, append=1)[np.searchsorted(self.keys, moments)]
+        self.watched = np.union1d(self.watched, (moments + np.outer(NEARBY, legs)).clip(0, 1))
         self._placed = None, []
 
     def _regular(self, path: Path) -> Array:
-        least = sites_a_piece(path.points, self.checkers[0].levers, len(path.basis.pieces))
+        levers, pieces = self.checkers[0].levers, len(path.basis.pieces)
+        least = sites_a_piece(path.points, levers, pieces, len(self.keys) + 1)
         return path.basis.moments(max(self.per_piece, least))[1:-1]
 
     def _phases(self, basis: Basis) -> Iterable[tuple[CollisionChecker, int, int]]:
@@ -123,7 +129,7 @@ class Collision(Term):
 
 
 @lean
-def sites_a_piece(points: Array, levers: Array, pieces: int) -> int:
+def sites_a_piece(points: Array, levers: Array, pieces: int, legs: int) -> int:
     """By a path's length, with each coordinate's change in metres by its lever."""
     total = 0.0
     for i in range(1, len(points)):
@@ -131,7 +137,7 @@ def sites_a_piece(points: Array, levers: Array, pieces: int) -> int:
         for d in range(len(levers)):
             square += ((points[i, d] - points[i - 1, d]) * levers[d]) ** 2
         total += np.sqrt(square)
-    return int(min(max(SITES_A_METRE * total, FEWEST_SITES), MOST_SITES) / pieces + 0.5)
+    return int(min(max(SITES_A_METRE * total, FEWEST_SITES), MOST_SITES * legs) / pieces + 0.5)
 
 
 @inner
