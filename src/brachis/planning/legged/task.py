@@ -104,7 +104,7 @@ class LeggedTask(Task):
         return list(chain(*self._tiers()[:: 1 if collisions else len(SUMMARIES)]))
 
     def collision(self) -> Collision:
-        return Collision(self._checkers, self.anchors, self.run.deadline, 1, self._switches)
+        return Collision(self._checkers, self.anchors, self.run.deadline, 2, self._switches)
 
     def rate_limits(self) -> list[RateLimits]:
         """The joints' own. Where no acceleration is stated, the efforts are what limits it."""
