@@ -48,20 +48,21 @@ def test_the_answers_are_those_of_a_loop(problems, monkeypatch, can_fork):
     assert bx.plan_many([]) == []
 
 
-def test_without_forks_only_long_tasks_go_to_threads(monkeypatch):
+def test_without_forks_threads_share_the_tasks_and_pass_on_their_errors(monkeypatch):
     monkeypatch.setattr(forked, "CAN_FORK", False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(forked, "cores", lambda: 3)
+    together = threading.Barrier(3, timeout=30)
 
-    def task(index):
-        end = time.thread_time() + (0.005 if index >= 150 else 0)
-        while time.thread_time() < end:
-            pass
-        return threading.current_thread() is threading.main_thread()
+    def task(index, fails=False):
+        if index < 3:
+            together.wait()
+        if fails and threading.current_thread() is not threading.main_thread():
+            raise IndexError("from a task")
+        return index**2
 
-    results = sorted(forked.on_all_cores(task, 200))
-    assert [index for index, _ in results] == list(range(200))
-    assert all(inline for _, inline in results[100:150])
-    assert not any(inline for _, inline in results[180:])
+    assert sorted(forked.on_all_cores(task, 2000)) == [(index, index**2) for index in range(2000)]
+    with pytest.raises(IndexError, match="from a task"):
+        list(forked.on_all_cores(lambda index: task(index, fails=True), 10))
 
 
 def test_a_pool_of_threads_gives_the_same(problems):

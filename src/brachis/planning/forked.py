@@ -2,7 +2,7 @@
 
 On Linux the workers are forks. They inherit robots, compiled code and lambdas, start in
 milliseconds, and need no guard in the caller's script. Elsewhere forking is unsafe or absent, so
-they are threads, which run side by side only inside compiled kernels, and so take only long tasks.
+they are threads, which run side by side only inside compiled kernels.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryFile
 from typing import Any, Generic, TypeVar
@@ -32,8 +32,6 @@ WORD = 8
 SECONDS_A_MESSAGE = 0.02
 # With protocol 5, each array would bring along objects for the garbage collector to track.
 PROTOCOL = 4
-# Threads only get in each other's way while the last so many tasks took less than this on average.
-TASKS_TIMED, SHORT_SECONDS = 64, 0.0015
 CAN_FORK = sys.platform == "linux"
 
 
@@ -50,26 +48,31 @@ def on_all_cores(
 
 
 def _in_threads(task: Callable[[int], Any], count: int, workers: int) -> Iterator[tuple[int, Any]]:
-    recent = deque[float](maxlen=TASKS_TIMED)
+    """This thread works too. All take from one queue, since a future costs as much as a plan."""
+    waiting, done = deque(range(count)), deque[tuple[int, Any]]()
+    pool = ThreadPoolExecutor(workers - 1)
 
-    def timed(index: int) -> tuple[int, Any]:
-        began, result = time.thread_time(), task(index)
-        recent.append(time.thread_time() - began)
-        return index, result
+    def work() -> None:
+        for index in _emptied(waiting):
+            done.append((index, task(index)))
 
-    pool, pending = ThreadPoolExecutor(workers), set[Future[tuple[int, Any]]]()
     try:
-        for index in range(count):
-            if len(recent) == TASKS_TIMED and sum(recent.copy()) < TASKS_TIMED * SHORT_SECONDS:
-                yield timed(index)
-                continue
-            pending.add(pool.submit(timed, index))
-            if len(pending) >= 2 * workers:
-                done, pending = wait(pending, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-        yield from (future.result() for future in as_completed(pending))
+        others = [pool.submit(work) for _ in range(workers - 1)]
+        for index in _emptied(waiting):
+            yield index, task(index)
+            yield from _emptied(done)
+        for other in as_completed(others):
+            yield from _emptied(done)
+            other.result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for a long plan
+        waiting.clear()
+        pool.shutdown(wait=False)  # Ctrl-C need not wait for a long plan
+
+
+def _emptied(queue: deque[Result]) -> Iterator[Result]:
+    with suppress(IndexError):  # another thread may take the last at any moment
+        while True:
+            yield queue.popleft()
 
 
 def _in_forks(task: Callable[[int], Any], count: int, workers: int) -> Iterator[tuple[int, Any]]:
