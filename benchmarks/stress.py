@@ -1,7 +1,7 @@
 """Seeded random requests for every kind of body, each plan judged by code that did not make it.
 
 python -m benchmarks.stress                              10,000 requests
-python -m benchmarks.stress --rounds 1000 --workers 2    a million, in under an hour
+python -m benchmarks.stress --rounds 1000 --workers 2    a million
 """
 
 import argparse

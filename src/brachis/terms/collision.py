@@ -92,8 +92,8 @@ class Collision(Term):
         return depths / self.checkers[0].body.unit
 
     def check(self, path: Path) -> Violation | None:
-        """The curve is proven clear everywhere, or else the violation says where it is not."""
-        found, keys = [], np.searchsorted(path.basis.knots, self.keys).tolist()
+        """The curve is proven clear everywhere, or else the violation says where each leg fails."""
+        found, keys = [], sorted(set(np.searchsorted(path.basis.knots, self.keys).tolist()))
         for checker, first, last in self._phases(path.basis):
             for leg in pairwise([first, *(key for key in keys if first < key < last), last]):
                 moment = checker.first_unproven(path, *leg, self.deadline)
