@@ -20,7 +20,8 @@ FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 10
 
 
 @pytest.fixture
-def package(tmp_path):
+def package(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     package = tmp_path / "brachis"
     shutil.copytree(Path(brachis.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
     (package / "caller.py").write_text(CALLER)

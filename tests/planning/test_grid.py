@@ -78,3 +78,11 @@ def test_a_swing_that_another_constraint_demands_stays_smooth():
     constraints = [bx.Linear(matrix, [1.0]), bx.Via([0.6, 0], at=0.6)]
     motion = bx.plan([0, 0], [1, 0], constraints=constraints, steps=50).trajectory
     assert np.abs(motion.at(FINE, 2)).max() < 1000
+
+
+@pytest.mark.parametrize("share", [0.98, 0.94, 0.92])
+def test_a_humanoid_s_arm_is_not_flung_out_of_a_ball(share):
+    case = BODIES["humanoid"]()
+    scene = bx.Scene([bx.Sphere(share * case.ball.radius, position=case.ball.position)])
+    motion = bx.plan(**case.arguments(["keys"]), scene=scene, time_limit=60).trajectory
+    assert length(motion.at(FINE * case.duration)) < 1.25 * length(case.known(FINE))

@@ -177,6 +177,7 @@ def test_failures_name_their_cause(arm, arguments, reason, culprit):
 
 
 def test_ctrl_c_stops_a_search_without_a_limit():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job begins ignoring it
     with pytest.raises(bx.PlanningError):
         bx.plan(**BLOCKED, time_limit=0.05)
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()

@@ -22,7 +22,7 @@ from brachis.spline import Path
 from brachis.terms.term import LOWER, MOMENT, SIGMA, UPPER, Rows, Term
 
 FEW_ROWS = 150  # so many are cheap to factorise, whatever the coordinates
-SHORT = 1 / 3  # of the longest step: after one this short the linearisation holds, so softness ends
+SHORT = 1 / 3  # of the longest step: after one this short, and out of trouble, softness ends
 
 
 def settle(
@@ -40,8 +40,10 @@ def settle(
     `levers` (D,) are metres for a unit of each coordinate.
     """
     progress, before = schedule.begin(), path.points
+    now = progress[0]  # a view
     softnesses = takewhile(
-        lambda _: progress[0]["last_stride"] >= SHORT * schedule.stride, schedule.softness
+        lambda _: now["last_stride"] >= SHORT * schedule.stride or not now["was_safe"],
+        schedule.softness,
     )
     for _ in range(schedule.iterations):
         softness = next(softnesses, 1.0)
